@@ -1,0 +1,1 @@
+"""Altair Accelerator jobs files as checked OpenDC Parquet."""

@@ -1,0 +1,50 @@
+"""The `vov-assets` command. Each command imports what it needs when it runs, so that the others start quickly."""
+
+from typing import Any
+
+import click
+
+from vov_assets.cli import exports, reporting, running
+from vov_assets.errors import VovError, explain
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly, as `| head` expects.
+        except (VovError, OSError) as error:
+            click.echo(f"Error: {explain(error)}", err=True)
+            ctx.exit(error.exit_status if isinstance(error, VovError) else 1)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[
+        running.ui,
+        running.backfill,
+        running.worker,
+        running.demo,
+        exports.convert,
+        exports.workload,
+        reporting.report,
+        reporting.check,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="vov-assets")
+def main() -> None:
+    """Turn Altair Accelerator's jobs files into checked OpenDC Parquet and usage reports.
+
+    \b
+    VOV_JOBS_DIR   the server's jobs folder, which is only ever read
+    VOV_STORE      where the days go: a folder or an s3:// URL
+    VOV_TIMEZONE   the server's time zone; by default this machine's
+    VOV_CONFIG     a TOML file with these and all other settings
+
+    Exit status: 0 done, 1 bad data or a failed check, 2 bad usage or settings.
+    """

@@ -1,0 +1,89 @@
+"""The commands that only read, and tell what they find."""
+
+from pathlib import Path
+
+import click
+
+from vov_assets.cli import options
+from vov_assets.cli.output import progress, refuse_jobs_folder, warn
+from vov_assets.days import DayRange
+from vov_assets.errors import DataError
+from vov_assets.settings import Settings
+from vov_assets.text import count
+from vov_assets.usage.where import KEYS, parse_where
+
+
+@click.command()
+@options.sources
+@click.option("--by", type=click.Choice(KEYS), metavar="KEY", help=f"A row for each {', '.join(KEYS)}.")
+@click.option("--where", "filters", multiple=True, metavar="KEY=VALUE", help="Only such jobs; may be repeated.")
+@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@click.option("--html", type=options.FILE, help="Write a self-contained page with charts.")
+@options.days
+@options.settings
+def report(
+    sources: tuple[str, ...],
+    by: str | None,
+    filters: tuple[str, ...],
+    style: str,
+    html: Path | None,
+    days: DayRange,
+    settings: Settings,
+) -> None:
+    """Show where the farm's cores, memory and licences went.
+
+    SRC is jobs files, folders of them, or stores, one for each queue. --from and --to are calendar days: later files
+    are read for the jobs that ran in them. With neither --by nor --html, the rows are days.
+    """
+    from vov_assets.pipeline.history import load_history
+    from vov_assets.pipeline.sources import find_queues, with_stored_zone
+    from vov_assets.usage import formats
+    from vov_assets.usage.figures import LICENSE_CAVEAT, figures
+    from vov_assets.usage.keys import REPORT_KEYS, columns_for
+
+    by = by or (None if html else "day")
+    where, days = parse_where(filters, days)
+    if html:
+        refuse_jobs_folder(html, sources, settings)
+    queues = find_queues(sources)
+    settings = with_stored_zone(settings, queues)
+    columns = columns_for([*where, *([by] if by else []), *(REPORT_KEYS if html else [])])
+    with progress("Reading", "B", sum(queue.file_bytes(DayRange(days.first)) for queue in queues)) as on_bytes:
+        history = load_history(queues, days, columns, settings, on_bytes)
+    warn(history.warnings)
+    if by:
+        write = {"table": formats.as_table, "csv": formats.as_csv, "json": formats.as_json}[style]
+        click.echo(write(figures(history, by, settings, where)))
+    warn(history.notes + ([LICENSE_CAVEAT] if "license" in (by, *where) else []), "Note")
+    if html:
+        from vov_assets.usage.report import build_report
+
+        html.parent.mkdir(parents=True, exist_ok=True)
+        html.write_text(build_report(history, settings, where).html(), "utf-8")
+        click.echo(f"Wrote the report for {history.first} to {history.last} to {html}", err=bool(by))
+
+
+@click.command()
+@click.argument("location", metavar="DIR")
+@options.settings
+def check(location: str, settings: Settings) -> None:
+    """Check a run folder, or every day of a store.
+
+    The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
+    """
+    from vov_assets.pipeline.verify import run_folders, verify_folder
+
+    folders, results, failed = run_folders(location), {}, []
+    with progress("Checking", "day", len(folders)) as advance:
+        for folder in folders:
+            results[folder] = verify_folder(folder, settings)
+            advance(1)
+    for folder, findings in results.items():
+        for finding in findings:
+            label = "Failed" if finding.is_error else "Warning"
+            warn(finding.problems, f"{label} {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else ""))
+            failed += [finding] if finding.is_error else []
+    checks = count(sum(map(len, results.values())), "check")
+    if failed:
+        raise DataError(f"{len(failed):,} of {checks} failed in {location}")
+    click.echo(f"{checks} passed in {location}")

@@ -1,0 +1,1 @@
+"""A made-up chip-design farm, to try the product on."""

@@ -1,0 +1,1 @@
+"""Accelerator's side: finding jobs files and reading them into the jobs and rejects tables."""

@@ -1,0 +1,130 @@
+"""The few file operations that the store needs, on a local folder. `s3.py` has them for a bucket."""
+
+import os
+import uuid
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from vov_assets.errors import SettingsError, UnreachableError
+
+
+class Folder(ABC):
+    """Paths are relative and use `/`. A file that is not there raises FileNotFoundError."""
+
+    location: str
+
+    def __str__(self) -> str:
+        return self.location
+
+    def __truediv__(self, name: str) -> "Folder":
+        return open_folder(f"{self.location}/{name}")
+
+    @abstractmethod
+    def names(self) -> list[str]:
+        """What the folder holds directly; nothing if it does not exist."""
+
+    @abstractmethod
+    def versions(self) -> dict[str, str]:
+        """For every file below the folder, a text that changes when the file does."""
+
+    @abstractmethod
+    def open(self, path: str) -> Any:
+        """A seekable binary file."""
+
+    @abstractmethod
+    def put(self, local: Path, path: str) -> None:
+        """Make a finished file, written in a `scratch` folder, appear whole or not at all."""
+
+    @abstractmethod
+    def write_bytes(self, path: str, content: bytes) -> None:
+        """Replace a small file, whole or not at all."""
+
+    @abstractmethod
+    def remove(self, path: str) -> None:
+        """Does nothing if the file is not there."""
+
+    @abstractmethod
+    def scratch(self) -> Path:
+        """A local folder from which `put` can take files."""
+
+    def read_bytes(self, path: str) -> bytes:
+        with self.open(path) as file:
+            return bytes(file.read())
+
+
+class LocalFolder(Folder):
+    def __init__(self, root: Path, suffix: str = "") -> None:
+        """`suffix` is added to the name of each file."""
+        self._root = root
+        self._suffix = suffix
+        self.location = str(root)
+
+    def path(self, path: str) -> Path:
+        return self._root / (path + self._suffix)
+
+    def names(self) -> list[str]:
+        return sorted(entry.name for entry in _entries(self.location))
+
+    def versions(self) -> dict[str, str]:
+        found, pending = {}, [""]
+        while pending:
+            prefix = pending.pop()
+            for entry in _entries(f"{self.location}/{prefix}"):
+                if entry.is_dir():
+                    pending.append(f"{prefix}{entry.name}/")
+                    continue
+                try:
+                    status = entry.stat()
+                except FileNotFoundError:
+                    continue
+                found[prefix + entry.name] = f"{status.st_size}:{status.st_mtime_ns}"
+        return found
+
+    def open(self, path: str) -> Any:
+        return pa.OSFile(os.fsencode(self.path(path)))
+
+    def put(self, local: Path, path: str) -> None:
+        target = self.path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        local.replace(target)
+
+    def write_bytes(self, path: str, content: bytes) -> None:
+        target = self.path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        for leftover in target.parent.glob(f".{target.name}.*"):
+            leftover.unlink(missing_ok=True)
+        temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+        temporary.write_bytes(content)
+        temporary.replace(target)
+
+    def remove(self, path: str) -> None:
+        self.path(path).unlink(missing_ok=True)
+
+    def scratch(self) -> Path:
+        return self._root / "_staging"  # On the same file system, so that renaming is atomic.
+
+
+def open_folder(location: str | Path) -> Folder:
+    scheme, separator, _ = str(location).partition("://")
+    if not separator:
+        return LocalFolder(Path(location))
+    if scheme != "s3":
+        raise SettingsError(f"{scheme}:// is not supported: a store (VOV_STORE) is a folder or an s3:// URL")
+    try:
+        from vov_assets.store.s3 import S3Folder
+    except ImportError:
+        raise SettingsError("an s3:// store needs the extra `s3` or `cluster`: pip install '.[s3]'") from None
+    return S3Folder(str(location))
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as listing:
+            return list(listing)
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise UnreachableError(f"the folder {folder} cannot be read: {error.strerror}") from None

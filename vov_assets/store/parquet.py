@@ -1,0 +1,152 @@
+"""Writes and reads Parquet files by their declarations."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vov_assets.arrays import encode
+from vov_assets.errors import DataError
+from vov_assets.store.folder import Folder
+from vov_assets.store.provenance import Provenance
+from vov_assets.tables import TableSpec
+
+_ROWS_PER_BATCH = 200_000
+_MOST_COUNTS = 30
+_FREE_TEXT = ("job_name", "directory", "text")
+
+
+class TableWriter:
+    """Appends batches in order. Text may come dictionary-encoded, and is read back as plain strings."""
+
+    def __init__(self, path: Path, spec: TableSpec, keep_arrow_types: bool = False) -> None:
+        self._path = path
+        self._spec = spec
+        self._keep_arrow_types = keep_arrow_types
+        self._writer: pq.ParquetWriter | None = None
+
+    def __enter__(self) -> Self:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._sink = pa.OSFile(os.fsencode(self._path), "wb")
+        return self
+
+    def write(self, batch: pa.Table) -> None:
+        if len(batch):
+            writer = self._writer or self._open(batch.schema)
+            writer.write_table(batch if batch.schema == writer.schema else batch.cast(writer.schema))
+
+    def finish(self, provenance: Provenance) -> None:
+        writer = self._writer or self._open(self._spec.schema)
+        writer.add_key_value_metadata(provenance.footer())
+        writer.close()
+        os.fsync(self._sink.fileno())  # Else a power cut after the rename could leave an empty file.
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        try:
+            if self._writer:
+                self._writer.close()
+        except OSError:
+            pass  # Only an unfinished file is still open, and the error that stopped it is the one to tell.
+        finally:
+            self._sink.close()
+
+    def _open(self, schema: pa.Schema) -> pq.ParquetWriter:
+        columns = self._spec.columns
+        self._writer = pq.ParquetWriter(
+            self._sink,
+            schema,
+            compression="zstd",
+            store_schema=self._keep_arrow_types,
+            use_dictionary=[leaf for c in columns if c.encoding == "DICTIONARY" for leaf in _leaves(c.name, c.type)],
+            column_encoding={c.name: c.encoding for c in columns if c.encoding != "DICTIONARY"},
+            # Readers skip row groups by time and id; statistics on the rest only cost time.
+            write_statistics=[c.name for c in columns if c.name.endswith(("time", "timestamp", "_id"))],
+            write_batch_size=2**14,
+        )
+        return self._writer
+
+
+def _leaves(name: str, type: pa.DataType) -> list[str]:
+    if pa.types.is_map(type):
+        return [f"{name}.key_value.key", f"{name}.key_value.value"]
+    return [f"{name}.list.element" if pa.types.is_list(type) else name]
+
+
+class TableFile:
+    """An open Parquet file: its footer and rows belong together even if the file is replaced meanwhile."""
+
+    def __init__(self, source: object, where: str) -> None:
+        self._where = where
+        self._plain = pq.ParquetFile(source)
+        metadata = self._plain.metadata
+        self.schema: pa.Schema = self._plain.schema_arrow.remove_metadata()
+        self.rows: int = metadata.num_rows
+        self.provenance = Provenance.from_footer(metadata.metadata, where)
+        repetitive = [field.name for field in self.schema if field.type == pa.string() and field.name not in _FREE_TEXT]
+        self._encoded = pq.ParquetFile(source, metadata=metadata, read_dictionary=repetitive)
+
+    def own_provenance(self) -> Provenance:
+        if not self.provenance:
+            raise DataError(f"{self._where} was not written by vov-assets: its footer has no provenance")
+        return self.provenance
+
+    def read(self, columns: Sequence[str] | None = None, encoded: bool = True) -> pa.Table:
+        """Text that repeats comes dictionary-encoded, unless `encoded` is false."""
+        return (self._encoded if encoded else self._plain).read(_distinct(columns)).replace_schema_metadata()
+
+    def batches(
+        self, columns: Sequence[str] | None = None, encoded: bool = True, before: int | None = None
+    ) -> Iterator[pa.Table]:
+        """With `before`, in epoch seconds, row groups in which every time is at least that are passed over."""
+        file = self._encoded if encoded else self._plain
+        for group in range(file.num_row_groups):
+            if before is not None and _earliest_ms(file.metadata.row_group(group)) >= before * 1000:
+                continue
+            for batch in file.iter_batches(_ROWS_PER_BATCH, [group], _distinct(columns)):
+                yield pa.Table.from_batches([batch]).replace_schema_metadata()
+
+    def count_by(self, column: str) -> dict[str, int]:
+        """Rows for each text in the column, commonest first."""
+        counts: Counter[str] = Counter()
+        for batch in self.batches([column]):
+            codes, texts = encode(batch[column])
+            counts.update({text or "(none)": n for text, n in zip(texts, np.bincount(codes).tolist(), strict=False)})
+        return dict((+counts).most_common(_MOST_COUNTS))
+
+    def head(self, rows: int, columns: Sequence[str] | None = None) -> pa.Table:
+        if not self.rows:
+            return self.read(columns, encoded=False)
+        return pa.Table.from_batches([next(self._plain.iter_batches(rows, [0], columns))])
+
+
+def _earliest_ms(group: pq.RowGroupMetaData) -> int:
+    columns = [group.column(index) for index in range(group.num_columns)]
+    times = [column.statistics for column in columns if column.path_in_schema.endswith("_time")]
+    return min((int(time.min_raw) for time in times if time and time.has_min_max), default=0)
+
+
+def _distinct(columns: Sequence[str] | None) -> list[str] | None:
+    return None if columns is None else list(dict.fromkeys(columns))
+
+
+@contextmanager
+def open_table(folder: Folder, path: str) -> Iterator[TableFile]:
+    where = f"{folder}/{path}"
+    try:
+        source = folder.open(path)
+    except FileNotFoundError:
+        raise DataError(f"{where} is missing") from None
+    with source:
+        try:
+            yield TableFile(source, where)
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise DataError(f"{where} is damaged: {error}") from error

@@ -1,0 +1,103 @@
+"""A folder in an S3 bucket. Files are staged on local disk, and S3 shows an upload only once it is complete."""
+
+import getpass
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import s3fs
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, PartialCredentialsError
+
+from vov_assets.errors import OutageError, SettingsError
+from vov_assets.settings import digest
+from vov_assets.store.folder import Folder
+
+_NO_KEY = ("NoSuchKey", "404")
+_DENIED = ("AccessDenied", "AllAccessDisabled", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "403")
+_PART_BYTES = 16 * 2**20
+
+
+class S3Folder(Folder):
+    def __init__(self, url: str) -> None:
+        self.location = url.rstrip("/")
+        self._bucket, _, prefix = self.location.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix}/" if prefix else ""
+        if not self._bucket or set("@:?") & set(self._bucket) or "?" in prefix:
+            raise SettingsError("a store on S3 (VOV_STORE) is s3://bucket/prefix; keys go in the AWS variables")
+        # Other machines write here too, so no listing may be remembered.
+        self._fs = s3fs.S3FileSystem(use_listings_cache=False)
+
+    def names(self) -> list[str]:
+        keys = [
+            entry.get("Key") or entry["Prefix"]
+            for page in self._pages(Delimiter="/")
+            for entry in page.get("Contents", []) + page.get("CommonPrefixes", [])
+        ]
+        return sorted(filter(None, (key.removeprefix(self._prefix).rstrip("/") for key in keys)))
+
+    def versions(self) -> dict[str, str]:
+        return {
+            entry["Key"].removeprefix(self._prefix): f"{entry['Size']}:{entry['ETag']}"
+            for page in self._pages()
+            for entry in page.get("Contents", [])
+        }
+
+    def open(self, path: str) -> Any:
+        with self._errors("read"):
+            # Asked directly, as s3fs takes a refused or failed request for a sign that the key is a folder.
+            head = self._fs.call_s3("head_object", Bucket=self._bucket, Key=self._prefix + path)
+            file = self._fs.open(self._url(path), "rb", cache_type="none", size=head["ContentLength"])
+        file.req_kw["IfMatch"] = head["ETag"]  # Never read half of one version and half of the next.
+        file.read = self._errors("read")(file.read)
+        return file
+
+    def put(self, local: Path, path: str) -> None:
+        with self._errors("write"):
+            self._fs.put_file(str(local), self._url(path), chunksize=_PART_BYTES)
+
+    def write_bytes(self, path: str, content: bytes) -> None:
+        with self._errors("write"):
+            self._fs.pipe_file(self._url(path), content)
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError), self._errors("delete"):
+            self._fs.call_s3("delete_object", Bucket=self._bucket, Key=self._prefix + path)
+
+    def scratch(self) -> Path:
+        return Path(tempfile.gettempdir(), f"vov-assets-{getpass.getuser()}", digest(self.location))
+
+    def _url(self, path: str) -> str:
+        return f"{self.location}/{path}"
+
+    def _pages(self, **options: str) -> Iterator[dict[str, Any]]:
+        while True:
+            with self._errors("list"):
+                page = self._fs.call_s3("list_objects_v2", Bucket=self._bucket, Prefix=self._prefix, **options)
+            yield page
+            if not page.get("IsTruncated"):
+                return
+            options["ContinuationToken"] = page["NextContinuationToken"]
+
+    @contextmanager
+    def _errors(self, action: str) -> Iterator[None]:
+        """Says what went wrong in our own words: a server's or library's may quote a key or a signed URL."""
+        try:
+            yield
+        except (NoCredentialsError, PartialCredentialsError):
+            raise SettingsError(
+                f"no credentials for {self}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+            ) from None
+        except (OSError, BotoCoreError, ClientError) as error:
+            cause = error if isinstance(error, ClientError) else error.__cause__
+            code = cause.response["Error"].get("Code") if isinstance(cause, ClientError) else type(error).__name__
+            if code == "NoSuchBucket":
+                raise SettingsError(f"the bucket {self._bucket} (VOV_STORE) does not exist") from None
+            if code in _NO_KEY:
+                raise FileNotFoundError(self.location) from None
+            if code in _DENIED:
+                raise SettingsError(f"no permission to {action} {self} ({code}): check the AWS credentials") from None
+            if code in ("ProfileNotFound", "ParamValidationError"):
+                raise SettingsError(f"cannot {action} {self} ({code}): check VOV_STORE and AWS_PROFILE") from None
+            raise OutageError(f"cannot {action} {self}: the S3 server does not answer properly ({code})") from None

@@ -1,0 +1,66 @@
+"""Write, audit, publish: files are written out of sight, and appear under their names only when told to."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pyarrow as pa
+
+from vov_assets.store.folder import Folder, LocalFolder
+from vov_assets.store.locks import locked
+from vov_assets.store.parquet import TableWriter
+from vov_assets.store.provenance import Provenance
+from vov_assets.tables import TableSpec
+
+
+class Staging:
+    def __init__(self, scratch: Path, target: Folder) -> None:
+        self.target = target
+        self.folder = LocalFolder(scratch, suffix=".tmp")
+        """The staged files, for checks to read. The suffix hides them from those who search for Parquet."""
+        self.paths: list[str] = []
+
+    def writer(self, spec: TableSpec, keep_arrow_types: bool = False) -> TableWriter:
+        self.paths.append(spec.path)
+        return TableWriter(self.folder.path(spec.path), spec, keep_arrow_types)
+
+    def write(self, spec: TableSpec, batches: Iterable[pa.Table], provenance: Provenance) -> None:
+        with self.writer(spec) as writer:
+            for batch in batches:
+                writer.write(batch)
+            writer.finish(provenance)
+
+    def write_text(self, path: str, text: str) -> None:
+        self.paths.append(path)
+        self.folder.write_bytes(path, text.encode())
+
+    def publish(self, *paths: str) -> None:
+        """The named files, or all of them."""
+        for path in paths or self.paths:
+            self.target.put(self.folder.path(path), path)
+
+
+@contextmanager
+def stage(target: Folder, scratch: Path) -> Iterator[Staging]:
+    """Wait for other writers of `target` on this machine, and clear what a killed one left."""
+    with locked(scratch.with_name(f"{scratch.name}.lock")):
+        shutil.rmtree(scratch, ignore_errors=True)
+        try:
+            yield Staging(scratch, target)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def stage_export(target: Folder) -> Iterator[Staging]:
+    """As `stage`, but an export that fails leaves no empty folder."""
+    scratch = target.scratch()
+    is_new = not scratch.parent.exists()
+    try:
+        with stage(target, scratch) as staging:
+            yield staging
+    finally:
+        if is_new:
+            with suppress(OSError):
+                scratch.parent.rmdir()

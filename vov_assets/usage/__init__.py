@@ -1,0 +1,1 @@
+"""Where cores, memory and licences go: figures, charts and the report."""
