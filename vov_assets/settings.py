@@ -44,10 +44,10 @@ def _local_zone() -> str:
 class Limits(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    max_line_mb: float = Field(16, gt=0, le=1000)
-    max_file_gb: float = Field(10, gt=0)
-    max_task_rows: int = Field(1_000_000_000, gt=0)
-    max_rejected_percent: float = Field(20, ge=0, le=100)
+    max_line_mb: float = Field(default=16, gt=0, le=1000)
+    max_file_gb: float = Field(default=10, gt=0)
+    max_task_rows: int = Field(default=1_000_000_000, gt=0)
+    max_rejected_percent: float = Field(default=20, ge=0, le=100)
 
 
 class Settings(BaseModel):
@@ -59,15 +59,15 @@ class Settings(BaseModel):
     store: str | None = None
     timezone: str = Field(default_factory=_local_zone)
     first_day: date | None = None
-    interval: int = Field(300, ge=0, le=10**8)
-    core_mhz: float = Field(2500.0, gt=0, le=10**6)
-    gpu_mhz: float = Field(1500.0, gt=0, le=10**6)
+    interval: int = Field(default=300, ge=0, le=10**8)
+    core_mhz: float = Field(default=2500.0, gt=0, le=10**6)
+    gpu_mhz: float = Field(default=1500.0, gt=0, le=10**6)
     host_list: Path | None = None
     status_map: dict[str, Outcome] = _STATUS_MAP
-    today_refresh_minutes: float = Field(60, ge=0)
-    sensor_max_days: int = Field(25, gt=0)
-    stale_after_hours: float = Field(48, gt=0)
-    report_days: int = Field(30, gt=0, le=36_500)
+    today_refresh_minutes: float = Field(default=60, ge=0)
+    sensor_max_days: int = Field(default=25, gt=0)
+    stale_after_hours: float = Field(default=48, gt=0)
+    report_days: int = Field(default=30, gt=0, le=36_500)
     limits: Limits = Limits()
 
     @field_validator("timezone")

@@ -76,7 +76,7 @@ def or_demo(settings: Settings) -> Settings:
         if not (jobs / f"{settings.today():%Y.%m.%d}").exists():
             write_demo(jobs, settings.zone, host_list=hosts)
     own = {"jobs_dir": jobs, "store": str(home / "store"), "host_list": hosts, "first_day": None}
-    return Settings(**settings.model_dump() | own)
+    return Settings.model_validate(settings.model_dump() | own)
 
 
 def _is_made_up(path: Path) -> bool:

@@ -43,10 +43,8 @@ def _read_number(text: str, delimiter: str, whole: bool) -> float:
     grouped = re.fullmatch(r"([-+]?[1-9]\d{0,2}([., '\xa0\u202f\u2019])\d{3}((?:\2\d{3})*))((?!\2)[.,]\d+)?", text)
     if grouped and (grouped[3] or grouped[4] or grouped[2] not in ".,"):
         text = grouped[1].replace(grouped[2], "") + (grouped[4] or "")
-    elif grouped:
-        # Where semicolons part the fields, the comma is the decimal mark; elsewhere the point is.
-        if grouped[2] != ("," if delimiter == ";" else "."):
-            return math.nan
+    elif grouped and grouped[2] != ("," if delimiter == ";" else "."):
+        return math.nan  # Where semicolons part the fields, the comma is the decimal mark; elsewhere the point is.
     exponent = "" if whole else r"(?:[eE][-+]?\d{1,2})?"
     if not re.fullmatch(rf"[-+]?0*(?:\d{{1,15}}(?:[.,]\d*)?|[.,]\d+){exponent}", text, re.ASCII):
         return math.nan

@@ -85,7 +85,7 @@ class Audit:
             return batch
         codes, states = encode(batch["task_state"])
         state = np.array([STATES.index(s) if s in STATES else _UNKNOWN for s in states], np.int8).take(codes)
-        rows = {
+        rows: dict[str, Array] = {
             "row": np.arange(self._rows, self._rows + len(batch)),
             "state": state,
             **{name: to_numpy(batch[name], null=0) for name in ("timestamp", "task_id", "host_id")},

@@ -82,7 +82,8 @@ def _rows(
     attempts: Attempts, queued: Array, live: Array, abandoned: Array, interval: int, since: int, until: int
 ) -> Rows:
     def keys(time: Array, phase: Array | int, attempt: Array, step: int) -> Array:
-        return (time - since) << _SECONDS_SHIFT | phase << _PHASE_SHIFT | attempt << _ATTEMPT_SHIFT | step
+        packed: Array = (time - since) << _SECONDS_SHIFT | phase << _PHASE_SHIFT | attempt << _ATTEMPT_SHIFT | step
+        return packed
 
     start, end = attempts.start[live], attempts.end[live]
     lasts = start < end

@@ -109,7 +109,7 @@ def build_workload(runs: pa.Table, settings: Settings) -> Workload:
         warnings.append(f"not in the host list, so not in the topology: {some(map(printable, unlisted))}")
     if len(oversized):
         warnings.append(f"{count(len(oversized), 'attempt')} fit on no single host, and were split into tasks that do")
-    if cut := np.count_nonzero((asked_mb > ram_mb) | (asked_gpus > gpus)):
+    if cut := int(((asked_mb > ram_mb) | (asked_gpus > gpus)).sum()):
         warnings.append(f"{count(cut, 'task')} had more memory or GPUs than a host, and were cut to fit")
     return Workload({spec: spec.table(**columns) for spec in specs}, topology, warnings)
 

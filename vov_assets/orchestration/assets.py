@@ -54,26 +54,35 @@ def daily_assets(settings: Settings, days: dg.DailyPartitionsDefinition) -> list
     stale_after = timedelta(hours=settings.stale_after_hours)
 
     def op(upstream: str, *names: str) -> Callable[[Callable[..., Events]], dg.AssetsDefinition]:
-        specs = [
-            dg.AssetSpec(
-                name,
-                deps=[upstream],
+        outs = {
+            name: dg.AssetOut(
+                dagster_type=object,
+                is_required=False,
                 description=tables[name].description,
                 group_name=_GROUP,
                 kinds={"parquet"},
-                skippable=True,
-                partitions_def=days,
                 freshness_policy=dg.FreshnessPolicy.time_window(stale_after) if name == "jobs" else None,
                 metadata={
                     "dagster/column_schema": column_schema(tables[name]),
                     "location": dg.MetadataValue.path(f"{store_location(settings)}/day=*/{tables[name].path}"),
-                    "dagster/io_manager_key": "io_manager",
                 },
             )
             for name in names
-        ]
+        }
         checks = [spec for name in names for spec in check_specs(name, _CHECKS.get(name, ()), days)]
-        return dg.multi_asset(specs=specs, check_specs=checks, can_subset=True, op_tags=op_tags(settings))
+
+        def decorate(body: Callable[..., Events]) -> dg.AssetsDefinition:
+            del body.__annotations__["return"]  # Dagster would read it as the types of the outputs.
+            return dg.multi_asset(
+                outs=outs,
+                deps=[upstream],
+                partitions_def=days,
+                check_specs=checks,
+                can_subset=True,
+                op_tags=op_tags(settings),
+            )(body)
+
+        return decorate
 
     @op(JOBS_FILE, "jobs", "rejected_lines")
     def parse_jobs_file(context: dg.AssetExecutionContext, config: ParseConfig) -> Events:

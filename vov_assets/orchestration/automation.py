@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Iterator
 from datetime import date
 
 import dagster as dg
@@ -55,15 +54,14 @@ def nightly_schedule(settings: Settings, first_day: date) -> dg.ScheduleDefiniti
         execution_timezone=settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
-    def nightly_backfill(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
+    def nightly_backfill(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Requests every day that is missing, failed or outdated, and not yet queued."""
         try:
             found, busy = _look(context.instance, settings, first_day, patient=False)
         except (VovError, OSError) as error:
-            yield dg.SkipReason(f"Nothing was started: {explain(error)}")
-            return
+            return dg.SkipReason(f"Nothing was started: {explain(error)}")
         requests = [_request(day, need, settings, str(day)) for day, need in found.due().items() if day not in busy]
-        yield from requests or [dg.SkipReason(_why_idle(found, busy))]
+        return requests or dg.SkipReason(_why_idle(found, busy))
 
     return nightly_backfill
 

@@ -71,23 +71,20 @@ def materialize_days(settings: Settings, days: Sequence[date], force: bool, work
         return
     idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
 
-    def add_worker() -> None:
-        idle.put(ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker, (settings,)))
-
     def run(day: date) -> Outcome:
         worker = idle.get()
         try:
-            outcome = worker.submit(_run_in_worker, day, force).result()
+            return worker.submit(_run_in_worker, settings, day, force).result()
         except BrokenProcessPool:
-            add_worker()
+            worker = _new_worker()
             with dg.DagsterInstance.get() as instance:
                 fail_dead_runs(instance)
             return Outcome(day, "its process was killed, perhaps for lack of memory")
-        idle.put(worker)
-        return outcome
+        finally:
+            idle.put(worker)
 
     for _ in range(workers):
-        add_worker()
+        idle.put(_new_worker())
     threads = ThreadPoolExecutor(workers)
     try:
         yield from (future.result() for future in as_completed([threads.submit(run, day) for day in days]))
@@ -97,14 +94,17 @@ def materialize_days(settings: Settings, days: Sequence[date], force: bool, work
             idle.get().shutdown()
 
 
-_runner: _Runner
+_runners: list[_Runner] = []  # A worker process makes one, for its first day.
 
 
-def _start_worker(settings: Settings) -> None:
-    global _runner
+def _new_worker() -> ProcessPoolExecutor:
+    """A pool of its own, since one killed process breaks a whole pool."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's; during a run Dagster takes it too.
     Thread(target=_end_with_parent, daemon=True).start()
-    _runner = _Runner(settings)
 
 
 def _end_with_parent() -> None:
@@ -113,5 +113,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(day: date, force: bool) -> Outcome:
-    return _runner.run(day, force)
+def _run_in_worker(settings: Settings, day: date, force: bool) -> Outcome:
+    if not _runners:
+        _runners.append(_Runner(settings))
+    return _runners[0].run(day, force)

@@ -21,15 +21,15 @@ from vov_assets.store.days import Store
 class ExportConfig(dg.Config):
     first_day: str = Field(description="Such as '2026-03-15', in quotes")
     last_day: str = Field(description="Inclusive")
-    anonymize: bool = Field(False, description="With the key in VOV_ANONYMIZE_KEY or VOV_ANONYMIZE_KEY_FILE")
+    anonymize: bool = Field(default=False, description="With the key in VOV_ANONYMIZE_KEY or VOV_ANONYMIZE_KEY_FILE")
 
 
 class RunConfig(ExportConfig):
-    relative: bool = Field(False, description="Count time from the first submission")
+    relative: bool = Field(default=False, description="Count time from the first submission")
 
 
 class WorkloadConfig(ExportConfig):
-    scale: list[float] = Field([], description="Farm sizes such as [0.8, 1.0, 1.2]; needs a host list")
+    scale: list[float] = Field(default=[], description="Farm sizes such as [0.8, 1.0, 1.2]; needs a host list")
 
 
 def export_jobs(settings: Settings) -> list[dg.JobDefinition]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import dagster as dg
 
@@ -23,7 +24,7 @@ def column_schema(spec: TableSpec) -> dg.TableSchema:
     )
 
 
-def table_metadata(folder: Folder, spec: TableSpec, counts: Mapping[str, Mapping[str, int]]) -> dict[str, object]:
+def table_metadata(folder: Folder, spec: TableSpec, counts: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
     """`counts` are rows by some key, each under its title."""
     with open_table(folder, spec.path) as file:
         head, rows = file.head(_PREVIEW_ROWS), file.rows

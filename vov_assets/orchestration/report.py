@@ -1,6 +1,7 @@
 """The farm report asset, and the sensor that refreshes it once the latest days have settled."""
 
 from datetime import date, timedelta
+from typing import Any
 
 import dagster as dg
 
@@ -26,7 +27,7 @@ def report_asset(settings: Settings) -> dg.AssetsDefinition:
         output_required=False,
         description=f"One page on the latest {settings.report_days} days: where cores, memory and licences went.",
     )
-    def farm_report(context: dg.AssetExecutionContext):  # type: ignore[no-untyped-def]
+    def farm_report(context: dg.AssetExecutionContext) -> Any:
         # Late, as Matplotlib would slow the start of every day's run.
         from vov_assets.pipeline.history import load_history
         from vov_assets.usage.keys import REPORT_KEYS, columns_for

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 from vov_assets.checks import Finding
 from vov_assets.errors import DataError, UnreachableError, VovError, explain
@@ -34,9 +35,9 @@ class Draft:
     findings: list[Finding] = field(default_factory=list)
     kept: bool = False
     """The jobs file is gone, so nothing is staged and the stored tables stay."""
-    counts: dict[str, dict[str, Mapping[str, int]]] = field(default_factory=dict)
+    counts: Mapping[str, Mapping[str, Mapping[str, int]]] = field(default_factory=dict)
     """By a table's path: its rows by some key, under a title."""
-    source: dict[str, str | int | bool] = field(default_factory=dict)
+    source: dict[str, Any] = field(default_factory=dict)
     """Facts about the jobs file, if one was read."""
 
     @property

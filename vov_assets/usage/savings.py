@@ -33,7 +33,7 @@ def savings(history: History, where: Where, most: int = 10) -> pd.DataFrame:
             sums = dict(zip(_SUMS, (hours, asked * hours, used * hours, (asked - needed) * hours), strict=True))
             frame = pd.DataFrame(who | sums)[sums["unused"] > 0]
             parts.append(frame.groupby(["user", "tool"], as_index=False).sum().assign(resource=resource))
-    found = pd.concat(parts).groupby(["user", "tool", "resource"], as_index=False).sum()
+    found: pd.DataFrame = pd.concat(parts).groupby(["user", "tool", "resource"], as_index=False).sum()
     found = found.assign(
         asked=found["asked"] / found["hours"],
         used=found["used"] / found["hours"],

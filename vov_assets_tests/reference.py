@@ -1,0 +1,84 @@
+"""The mapping to task.parquet, row by row and as plainly as it can be put."""
+
+import itertools
+from types import SimpleNamespace
+
+OUTCOMES = {"done": "COMPLETED", "failed": "FAILED", "withdrawn": "PAUSED", "preempted": "PAUSED"}
+COUNTERS = ("cpu_time_active", "cpu_time_idle", "gpu_time_active", "num_failures", "num_pauses")
+DELAYS = ("scheduling_delay", "failure_delay")
+
+
+def attempts_of(jobs):
+    """The rows of jobs.parquet, each with its times in seconds, its wait, its outcome and its task."""
+    attempts = [SimpleNamespace(**job) for job in jobs]
+    for a in attempts:
+        a.started, a.end = a.start_time is not None, int(a.end_time.timestamp())
+        a.start = int(a.start_time.timestamp()) if a.started else a.end
+        fallback = a.start - (a.queue_seconds or 0) * a.started
+        a.queued = min(int(a.submit_time.timestamp()), a.start) if a.submit_time else fallback
+        by_exit = "FAILED" if a.exit_code else "COMPLETED"
+        a.mapped = OUTCOMES.get(a.status.lower(), "TERMINATED") if a.status else by_exit
+        a.outcome = a.mapped if a.started else "TERMINATED"
+        a.host = (a.exec_host or (a.dp_hosts or ["(unknown)"])[0]).lower()
+    attempts.sort(key=lambda a: (a.job_id, a.end, not a.started, a.start))
+    spare = itertools.count(10**9)
+    for before, a in zip([None, *attempts], attempts, strict=False):
+        rerun = before and before.job_id == a.job_id
+        if rerun and a.queued <= before.end <= a.start:
+            a.queued = before.end
+        a.wait = min(a.start - a.queued, a.queue_seconds if a.queue_seconds is not None else a.start)
+        if (
+            rerun
+            and before.outcome in ("FAILED", "PAUSED")
+            and before.end <= a.start
+            and before.user_name == a.user_name
+        ):
+            a.task_id = before.task_id
+        else:
+            a.task_id = next(spare) if rerun or a.job_id >= 10**9 else a.job_id
+    return attempts
+
+
+def events_of(jobs, interval, mhz=2500):
+    """With host names for host ids."""
+    keyed = []
+    for task_id, task in itertools.groupby(attempts_of(jobs), lambda a: a.task_id):
+        for phase, row in _task_rows(list(task), interval, mhz):
+            keyed.append(((row["timestamp"], phase, task_id, len(keyed)), row | {"task_id": task_id}))
+    return [row for _, row in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def _task_rows(task, interval, mhz):
+    now = dict.fromkeys(COUNTERS + DELAYS, 0) | dict.fromkeys(("host_id", "schedule_time", "finish_time"))
+
+    def row(time, state, usage=0, demand=0):
+        return now | {"timestamp": time * 1000, "task_state": state, "cpu_usage": usage, "cpu_demand": demand}
+
+    for a in task:
+        yield 1, row(a.queued, "PROVISIONING")
+        now["scheduling_delay"] += a.wait * 1000
+        before, seconds = dict(now), a.end - a.start
+        if a.started:
+            now |= {"host_id": a.host, "schedule_time": a.start * 1000}
+            usage = (a.cpu_seconds or 0) / max(seconds, 1) * mhz
+            samples = [t for t in range(a.start + 1, a.end) if interval and t % interval == 0]
+            for time in [a.start, *samples]:
+                now |= _used(a, before, time - a.start, (time - a.start, max(seconds, 1)))
+                yield (2 if seconds else 1), row(time, "RUNNING", usage, max(usage, a.cores * mhz))
+            now |= _used(a, before, seconds, (1, 1))
+        now["num_pauses"] += a.outcome == "PAUSED"
+        now["num_failures"] += a.outcome == "FAILED"
+        now["failure_delay"] += seconds * 1000 * (a.outcome == "FAILED")
+        if a.outcome != "PAUSED":
+            now["finish_time"] = a.end * 1000
+        yield (0 if seconds else 1), row(a.end, a.outcome)
+    if task[-1].outcome in ("FAILED", "PAUSED"):
+        now["finish_time"] = task[-1].end * 1000
+        yield 1, row(task[-1].end, "TERMINATED")
+
+
+def _used(a, before, seconds, share):
+    active = round((a.cpu_seconds or 0) * 1000) * share[0] // share[1]
+    idle = 0 if a.cpu_seconds is None else max(a.cores * seconds * 1000 - active, 0)
+    grown = {"cpu_time_active": active, "cpu_time_idle": idle, "gpu_time_active": a.gpus * seconds * 1000}
+    return {name: before[name] + amount for name, amount in grown.items()}
