@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """The SQL that a data engineer would write instead of using vov-assets: duckdb_baseline.py FILE OUT_DIR
 
 Writes jobs.parquet, task.parquet and meta/task.parquet for one clean version 1 file.
@@ -12,7 +11,7 @@ import duckdb
 
 source, out = sys.argv[1], Path(sys.argv[2])
 (out / "meta").mkdir(parents=True, exist_ok=True)
-with open(source) as f:
+with Path(source).open() as f:
     names = [next(f) for _ in range(3)][2].split(":")[1].strip().split(",")
 db = duckdb.connect()
 db.execute("set enable_progress_bar = false")
@@ -39,11 +38,14 @@ db.sql(
     select t as timestamp, id task_id, if(step > 0, host, null) host_id,
         case step when 0 then 'PROVISIONING' when 1 then 'RUNNING' when 2 then if(done, 'COMPLETED', 'FAILED')
             else 'TERMINATED' end task_state,
-        if(step = 1, cpu / greatest(e - s, 1000) * 2500, 0)::float cpu_usage, if(step = 1, cores * 2500, 0)::float cpu_demand,
+        if(step = 1, cpu / greatest(e - s, 1000) * 2500, 0)::float cpu_usage,
+        if(step = 1, cores * 2500, 0)::float cpu_demand,
         if(step = 0, 0, cpu * (t - s) // greatest(e - s, 1)) cpu_time_active,
         if(step = 0, 0, greatest(cores * (t - s) - cpu_time_active, 0)) cpu_time_idle,
-        0::bigint cpu_time_steal, 0::bigint cpu_time_lost, (step > 1 and not done)::bigint num_failures, 0::bigint num_pauses,
-        if(step > 0, s, null) schedule_time, if(step > 1, e, null) finish_time, if(step > 0, s - q, 0) scheduling_delay,
+        0::bigint cpu_time_steal, 0::bigint cpu_time_lost,
+        (step > 1 and not done)::bigint num_failures, 0::bigint num_pauses,
+        if(step > 0, s, null) schedule_time, if(step > 1, e, null) finish_time,
+        if(step > 0, s - q, 0) scheduling_delay,
         num_failures * (e - s) failure_delay, 0::bigint checkpoint_delay
     from events order by t, id, step"""
 ).write_parquet(str(out / "task.parquet"), compression="zstd")

@@ -1,7 +1,7 @@
-#!/usr/bin/env python3
 """Write a synthetic day of a chip-design farm, about five task rows a job: make_day.py JOBS FILE [SEED]"""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -29,12 +29,14 @@ columns = (
     rng.integers(50, 30000, n),
     (run * cores * rng.uniform(0.3, 1, n)).astype(int),
 )
-with open(sys.argv[2], "w") as out:
+with Path(sys.argv[2]).open("w") as out:
     out.write(f"# V 1\n# T {MIDNIGHT}\n# FIELDS: {FIELDS}\n")
-    for i, u, host, c, e, r, w, failed, ram, cpu in zip(*(column.tolist() for column in columns)):
+    for i, u, host, c, e, r, w, failed, ram, cpu in zip(*(column.tolist() for column in columns), strict=True):
         name = f'"test_{i},seed={u}"' if i % 50 == 0 else f"test_{i}"
         out.write(
-            f"{i:09d},regress,proj{u % 12},/time/users,user{u},user{u}.eng,0,/proj/p{u % 12}/work/user{u}/run{i % 977},BASE,sim,{name},"
-            f"4,4,linux64 CORES/{c} RAM/{2000 * c} License:sim,Limit:u_user{u}#1 License:sim#1,sim,login{u % 5},node{host:04d},,"
+            f"{i:09d},regress,proj{u % 12},/time/users,user{u},user{u}.eng,0,"
+            f"/proj/p{u % 12}/work/user{u}/run{i % 977},BASE,sim,{name},"
+            f"4,4,linux64 CORES/{c} RAM/{2000 * c} License:sim,Limit:u_user{u}#1 License:sim#1,sim,"
+            f"login{u % 5},node{host:04d},,"
             f"{e - r - w},{e - r},{e},{'Failed' if failed else 'Done'},{int(failed)},{ram},{cpu},{w}\n"
         )

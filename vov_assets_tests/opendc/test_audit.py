@@ -47,7 +47,7 @@ CORRUPTIONS = [
     ("task", swapped_tie, "row_order", "same timestamp"),
     ("task", without(**SAMPLE), "row_order", "sample is missing"),
     ("task", changed(SAMPLE, timestamp=1773533099000), "row_order", "no sample is due"),
-    ("task", without(task_id=101, **QUEUED), "row_order", "row 5 (task 101, RUNNING at 1773532840000): a task must"),
+    ("task", without(task_id=101, **QUEUED), "row_order", "row 4 (task 101, RUNNING at 1773532840000): a task must"),
     ("task", without(task_id=105, task_state="TERMINATED"), "row_order", "never ends"),
     ("task", changed(SAMPLE, task_state="PROVISIONING"), "row_order", "cannot follow RUNNING"),
     ("task", changed(DONE, task_state="DONE"), "row_order", "unknown state"),

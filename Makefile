@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: run install test test-ui test-cluster test-wheel lint bench pin
+
+run: .venv/.base  ## The Dagster UI; on made-up data unless VOV_JOBS_DIR is set
+	$(BIN)/vov-assets ui $(if $(PORT),--port $(PORT))
+
+install: .venv/.base  ## Only the environment, with the command in .venv/bin
+
+test: .venv/.dev
+	$(PYTEST) -n auto --maxprocesses 4
+
+test-ui: .venv/.dev  ## Needs Chromium
+	$(PYTEST) -m ui
+
+test-cluster: .venv/.dev .venv/.cluster  ## Needs PostgreSQL, Redis and SeaweedFS
+	$(PYTEST) -m cluster
+
+test-wheel: .venv/.dev
+	$(PYTEST) -m wheel
+
+lint: .venv/.dev .venv/.cluster
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.dev  ## All benchmarks, or some: make bench ONLY="convert report"
+	$(BIN)/python -m vov_assets_tests.benchmarks $(ONLY)
+
+pin:  ## Needs uv
+	{ head -n 1 constraints.txt; uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+		--no-annotate --no-header pyproject.toml; } > .constraints.new && mv .constraints.new constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "vov-assets needs Python 3.11 or later")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.dev .venv/.cluster: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	touch $@ .venv/.base
