@@ -41,6 +41,10 @@ retention:
 freshness:
   enabled: true
 
+# The event log keeps everything; this keeps each step's chatter off the console.
+python_logs:
+  python_log_level: INFO
+
 # Runs report through the event log; capturing their standard output costs four processes each.
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

@@ -107,6 +107,17 @@ def wait_for(condition, seconds=120):
     return result
 
 
+def build_day(settings, day, force=False):
+    """Make a day with Dagster's steps, but without its cost."""
+    steps, findings = DaySteps(settings, day), []
+    for step in (steps.parse(force), steps.expand(), steps.sum_usage()):
+        with step as draft:
+            raise_on_error(draft.findings)
+            draft.staging.publish()
+            findings += draft.findings
+    return findings
+
+
 class Site:
     """A jobs folder, a store and a Dagster home, named in the environment."""
 
@@ -136,10 +147,4 @@ class Site:
         return write_jobs(self.file(day), jobs)
 
     def build(self, *days, force=False):
-        """Make days with Dagster's steps, but without its cost."""
-        for day in days or [DAY]:
-            steps = DaySteps(self.settings, day)
-            for step in (steps.parse(force), steps.expand(), steps.sum_usage()):
-                with step as draft:
-                    raise_on_error(draft.findings)
-                    draft.staging.publish()
+        return [finding for day in days or [DAY] for finding in build_day(self.settings, day, force)]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from datetime import date
 from pathlib import Path
 
 import click
@@ -43,7 +44,6 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
 
     The runs and their checks are recorded in the Dagster instance that `ui` shows.
     """
-    from vov_assets.orchestration.backfill import materialize_days
     from vov_assets.pipeline.survey import survey
 
     jobs_folder(settings, must_exist=True)
@@ -51,18 +51,26 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
     known = [day for day in found.days if day in days]
     due = [day for day in known if force or found.days[day].need]
     warn(found.notes, "Note")
+    failed = _materialize(settings, due, force, workers or min(os.cpu_count() or 1, 4)) if due else []
+    done = count(len(due) - len(failed), "day")
+    click.echo(f"Materialized {done} in {store_location(settings)}; {len(known) - len(due):,} already current")
+    if failed:
+        raise DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed), len(failed))}")
+
+
+def _materialize(settings: Settings, days: list[date], force: bool, workers: int) -> list[date]:
+    """Returns the days that failed."""
+    from vov_assets.orchestration.backfill import materialize_days
+
     failed = []
-    with progress("Materializing", "day", len(due)) as advance:
-        for outcome in materialize_days(settings, due, force, workers or min(os.cpu_count() or 1, 4)):
+    with progress("Materializing", "day", len(days)) as advance:
+        for outcome in materialize_days(settings, days, force, workers):
             warn(outcome.warnings, f"Warning, {outcome.day}")
             if outcome.error:
                 warn([outcome.error], f"Failed, {outcome.day}")
                 failed.append(outcome.day)
             advance(1)
-    done = count(len(due) - len(failed), "day")
-    click.echo(f"Materialized {done} in {store_location(settings)}; {len(known) - len(due):,} already current")
-    if failed:
-        raise DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed), len(failed))}")
+    return failed
 
 
 @click.command()

@@ -84,7 +84,7 @@ class _Shift:
         random = self.random
         kind = random.choices(_KINDS, [kind.share for kind in _KINDS])[0]
         cores = random.choice(kind.cores)
-        job, appetite = self._request(job_id, kind, cores)
+        job, appetite, skill = self._request(job_id, kind, cores)
         job["SUBMITTIME"] = ready = submitted
         for _ in range(3):
             failed = random.random() < kind.fails
@@ -104,15 +104,15 @@ class _Shift:
                 "STATUS": status,
                 "EXIT": random.choice((1, 1, 2, 137)) if status == "Failed" else 0,
                 "MAXRAM": int(cores * kind.gb_per_core * 1024 * appetite * random.uniform(0.6, 1)),
-                "CPUTIME": round((end - start) * max(cores * kind.busy * random.uniform(0.7, 1.05), 0.5), 1),
+                "CPUTIME": round((end - start) * max(cores * kind.busy * skill * random.uniform(0.8, 1.05), 0.5), 1),
                 "QUEUE": start - ready,
             }
             if status != "Preempted" and (status != "Failed" or random.random() < 0.5):
                 return
             ready = end
 
-    def _request(self, job_id: int, kind: _Kind, cores: int) -> tuple[Job, float]:
-        """What the user submits, and the share of the memory asked for that this user tends to need."""
+    def _request(self, job_id: int, kind: _Kind, cores: int) -> tuple[Job, float, float]:
+        """What the user submits, and how much of the memory and cores asked for this user tends to need."""
         project = self.random.choices(list(_TEAMS), list(_TEAMS.values()))[0]
         member = min(int(self.random.expovariate(0.4)), _TEAMS[project])
         user, block = f"{project[:3]}{member + 1:02d}", self.random.choice(_BLOCKS)
@@ -137,7 +137,11 @@ class _Shift:
             "LICENSES": kind.tool if kind.tokens else "",
             "SUBMITHOST": f"login{member % 3 + 1}",
         }
-        return job, (0.9, 0.25, 0.7, 0.5)[member % 4]
+        return (
+            job,
+            (0.9, 0.25, 0.7, 0.5)[member % 4],
+            (1, 0.9, 0.55, 0.95, 0.75)[(member + len(project) + _TEAMS[project]) % 5],
+        )
 
     def _place(self, kind: _Kind, cores: int, ready: int, seconds: int) -> tuple[list[str], int, int]:
         """A host name for each core, the start and the end; no names if the shift is over first."""

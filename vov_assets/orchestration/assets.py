@@ -3,33 +3,31 @@
 Selecting only an op's checks runs them on the stored day.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 
 import dagster as dg
 
-from vov_assets.checks import Check, Finding, raise_on_error
+from vov_assets.checks import raise_on_error
 from vov_assets.days import parse_day
+from vov_assets.errors import SettingsError
 from vov_assets.home import store_location
 from vov_assets.jobs.schema import JOBS, REJECTS
 from vov_assets.opendc.schema import HOST_META, SIMULATION_META, TASK_META, events_spec
+from vov_assets.orchestration.checks import check_results, check_selected, check_specs
 from vov_assets.orchestration.guard import guarded, op_tags
 from vov_assets.orchestration.io_manager import Audited
-from vov_assets.orchestration.metadata import check_result, check_specs, column_schema, table_metadata
+from vov_assets.orchestration.metadata import column_schema, table_metadata
 from vov_assets.pipeline.day import DaySteps, Draft, Step
-from vov_assets.pipeline.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS, verify_jobs, verify_run
 from vov_assets.settings import Settings
-from vov_assets.store.folder import Folder
 from vov_assets.tables import TableSpec
 from vov_assets.usage.schema import DAILY_USAGE
 
-Events = Iterator[dg.Output[Audited] | dg.AssetCheckResult]
+Events = Iterator[dg.Output[Audited] | dg.AssetCheckResult | dg.AssetCheckEvaluation]
 
-JOBS_FILE = "jobs_file"
-_GROUP = "days"
-_CHECKS: dict[str, Sequence[Check]] = {"jobs": JOBS_CHECKS, "rejected_lines": REJECTS_CHECKS, "task_events": RUN_CHECKS}
+JOBS_FILE, DAYS_GROUP = "jobs_file", "days"
 
 
 class ParseConfig(dg.Config):
@@ -59,7 +57,7 @@ def daily_assets(settings: Settings, days: dg.DailyPartitionsDefinition) -> list
                 dagster_type=object,
                 is_required=False,
                 description=tables[name].description,
-                group_name=_GROUP,
+                group_name=DAYS_GROUP,
                 kinds={"parquet"},
                 freshness_policy=dg.FreshnessPolicy.time_window(stale_after) if name == "jobs" else None,
                 metadata={
@@ -69,7 +67,7 @@ def daily_assets(settings: Settings, days: dg.DailyPartitionsDefinition) -> list
             )
             for name in names
         }
-        checks = [spec for name in names for spec in check_specs(name, _CHECKS.get(name, ()), days)]
+        checks = [spec for name in names for spec in check_specs(name, days)]
 
         def decorate(body: Callable[..., Events]) -> dg.AssetsDefinition:
             del body.__annotations__["return"]  # Dagster would read it as the types of the outputs.
@@ -86,11 +84,11 @@ def daily_assets(settings: Settings, days: dg.DailyPartitionsDefinition) -> list
 
     @op(JOBS_FILE, "jobs", "rejected_lines")
     def parse_jobs_file(context: dg.AssetExecutionContext, config: ParseConfig) -> Events:
-        return _Run(context, settings).of(lambda steps: steps.parse(config.force), verify_jobs)
+        return _Run(context, settings).of(lambda steps: steps.parse(config.force))
 
     @op("jobs", "task_events", "task_meta", "host_meta", "simulation_meta")
     def expand_events(context: dg.AssetExecutionContext) -> Events:
-        return _Run(context, settings).of(DaySteps.expand, verify_run)
+        return _Run(context, settings).of(DaySteps.expand)
 
     @op("jobs", "daily_usage")
     def sum_usage(context: dg.AssetExecutionContext) -> Events:
@@ -99,7 +97,7 @@ def daily_assets(settings: Settings, days: dg.DailyPartitionsDefinition) -> list
     jobs_file = dg.AssetSpec(
         JOBS_FILE,
         description="The server's CSV file for a day, plain or compressed: one line per attempt that ended on it.",
-        group_name=_GROUP,
+        group_name=DAYS_GROUP,
         kinds={"csv"},
         partitions_def=days,
         metadata={"location": dg.MetadataValue.path(f"{settings.jobs_dir}/YYYY.MM.DD")},
@@ -112,30 +110,28 @@ class _Run:
     context: dg.AssetExecutionContext
     settings: Settings
 
-    def of(
-        self,
-        step: Callable[[DaySteps], Step],
-        verify: Callable[[Folder, Settings], list[Finding]] = lambda *_: [],
-    ) -> Events:
+    def of(self, step: Callable[[DaySteps], Step]) -> Events:
         with guarded(self.context.op_execution_context), ExitStack() as stack:
-            steps = DaySteps(self.settings, parse_day(self.context.partition_key))
-            checks_only = not self.context.selected_asset_keys
-            if checks_only and steps.has_jobs():
-                yield from self._results(verify(steps.folder, self.settings))
-            elif not checks_only and (draft := stack.enter_context(step(steps))):
+            if not self.context.selected_asset_keys:
+                yield from check_selected(self.context.op_execution_context, self.settings)
+            elif not self.context.has_partition_key:
+                raise SettingsError("this run names no day: choose a partition")
+            elif draft := stack.enter_context(step(DaySteps(self.settings, parse_day(self.context.partition_key)))):
                 yield from self._publish(draft, stack)
             else:
                 self._skip()
 
     def _publish(self, draft: Draft, step: ExitStack) -> Events:
+        for warning in (problem for finding in draft.findings if finding.warning_only for problem in finding.problems):
+            self.context.log.warning(warning)
         # A failed check does not stop Dagster from storing an output, so there must be none.
         if any(finding.is_error for finding in draft.findings):
-            yield from self._results(draft.findings)
+            yield from check_results(draft.findings, self.context.selected_asset_check_keys)
             raise_on_error(draft.findings)
         if draft.kept:
             self.context.log.info("The jobs file is gone, so the stored jobs stay as they are.")
         elif draft.source:
-            self.context.log_event(self._observation(draft.source))
+            self.context.log_event(dg.AssetMaterialization(JOBS_FILE, None, draft.source, self.context.partition_key))
         tables = {dg.AssetKey(name): spec for name, spec in day_tables(self.settings).items()}
         selected = [key for key in tables if key in self.context.selected_asset_keys]
         # An op's tables come from one read, so those that were not selected go along with the last that was.
@@ -145,25 +141,13 @@ class _Run:
             value = Audited(draft, [path, *(others if key == selected[-1] else [])], step)
             metadata = table_metadata(draft.tables, tables[key], draft.counts.get(path, {}))
             yield dg.Output(value, self.context.output_for_asset_key(key), metadata)
-        yield from self._results(draft.findings)
-
-    def _results(self, findings: Sequence[Finding]) -> Iterator[dg.AssetCheckResult]:
-        keys = {key.name: key for key in self.context.selected_asset_check_keys}
-        for finding in findings:
-            if finding.warning_only:
-                for problem in finding.problems:
-                    self.context.log.warning(problem)
-            if finding.check.name in keys:
-                yield check_result(keys[finding.check.name], finding)
-
-    def _observation(self, source: Mapping[str, str | int | bool]) -> dg.AssetObservation:
-        return dg.AssetObservation(JOBS_FILE, partition=self.context.partition_key, metadata=source)
+        yield from check_results(draft.findings, self.context.selected_asset_check_keys)
 
     def _skip(self) -> None:
         context, day = self.context, self.context.partition_key
         why = f"Skipped {day}: there is neither a jobs file nor stored jobs, so nothing was written."
         context.log.warning(why)
-        if "dagster/backfill" not in context.run.tags or not context.selected_asset_keys:
+        if "dagster/backfill" not in context.run.tags:
             return
         # Dagster fails a backfill in which a partition was not materialized, and holds back what depends on it.
         graph = context.job_def.asset_layer.asset_graph

@@ -7,6 +7,7 @@ from datetime import date
 import dagster as dg
 
 from vov_assets.errors import VovError, explain
+from vov_assets.orchestration.assets import JOBS_FILE, day_tables
 from vov_assets.orchestration.runs import DAY_JOB, busy_days, fail_dead_runs
 from vov_assets.pipeline.survey import Need, Survey, survey
 from vov_assets.settings import Settings, digest
@@ -14,15 +15,6 @@ from vov_assets.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
 _NIGHTLY = (Need.FAILED, Need.OUTDATED)
-
-
-def day_job() -> "dg.UnresolvedAssetJobDefinition":
-    return dg.define_asset_job(
-        DAY_JOB,
-        dg.AssetSelection.groups("days"),
-        description="Every table and check of one day.",
-        tags={"dagster/retry_strategy": "ALL_STEPS"},
-    )
 
 
 def folder_sensor(settings: Settings, first_day: date) -> dg.SensorDefinition:
@@ -40,9 +32,12 @@ def folder_sensor(settings: Settings, first_day: date) -> dg.SensorDefinition:
         ready = [day for day in due if str(day) in occasions and str(day) not in tried and day not in busy]
         started = ready[: settings.sensor_max_days]
         cursor = json.dumps(tried | {str(day): occasions[str(day)] for day in started})
-        if not started:
-            return dg.SensorResult(skip_reason=_why_idle(found, busy), cursor=cursor)
-        return dg.SensorResult([_request(day, due[day], settings) for day in started], cursor=cursor)
+        return dg.SensorResult(
+            run_requests=[_request(day, due[day], settings) for day in started],
+            skip_reason=None if started else _why_idle(found, busy),
+            cursor=cursor,
+            asset_events=_unrecorded(context.instance, found, busy, settings),
+        )
 
     return jobs_folder_sensor
 
@@ -72,6 +67,20 @@ def _look(instance: dg.DagsterInstance, settings: Settings, first_day: date, pat
     return survey(settings, first_day, patient, _SECONDS_TO_SURVEY), busy | busy_days(instance)
 
 
+def _unrecorded(
+    instance: dg.DagsterInstance, found: Survey, busy: set[date], settings: Settings
+) -> list[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
+    """Shows in the UI the current days that Dagster's database does not know, as after its loss."""
+    tables = list(day_tables(settings))
+    recorded = instance.get_materialized_partitions(dg.AssetKey(tables[-1]))
+    days = [day for day, state in found.days.items() if not (state.need or day in busy or str(day) in recorded)]
+    return [
+        dg.AssetMaterialization(name, "Found in the store.", partition=str(day))
+        for day in days[: settings.sensor_max_days]
+        for name in (JOBS_FILE, *tables)
+    ]
+
+
 def _occasion(day: date, found: Survey, settings: Settings) -> str:
     """Changes when the day deserves another try. Today's file changes all the time, so there the clock decides."""
     state = found.days[day]
@@ -83,7 +92,9 @@ def _occasion(day: date, found: Survey, settings: Settings) -> str:
 def _request(day: date, need: Need, settings: Settings, run_key: str | None = None) -> dg.RunRequest:
     # Today and yesterday go ahead of runs launched by hand, which have priority 0, and older days after them.
     priority = 2 - (settings.today() - day).days
-    return dg.RunRequest(run_key, partition_key=str(day), tags={"vov/reason": need, "dagster/priority": str(priority)})
+    return dg.RunRequest(
+        run_key, partition_key=str(day), tags={"vov/reason": need.value, "dagster/priority": str(priority)}
+    )
 
 
 def _why_idle(found: Survey, busy: set[date]) -> str:

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -33,6 +34,7 @@ class _Runner:
         self._instance = dg.DagsterInstance.get()
 
     def run(self, day: date, force: bool) -> Outcome:
+        run_id = str(uuid.uuid4())
         result = self._job.execute_in_process(
             {
                 "ops": {"parse_jobs_file": {"config": {"force": force}}},
@@ -41,8 +43,9 @@ class _Runner:
             self._instance,
             str(day),
             raise_on_error=False,
+            run_id=run_id,
             # The daemon could not retry it, as it belongs to no code location.
-            tags={"dagster/max_retries": "0", **process_tag()},
+            tags={"dagster/max_retries": "0", **process_tag(run_id)},
         )
         warnings = [
             str(problem.value)

@@ -12,10 +12,12 @@ from contextlib import suppress
 
 from vov_assets.errors import SettingsError, UnreachableError
 from vov_assets.home import jobs_folder, store_location
+from vov_assets.orchestration.assets import DAYS_GROUP
 from vov_assets.orchestration.instance import prepare_instance
 from vov_assets.settings import Settings
 from vov_assets.store.days import Store
 
+_LOCATION = "vov_assets.definitions"
 _LOOPBACK = "127.0.0.1"  # The UI has no login.
 
 
@@ -29,7 +31,7 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
     # Set before the child starts, so that it does not inherit a background shell's deafness to SIGINT.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: stopped.append(received))
-    arguments = ["-m", "vov_assets.definitions", "-h", _LOOPBACK, "-p", str(port), "--log-level", "warning"]
+    arguments = ["-m", _LOCATION, "-h", _LOOPBACK, "-p", str(port), "--log-level", "warning"]
     quiet = os.environ | {"PYTHONWARNINGS": os.environ.get("PYTHONWARNINGS", "ignore")}
     with subprocess.Popen([sys.executable, "-m", "dagster", "dev", *arguments], cwd=home, env=quiet) as dagster:
         announced = False
@@ -38,7 +40,7 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
                 url = f"http://{_LOOPBACK}:{port}"
                 announce(f"Dagster is at {url}, writing to {store_location(settings)}. Ctrl-C stops it.")
                 if sys.stdout.isatty() and (sys.platform == "darwin" or "DISPLAY" in os.environ):
-                    webbrowser.open(f"{url}/asset-groups")
+                    webbrowser.open(f"{url}/locations/{_LOCATION}/asset-groups/{DAYS_GROUP}")
             time.sleep(0.2)
         dagster.send_signal(signal.SIGINT)
     return 0 if stopped else dagster.returncode

@@ -56,7 +56,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     files = find_day_files(jobs_folder(settings))
     store = Store(store_location(settings))
     stored = store.inventory(update_cache=True)
-    judge = _Judge(settings, store.read_cache("files"), patient, time.monotonic() + seconds)
+    judge = _Judge(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
     days: dict[date, DayState] = {}
     left: dict[str, list[date]] = {}
     for day in sorted(files.keys() | stored.keys(), reverse=True):
@@ -98,7 +98,9 @@ class _Judge:
         if stored.failure:
             return self._news(day, copies, stored.failure.reading, stored.failure.fingerprint) or Need.FAILED
         if stored.unfinished or not stored.reading:
-            return Need.HALF_DONE if copies or stored.has_jobs else None
+            if not copies and not stored.has_jobs:
+                raise _NotYetError("as there is nothing to rebuild it from")
+            return Need.HALF_DONE
         outdated = Need.OUTDATED if stored.settings != self._shaping else None
         return self._news(day, copies, stored.reading, stored.fingerprint) or outdated
 

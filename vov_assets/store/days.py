@@ -1,14 +1,16 @@
 """The store: a folder for each day, and what state each is in, read from the files themselves."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from vov_assets.errors import DataError, VovError
 from vov_assets.jobs.schema import JOBS, REJECTS
@@ -19,6 +21,8 @@ from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import FORMAT, Provenance, Reading
 from vov_assets.store.staging import Staging, stage
 from vov_assets.usage.schema import DAILY_USAGE
+
+T = TypeVar("T")
 
 DAY_PATHS = tuple(spec.path for spec in (JOBS, REJECTS, EVENTS, *META, DAILY_USAGE))
 STATE_FOLDER = "_state"
@@ -97,21 +101,21 @@ class Store:
         return [day for day in map(day_of_folder, self.folder.names()) if day]
 
     def failure(self, day: date) -> Failure | None:
-        return _failure(self._read_state(f"failed/{day}.json"))
+        return self._read_state(f"failed/{day}.json", Failure)
 
     def record_failure(self, day: date, failure: Failure) -> None:
-        self.folder.write_bytes(f"{STATE_FOLDER}/failed/{day}.json", json.dumps(asdict(failure), indent=1).encode())
+        self.folder.write_bytes(f"{STATE_FOLDER}/failed/{day}.json", to_json(failure, indent=1))
 
     def clear_failure(self, day: date) -> None:
         self.folder.remove(f"{STATE_FOLDER}/failed/{day}.json")
 
-    def read_cache(self, name: str) -> dict[str, Any]:
+    def read_cache(self, name: str, kind: type[dict[str, T]]) -> dict[str, T]:
         """A cache may be lost or deleted at any time."""
-        return self._read_state(f"cache/{name}-{FORMAT}.json")
+        return self._read_state(f"cache/{name}-{FORMAT}.json", kind) or {}
 
-    def write_cache(self, name: str, content: Mapping[str, Any]) -> None:
+    def write_cache(self, name: str, content: Mapping[str, object]) -> None:
         with suppress(OSError, VovError):
-            self.folder.write_bytes(f"{STATE_FOLDER}/cache/{name}-{FORMAT}.json", json.dumps(content).encode())
+            self.folder.write_bytes(f"{STATE_FOLDER}/cache/{name}-{FORMAT}.json", to_json(content))
 
     def inventory(self, update_cache: bool = False) -> dict[date, StoredDay]:
         """Every day that has a table or a failure. It costs one listing, and footers only of days that changed."""
@@ -125,9 +129,9 @@ class Store:
         days = {folder: day for folder in sorted(files) if (day := day_of_folder(folder))}
         signatures = {folder: digest(files[folder]) for folder in days}
         cache = {
-            folder: entry
-            for folder, entry in self.read_cache("days").items()
-            if entry["signature"] == signatures.get(folder)
+            folder: (signature, stored)
+            for folder, (signature, stored) in self.read_cache("days", dict[str, tuple[str, StoredDay]]).items()
+            if signature == signatures.get(folder)
         }
         changed = [folder for folder in days if folder not in cache]
         with ThreadPoolExecutor(8) as pool:  # On S3, each footer is a request.
@@ -135,10 +139,10 @@ class Store:
                 batch = changed[offset : offset + _DAYS_PER_CACHE_WRITE]
                 found = pool.map(lambda folder: self._inspect(days[folder], files[folder]), batch)
                 for folder, stored in zip(batch, found, strict=True):
-                    cache[folder] = {"signature": signatures[folder], "day": asdict(stored)}
+                    cache[folder] = (signatures[folder], stored)
                 if update_cache:
                     self.write_cache("days", cache)
-        return {day: _stored_day(cache[folder]["day"]) for folder, day in days.items()}
+        return {day: cache[folder][1] for folder, day in days.items()}
 
     def inspect(self, day: date) -> StoredDay:
         return self._inspect(day, {*self.day_folder(day).versions(), "failure"})
@@ -164,17 +168,8 @@ class Store:
             failure=self.failure(day) if "failure" in present else None,
         )
 
-    def _read_state(self, path: str) -> dict[str, Any]:
+    def _read_state(self, path: str, kind: type[T]) -> T | None:
         try:
-            return dict(json.loads(self.folder.read_bytes(f"{STATE_FOLDER}/{path}")))
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
-
-
-def _failure(values: Mapping[str, Any] | None) -> Failure | None:
-    return Failure(**{**values, "reading": Reading(**values["reading"])}) if values else None
-
-
-def _stored_day(values: Mapping[str, Any]) -> StoredDay:
-    reading = Reading(**values["reading"]) if values["reading"] else None
-    return StoredDay(**{**values, "reading": reading, "failure": _failure(values["failure"])})
+            return TypeAdapter(kind).validate_json(self.folder.read_bytes(f"{STATE_FOLDER}/{path}"))
+        except (FileNotFoundError, ValidationError):
+            return None

@@ -22,7 +22,8 @@ class Staging:
         self.paths: list[str] = []
 
     def writer(self, spec: TableSpec, keep_arrow_types: bool = False) -> TableWriter:
-        self.paths.append(spec.path)
+        if spec.path not in self.paths:  # A read may be tried twice.
+            self.paths.append(spec.path)
         return TableWriter(self.folder.path(spec.path), spec, keep_arrow_types)
 
     def write(self, spec: TableSpec, batches: Iterable[pa.Table], provenance: Provenance) -> None:

@@ -20,6 +20,9 @@ from vov_assets.text import printable
 from vov_assets.usage.history import History
 
 _COLOURS = ("#2b6cb0", "#dd8a2e", "#718096")
+# For ticks that are years, months, days, hours, minutes and seconds apart; and for the first of the next larger unit.
+_TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M"]
+_FIRST_TICKS = ["", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
 _STYLE: Any = {
     "text.parse_math": False,  # A name with dollar signs is not a formula.
     "font.size": 10,
@@ -61,9 +64,10 @@ def over_time(
             for index, span in enumerate(shown):
                 left, right = (history.begin_of(day) / 86_400 for day in span)
                 axes.axvspan(left, right, color=colour, alpha=0.3, linewidth=0, label=None if index else label)
-        locator = dates.AutoDateLocator(history.zone, maxticks=16)  # type: ignore[no-untyped-call]
+        locator = dates.AutoDateLocator(history.zone, minticks=4, maxticks=12)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, history.zone, show_offset=False))  # type: ignore[no-untyped-call]
+        ticks = dates.ConciseDateFormatter(locator, history.zone, _TICKS, _FIRST_TICKS, show_offset=False)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(ticks)
         axes.set(xlim=edges[[0, -1]] / 86_400, ylabel=unit, xlabel=f"time in {history.zone.key}")
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))

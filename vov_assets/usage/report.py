@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.settings import Settings
-from vov_assets.text import markdown_table, printable
+from vov_assets.text import count, markdown_table, printable
 from vov_assets.usage.charts import Chart, bars, over_time
 from vov_assets.usage.figures import EVERYTHING, LICENSE_CAVEAT, figures, jobs_waiting
 from vov_assets.usage.history import History
@@ -114,7 +114,7 @@ def _utilization(by_day: pd.DataFrame, history: History) -> dict[str, str]:
         return {"Utilization (no day is settled yet)": "-"}
     seconds = np.diff(calendar("day", history.first, history.last, history.zone)[1])
     mean = np.average(by_day["utilization"][settled], weights=seconds[settled])
-    return {f"Utilization, {settled.sum()} settled days": "-" if np.isnan(mean) else _percent(float(mean))}
+    return {f"Utilization, {count(settled.sum(), 'settled day')}": "-" if np.isnan(mean) else _percent(float(mean))}
 
 
 def _over_time(history: History, settings: Settings, where: Where, by_day: pd.DataFrame) -> list[Section]:

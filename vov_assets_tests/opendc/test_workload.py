@@ -1,0 +1,133 @@
+import json
+from collections import Counter
+from datetime import timedelta
+
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, parse, rows, vov, write_jobs
+from vov_assets_tests.reference import attempts_of
+from vov_assets_tests.strategies import histories
+
+NEXT = DAY + timedelta(1)
+HOST_LISTS = [None, "a,8,2000,8000\nb,8,3000,8000\nc,4,,,2,1000", "a,2,1000,500"]
+
+
+def export(folder, jobs, *options, hosts=None, status=0):
+    if hosts:
+        (folder / "hosts.csv").write_text(hosts)
+        (folder / "vov.toml").write_text('host_list = "hosts.csv"')
+        options += ("--config", folder / "vov.toml")
+    return vov("workload", write_jobs(folder / "file", jobs), "--out", folder / "out", *options, status=status)
+
+
+def hosts_of(path):
+    (cluster,) = json.loads(path.read_text())["clusters"]
+    return cluster["hosts"]
+
+
+def fits(task, host):
+    return (
+        task["cpu_count"] <= host["cpu"]["coreCount"]
+        and task["cpu_capacity"] / task["cpu_count"] <= host["cpu"]["coreSpeed"]
+        and task["mem_capacity"] / 1000 <= host["memory"]["memorySize"]
+        and task.get("gpu_count", 0) <= host.get("gpu", {}).get("coreCount", 0)
+    )
+
+
+@given(jobs=histories(), hosts=st.sampled_from(HOST_LISTS))
+def test_any_history_gives_a_workload_that_keeps_opendcs_rules(tmp_path_factory, jobs, hosts):
+    folder = tmp_path_factory.mktemp("workload")
+    ran = [a for a in attempts_of(parse(folder, HEADER + lines(jobs))[0]) if a.end > a.start]
+    assume(ran)
+    export(folder, jobs, hosts=hosts)
+    tasks, fragments, real = (
+        rows(folder / f"out/{name}.parquet") for name in ("workload/tasks", "workload/fragments", "real_tasks")
+    )
+
+    assert [task["id"] for task in tasks] == list(range(len(tasks)))
+    assert tasks == sorted(tasks, key=lambda task: task["submission_time"])
+    cores = Counter()
+    for task, fragment, truth in zip(tasks, fragments, real, strict=True):
+        start, end = truth["start_time"].timestamp(), truth["end_time"].timestamp()
+        assert task["id"] == fragment["id"] == truth["task_id"]
+        assert task["duration"] == fragment["duration"] == (end - start) * 1000
+        assert task["submission_time"] == truth["start_time"].replace(tzinfo=None) - timedelta(0, truth["wait_seconds"])
+        assert 0 < fragment["cpu_usage"] <= task["cpu_capacity"]
+        assert any(fits(task, host) for host in hosts_of(folder / "out/topology.json"))
+        cores[truth["job_id"], start, end, truth["wait_seconds"]] += task["cpu_count"]
+    assert cores == {(a.job_id, a.start, a.end, a.wait): a.cores for a in ran}
+
+
+def test_the_files_have_opendcs_schemas_and_units(tmp_path):
+    jobs = [
+        job(1, 100, 200, RESOURCES="CORES/4 RAM/2000", CPUTIME=100),
+        job(2, 100, 200, RESOURCES="CORES/2"),
+        job(3, None),
+        job(4, 200, 200),
+    ]
+    assert "leaving out 1 that never started and 1 of no length" in export(tmp_path, jobs).stdout
+    out = tmp_path / "out"
+    schemas = [pq.read_schema(out / f"workload/{name}.parquet") for name in ("tasks", "fragments")]
+    assert [[f"{field.name} {field.type}" for field in schema] for schema in schemas] == [
+        [
+            "id int32",
+            "submission_time timestamp[ms]",
+            "duration int64",
+            "cpu_count int32",
+            "cpu_capacity double",
+            "mem_capacity int64",
+        ],
+        ["id int32", "duration int64", "cpu_usage double"],
+    ]
+    assert not any(field.nullable for schema in schemas for field in schema)
+    tasks = rows(out / "workload/tasks.parquet")
+    assert [(task["cpu_capacity"], task["mem_capacity"]) for task in tasks] == [(10_000, 2_000_000), (5000, 0)]
+    assert [fragment["cpu_usage"] for fragment in rows(out / "workload/fragments.parquet")] == [2500, 5000]
+    assert hosts_of(out / "topology.json") == [
+        {"name": "H1", "count": 1, "cpu": {"coreCount": 6, "coreSpeed": 2500}, "memory": {"memorySize": 2000}}
+    ]
+    assert json.loads((out / "experiment.json").read_text()) == {
+        "name": "replay",
+        "topologies": [{"pathToFile": "topology.json"}],
+        "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
+    }
+
+
+def test_a_job_spread_over_hosts_is_a_task_on_each(tmp_path):
+    export(tmp_path, [job(1, EXEHOST="a", DPHOSTS="a a b")])
+    tasks = rows(tmp_path / "out/real_tasks.parquet")
+    assert [(task["host_name"], task["cores"]) for task in tasks] == [("a", 2), ("b", 1)]
+
+
+def test_the_range_takes_attempts_from_later_files_and_reruns_wait_from_their_last_end(site, tmp_path):
+    site.write(DAY, [job(1, 100, 200, STATUS="Failed")])
+    site.write(NEXT, [job(2, -500, 500, day=NEXT), job(1, 100, 200, day=NEXT, SUBMITTIME=T0 + 90)])
+
+    def exported(day):
+        vov("workload", site.jobs, "--out", tmp_path / "out", "--from", day, "--to", day)
+        return [(task["job_id"], task["wait_seconds"]) for task in rows(tmp_path / "out/real_tasks.parquet")]
+
+    assert exported(DAY) == [(1, 10), (2, 10)]
+    assert exported(NEXT) == [(1, 86_300), (2, 10)]
+
+
+def test_scale_writes_a_topology_for_each_size(tmp_path):
+    printed = export(tmp_path, [job(1)], "--scale", "0.8,1,1.2", hosts="node[1-10],16\nbig,64").stdout
+    experiment = json.loads((tmp_path / "out/experiment.json").read_text())
+    counts = [[h["count"] for h in hosts_of(tmp_path / "out" / t["pathToFile"])] for t in experiment["topologies"]]
+    assert counts == [[8, 1], [10, 1], [12, 1]]
+    assert "topology-0.8.json: 9 hosts, 192 cores" in printed
+
+
+@pytest.mark.parametrize(
+    ("scale", "hosts", "cause"), [("2", None, "needs a host list"), ("0", "a,1", "above 0"), ("x", "a,1", "factors")]
+)
+def test_a_wrong_scale_is_refused(tmp_path, scale, hosts, cause):
+    assert cause in export(tmp_path, [job(1)], "--scale", scale, hosts=hosts, status=2).stderr
+
+
+def test_a_range_in_which_nothing_ran_is_refused(tmp_path):
+    assert "no job ran" in export(tmp_path, [job(1, None)], status=1).stderr
