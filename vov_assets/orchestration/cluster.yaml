@@ -15,8 +15,9 @@ run_launcher:
       env: VOV_REDIS_URL
     default_queue: dagster
     config_source:
-      # A worker that reserved runs would keep them from idle ones.
+      # A worker that reserved runs would keep them from idle ones, and take them along if it died.
       worker_prefetch_multiplier: 1
+      worker_disable_prefetch: true
 
 run_coordinator:
   module: dagster.core.run_coordinator

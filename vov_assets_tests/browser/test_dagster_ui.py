@@ -1,0 +1,149 @@
+"""A real browser against the real web server and daemon."""
+
+import os
+import re
+import sys
+from datetime import timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from vov_assets_tests import servers
+from vov_assets_tests.helpers import HEADER, ROOT, rows, vov
+
+pytestmark = pytest.mark.ui
+LOCATION = "locations/vov_assets.definitions"
+
+
+@pytest.fixture
+def days(site):
+    """Five days. The first and the last are in the store already, so that the sensor has nothing to do."""
+    days = [site.settings.today() - timedelta(age) for age in range(6, 1, -1)]
+    for day in (days[0], days[-1]):
+        site.write(day)
+        site.build(day)
+    return days
+
+
+@pytest.fixture
+def ui(site, days):
+    with servers.ui(site.root) as server:
+        yield server
+
+
+def outcomes(ui, job):
+    return {run["dagster/partition"]: run["status"] for run in ui.runs() if run["jobName"] == job}
+
+
+def choose_days(page, text):
+    page.get_by_role("button", name="Materialize all").click()
+    box = page.get_by_role("dialog").get_by_role("textbox").first
+    box.fill(text)
+    box.press("Enter")
+
+
+def test_materialize_a_day_see_its_checks_pass_and_run_them_again(ui, page, days):
+    page.goto(f"{ui.url}/{LOCATION}/asset-groups/days")
+    choose_days(page, str(days[0]))
+    page.get_by_role("button", name="Launch 1 run").click()
+    ui.wait_for(lambda: outcomes(ui, "__ASSET_JOB") == {str(days[0]): "SUCCESS"})
+
+    page.goto(f"{ui.url}/assets/task_events?view=checks")
+    expect(page.get_by_text("Succeeded")).to_have_count(8)
+    expect(page.get_by_text(str(days[0]), exact=True)).to_be_visible()
+    page.get_by_role("button", name="Execute all").click()
+    ui.wait_for(lambda: [run["status"] for run in ui.runs() if run["jobName"] == "__ASSET_JOB"] == ["SUCCESS"] * 2)
+
+    page.goto(f"{ui.url}/assets/task_events?view=partitions&partition={days[0]}")
+    expect(page.get_by_role("row", name="COMPLETED 3", exact=True)).to_be_visible()
+
+
+def test_a_backfill_finishes_across_days_with_no_file(site, ui, page, days):
+    page.goto(f"{ui.url}/{LOCATION}/asset-groups/days")
+    choose_days(page, f"[{days[0]}...{days[-1]}]")
+    page.get_by_role("button", name="Launch backfill").click()
+    ui.wait_for(lambda: ui.backfills() not in ([], ["REQUESTED"]), 300)
+
+    assert ui.backfills() == ["COMPLETED_SUCCESS"]
+    assert outcomes(ui, "__ASSET_JOB") == {str(day): "SUCCESS" for day in days}
+    assert sorted(site.store.glob("day=*")) == [site.folder(days[0]), site.folder(days[-1])]
+    page.goto(f"{ui.url}/runs?view=backfills")
+    expect(page.get_by_text("Completed")).to_be_visible()
+
+
+def test_the_sensor_takes_a_new_file_and_a_ruined_one_shows_its_reason(site, ui, page, days):
+    new, ruined = days[1:3]
+    site.write(new)
+    site.file(ruined).write_text(HEADER + "<img src=x>,ruined\n")
+    ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(new): "SUCCESS", str(ruined): "FAILURE"})
+
+    page.goto(f"{ui.url}/assets/jobs?view=partitions&partition={ruined}")
+    expect(page.get_by_text("Materialized (3)")).to_be_visible()
+    expect(page.get_by_text("Failed (1)")).to_be_visible()
+    (run,) = (run for run in ui.runs() if run["status"] == "FAILURE")
+    page.goto(f"{ui.url}/runs/{run['id']}")
+    expect(page.get_by_text(re.compile("1 of 1 lines rejected.*line 4: <img src=x>,ruined")).first).to_be_visible()
+
+
+def test_the_farm_report_appears_with_its_charts(ui, page):
+    ui.wait_for(lambda: any((run["jobName"], run["status"]) == ("refresh_report", "SUCCESS") for run in ui.runs()))
+    page.goto(f"{ui.url}/assets/farm_report")
+    page.get_by_text("[Show Markdown]").first.click()
+    chart = page.get_by_role("img", name="Cores in use")
+    expect(chart).to_be_visible()
+    assert chart.evaluate("image => image.naturalWidth") == 800
+
+
+def test_an_export_and_a_days_checks_are_launched_from_the_launchpad(site, ui, page, days):
+    page.goto(f"{ui.url}/{LOCATION}/jobs/export_run/playground")
+    page.locator(".CodeMirror").first.click()
+    page.keyboard.press("Control+A")
+    config = f"first_day: '{days[0]}', last_day: '{days[-1]}'"
+    page.keyboard.insert_text(f"ops: {{write_run: {{config: {{{config}}}}}}}")
+    page.get_by_role("button", name="Launch Run").click()
+    expect(page.get_by_text("Success", exact=True).first).to_be_visible()
+    assert len(rows(site.store / f"exports/run-{days[0]}_{days[-1]}/meta/task.parquet")) == 6
+
+    page.goto(f"{ui.url}/{LOCATION}/jobs/check_day/playground")
+    page.get_by_placeholder("Partition").click()
+    page.get_by_text(str(days[0]), exact=True).click()
+    expect(
+        page.get_by_text(f"dagster/partition: {days[0]}").or_(page.get_by_text(f"partition: {days[0]}"))
+    ).to_be_visible()
+    page.get_by_role("button", name="Launch Run").click()
+    ui.wait_for(lambda: outcomes(ui, "check_day") == {str(days[0]): "SUCCESS"})
+
+
+def test_a_run_that_is_killed_is_tried_again(site, ui, days):
+    site.write(days[1], 100_000)
+    ui.wait_for(lambda: list(site.store.glob("_staging/*/*.tmp")))
+    (run,) = (p for p in ui.family() if any("_staging" in file.path for file in p.open_files()))
+    run.kill()
+    ui.wait_for(lambda: "SUCCESS" in [run["status"] for run in ui.runs() if run["jobName"] == "materialize_day"], 300)
+    vov("check", site.store)
+
+
+def test_the_command_stops_all_its_processes_and_keeps_the_history(site, days):
+    with servers.ui(site.root) as ui:
+        runs = ui.wait_for(lambda: [run["id"] for run in ui.runs() if run["status"] == "SUCCESS"])
+        assert f"port {ui.port} is in use" in vov("ui", "--port", ui.port, status=2).stderr
+        family = ui.family()
+        ui.process.terminate()
+        assert ui.process.wait(120) == 0
+        servers.wait_for(lambda: all(not p.is_running() or p.status() == "zombie" for p in family))
+    with servers.ui(site.root) as ui:
+        assert [run["id"] for run in ui.runs()] == runs
+
+
+def test_plain_dagster_dev_in_the_checkout_runs_the_demo(tmp_path):
+    port = servers.free_port()
+    command = [sys.executable, "-m", "dagster", "dev", "-h", servers.LOOPBACK, "-p", port]
+    (checkout := tmp_path / "checkout").mkdir()  # Dagster leaves a temporary instance where it is killed.
+    for name in ("workspace.yaml", "dagster.yaml"):
+        (checkout / name).write_bytes((ROOT / name).read_bytes())
+    with servers.Dagster(command, tmp_path / "log", port, cwd=checkout) as dagster:
+        dagster.wait_for(lambda: any(run["status"] == "SUCCESS" for run in dagster.runs()))
+        assert dagster.ask("{instance {runQueueConfig {maxConcurrentRuns}}}")["instance"]["runQueueConfig"] == {
+            "maxConcurrentRuns": 2
+        }
+    assert list((tmp_path / os.environ["XDG_DATA_HOME"]).glob("vov-assets/demo-*/store/day=*/task.parquet"))
