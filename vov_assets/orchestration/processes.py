@@ -53,7 +53,8 @@ def work(settings: Settings, slots: int) -> None:
     from vov_assets.orchestration.launcher import worker_app
 
     name = f"vov-{os.getpid()}@{socket.gethostname()}"
-    worker_app().worker_main(["worker", f"--concurrency={slots}", f"--hostname={name}", "--queues=dagster", "-l=INFO"])
+    options = [f"--concurrency={slots}", f"--hostname={name}", "--queues=dagster", "--loglevel=INFO"]
+    worker_app().worker_main(["worker", *options])
 
 
 def _check_places(settings: Settings) -> None:

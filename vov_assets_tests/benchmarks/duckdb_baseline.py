@@ -4,6 +4,7 @@ Writes jobs.parquet, task.parquet and meta/task.parquet for one clean version 1 
 It handles no reruns, bad lines or ties between tasks, and checks nothing.
 """
 
+import gzip
 import sys
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import duckdb
 
 source, out = sys.argv[1], Path(sys.argv[2])
 (out / "meta").mkdir(parents=True, exist_ok=True)
-with Path(source).open() as f:
+with (gzip.open if source.endswith(".gz") else open)(source, "rt") as f:
     names = [next(f) for _ in range(3)][2].split(":")[1].strip().split(",")
 db = duckdb.connect()
 db.execute("set enable_progress_bar = false")

@@ -1,4 +1,4 @@
-"""Write a synthetic day of a chip-design farm, about five task rows a job: make_day.py JOBS FILE [SEED]"""
+"""Write a synthetic day of a chip-design farm, about five task rows a job: make_day.py JOBS FILE [SEED [DAYS_LATER]]"""
 
 import sys
 from pathlib import Path
@@ -9,7 +9,8 @@ FIELDS = (
     "ID,JOBCLASS,PROJECT,GROUP,USER,OSGROUP,DP,DIR,ENV,TOOL,JOBNAME,SPRIORITY,XPRIORITY,RESOURCES,GRABBED,LICENSES,"
     "SUBMITHOST,EXEHOST,DPHOSTS,SUBMITTIME,STARTTIME,ENDTIME,STATUS,EXIT,MAXRAM,CPUTIME,QUEUE"
 )
-MIDNIGHT = 1773532800  # 2026.03.15 UTC
+DAYS_LATER = int(sys.argv[4]) if len(sys.argv) > 4 else 0
+MIDNIGHT = 1773532800 + DAYS_LATER * 86400  # 2026.03.15 UTC
 
 n = int(sys.argv[1])
 rng = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 1)
@@ -18,7 +19,7 @@ run = np.minimum(rng.lognormal(5.0, 1.7, n).astype(int) + 1, 5 * 86400)
 wait = rng.lognormal(2.5, 2.0, n).astype(int)
 cores = rng.choice([1, 1, 1, 1, 2, 4, 8], n)
 columns = (
-    np.argsort(np.argsort(end - run - wait)) + 5000,
+    np.argsort(np.argsort(end - run - wait)) + 5000 + DAYS_LATER * n,
     rng.integers(0, 300, n),
     rng.integers(0, 4000, n),
     cores,

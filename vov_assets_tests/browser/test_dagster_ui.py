@@ -68,7 +68,7 @@ def test_a_backfill_finishes_across_days_with_no_file(site, ui, page, days):
     assert outcomes(ui, "__ASSET_JOB") == {str(day): "SUCCESS" for day in days}
     assert sorted(site.store.glob("day=*")) == [site.folder(days[0]), site.folder(days[-1])]
     page.goto(f"{ui.url}/runs?view=backfills")
-    expect(page.get_by_text("Completed")).to_be_visible()
+    expect(page.get_by_text("Success", exact=True)).to_be_visible()
 
 
 def test_the_sensor_takes_a_new_file_and_a_ruined_one_shows_its_reason(site, ui, page, days):

@@ -95,8 +95,11 @@ def s3(folder):
         yield server
 
 
+@contextmanager
 def worker(folder, *options):
     """With folders of its own, as on another machine."""
     folder.mkdir()
     own = {"DAGSTER_HOME": str(folder), "TMPDIR": str(folder)}
-    return Server([*COMMAND, "worker", *options], folder / "log", env=os.environ | own)
+    with Server([*COMMAND, "worker", *options], folder / "log", env=os.environ | own) as server:
+        server.wait_for(lambda: " ready." in server.log.read_text())
+        yield server

@@ -1,0 +1,108 @@
+"""Benchmarks of the command alone."""
+
+import gzip
+import json
+import math
+from dataclasses import replace
+from datetime import timedelta
+
+import duckdb
+import pandas as pd
+import polars as pl
+
+from vov_assets.settings import Settings
+from vov_assets_tests.benchmarks import inputs
+from vov_assets_tests.benchmarks.inputs import MILLION
+from vov_assets_tests.benchmarks.measure import VOV, row, run, script, side_by_side
+from vov_assets_tests.helpers import DAY, HEADER, build_day, job, write_jobs
+
+
+def converting(work, source, *options):
+    return [VOV, "convert", source, "--out", work / "out", *options]
+
+
+def convert(work):
+    source = inputs.clean(work, MILLION)
+
+    def floor():
+        cost = run(script("floor", source, work / "out", work / "floor"))
+        return replace(cost, seconds=float(cost.output))
+
+    ours, sql, least = side_by_side(converting(work, source), script("duckdb_baseline", source, work / "sql"), floor)
+    beside = f"DuckDB {sql.seconds:.2f} s; floor {least.seconds:.2f} s"
+    row("`convert`, 1 M jobs: time", f"{ours.seconds:.2f} s", beside, ours.seconds / sql.seconds, 0.7)
+    row("its peak memory", f"{ours.mb:,.0f} MB", f"DuckDB {sql.mb:,.0f} MB", ours.mb / sql.mb, 0.75)
+    events, theirs = (work / name / "task.parquet" for name in ("out", "sql"))
+    size, limit = (path.stat().st_size / 1e6 for path in (events, theirs))
+    row("its `task.parquet`", f"{size:.1f} MB", f"DuckDB {limit:.1f} MB", size / limit, 1)
+    _read_by_others(events, theirs)
+
+    for name, other in (
+        ("gzip input", inputs.gzipped(work)),
+        ("1 M attempts, most of them reruns", inputs.reruns(work)),
+    ):
+        (work / "input.gz").unlink(missing_ok=True)
+        (work / "input.gz").symlink_to(other)
+        baseline = work / "input.gz" if "gzip" in name else other  # DuckDB knows compression by the name.
+        ours, sql = side_by_side(converting(work, other), script("duckdb_baseline", baseline, work / "sql"))
+        row(name, ours, f"DuckDB {sql}", ours.seconds / sql.seconds)
+
+
+def _read_by_others(events, theirs):
+    columns = ["timestamp", "task_id", "schedule_time", "finish_time", "scheduling_delay", "num_failures"]
+    sums = ", ".join(f"sum({name} % 1000003)" for name in columns)
+    expected, by_duckdb = (list(duckdb.read_parquet(str(path)).aggregate(sums).fetchone()) for path in (theirs, events))
+    by_polars = list(pl.read_parquet(events).select((pl.col(columns).cast(int) % 1_000_003).sum()).row(0))
+    by_pandas = list((pd.read_parquet(events, dtype_backend="numpy_nullable")[columns] % 1_000_003).sum())
+    assert expected == by_duckdb == by_polars == by_pandas
+
+
+def scale(work):
+    small, large = side_by_side(*(converting(work, inputs.clean(work, n * MILLION)) for n in (1, 10)), rounds=3)
+    row("10 M jobs: time", f"{large.seconds:.1f} s", f"1 M {small.seconds:.2f} s", large.seconds / small.seconds, 11)
+    row("10 M jobs: memory", f"{large.mb:,.0f} MB", "", large.mb / 1000, 4, " GB")
+    if gaia := inputs.gaia():
+        usual, dense = side_by_side(*(converting(work, gaia, "--interval", n) for n in (300, 30)), rounds=3)
+        row("Gaia at 30 s: memory", dense, f"at 300 s {usual}", dense.mb / usual.mb, 1.3)
+
+
+def bad_input(work):
+    sources = (inputs.clean(work, MILLION), inputs.few_bad_lines(work))
+    clean, bad = side_by_side(*(converting(work, source) for source in sources))
+    assert " 100 rejected" in bad.output
+    row(
+        "100 bad lines in 1 M", f"{bad.seconds:.2f} s", f"clean {clean.seconds:.2f} s", bad.seconds / clean.seconds, 1.3
+    )
+
+    (work / "long").write_bytes(HEADER.encode() + b"x" * 200 * 2**20)
+    write_jobs(work / "rows", [job(n, -80_000_000, 0) for n in range(4000)])
+    (work / "huge").write_bytes(gzip.compress(HEADER.encode()) + gzip.compress(b"\n" * 2**26) * 200)
+    for name, source, setting in (
+        ("refusing a 200 MB line", "long", "max_line_mb"),
+        ("refusing over a billion rows", "rows", "max_task_rows"),
+        ("refusing a gzip file of 13 GB", "huge", "max_file_gb"),
+    ):
+        cost = run(converting(work, work / source), status=1)
+        assert setting in cost.output
+        row(name, cost, "", cost.mb / 1000, 1, " GB")
+
+
+def report(work):
+    """Over a store of ten days with a million jobs each."""
+    (jobs := work / "ten-days").mkdir()
+    settings = Settings(jobs_dir=jobs, store=str(work / "report-store"), timezone="UTC", interval=0)
+    for offset in range(10):
+        day = DAY + timedelta(offset)
+        path = jobs / f"{day:%Y.%m.%d}"
+        run(script("make_day", MILLION, path, offset + 1, offset))
+        build_day(settings, day)
+        path.unlink()
+    query = [VOV, "report", settings.store, "--by", "user", "--format", "json"]
+    ours, sql = side_by_side(query, script("duckdb_report", settings.store), rounds=3)
+    found = json.JSONDecoder().raw_decode(ours.output, ours.output.index("["))[0]
+    for mine, theirs in zip(found, json.loads(sql.output), strict=True):
+        assert all(mine[name] == value or math.isclose(mine[name], value) for name, value in theirs.items())
+    row("`report --by user`, 10 M jobs: time", f"{ours.seconds:.1f} s", f"DuckDB {sql}", ours.seconds / sql.seconds, 3)
+    row("its peak memory", f"{ours.mb:,.0f} MB", "", ours.mb / 1000, 2, " GB")
+    page = run([VOV, "report", settings.store, "--html", work / "page.html"])
+    row("`report --html`, 10 M jobs", page, "", page.mb / 1000, 2, " GB")

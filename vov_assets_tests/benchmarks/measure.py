@@ -1,0 +1,52 @@
+"""Times whole processes, and prints the results against their targets."""
+
+import os
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+ROUNDS = int(os.environ.get("VOV_BENCH_ROUNDS", 5))
+VOV = Path(sys.executable).with_name("vov-assets")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mb: float
+    """Peak resident memory of the process, or of its largest child."""
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.mb:,.0f} MB"
+
+
+def script(name, *arguments):
+    return [sys.executable, Path(__file__).with_name(f"{name}.py"), *arguments]
+
+
+def run(command, status=0, **variables):
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    words = list(map(str, script("timed", *command)))
+    printed = subprocess.check_output(words, stderr=subprocess.STDOUT, env=environment, text=True)
+    output, _, figures = printed.rpartition("\n")
+    ended, seconds, mb = map(float, figures.split())
+    if ended != status:
+        raise SystemExit(f"{command} ended with status {ended:g}:\n{output}")
+    return Cost(seconds, mb, output)
+
+
+def side_by_side(*contenders, rounds=ROUNDS):
+    """The median cost of each command or function. They take turns, so that a machine's moods hit all alike."""
+    turns = [[each() if callable(each) else run(each) for each in contenders] for _ in range(rounds)]
+    return [
+        Cost(statistics.median(c.seconds for c in costs), statistics.median(c.mb for c in costs), costs[0].output)
+        for costs in zip(*turns, strict=True)
+    ]
+
+
+def row(measure, ours, beside="", value=None, most=None, unit=" x"):
+    result = "" if value is None else f"{value:,.2f}{unit}"
+    verdict = "" if most is None else f"{most:g}{unit}: {'met' if value <= most else '**missed**'}"
+    print(f"| {measure} | {ours} | {beside} | {result} | {verdict} |", flush=True)
