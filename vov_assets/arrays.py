@@ -47,7 +47,7 @@ def count_within(lengths: Array) -> Array:
 def share_out(amounts: Array, parts: Array) -> Array:
     """Each amount in so many whole parts, the first taking what is left over: 5 in 2 gives 3, 2."""
     if parts.max(initial=0) <= 1:
-        return np.repeat(amounts, parts)
+        return np.compress(parts, amounts)
     share, rest = np.divmod(np.repeat(amounts, parts), np.repeat(parts, parts))
     shares: Array = share + (count_within(parts) < rest)
     return shares

@@ -13,7 +13,8 @@ class Column:
     type: pa.DataType
     description: str
     nullable: bool = False
-    encoding: Literal["DICTIONARY", "PLAIN", "DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"] = "DICTIONARY"
+    encoding: Literal["DICTIONARY", "PLAIN", "DELTA"] = "DICTIONARY"
+    """Chosen by size and speed on the benchmark's day, among those that every Parquet reader knows."""
 
 
 @dataclass(frozen=True)

@@ -40,13 +40,13 @@ FIELDS = {
 
 TEXT, TIME, INT = pa.string(), pa.timestamp("ms", "UTC"), pa.int64()
 _FILE = Column("file", TEXT, "Name of the jobs file")
-_LINE = Column("line", INT, "Line in that file, from 1; the first, if it spans several", False, "DELTA_BINARY_PACKED")
+_LINE = Column("line", INT, "Line in that file, from 1; the first, if it spans several", False, "DELTA")
 
 JOBS = TableSpec(
     "jobs.parquet",
     "One row per line of the jobs file, which is one attempt of a job that ended on this day.",
     (
-        Column("job_id", INT, "Job number; a rerun keeps it", False, "DELTA_BINARY_PACKED"),
+        Column("job_id", INT, "Job number; a rerun keeps it", False, "DELTA"),
         Column("job_class", TEXT, "Job class", True),
         Column("project", TEXT, "Project that the job ran for", True),
         Column("fairshare_group", TEXT, "FairShare group", True),
@@ -65,14 +65,14 @@ JOBS = TableSpec(
         Column("submit_host", TEXT, "Host that it was submitted from", True),
         Column("exec_host", TEXT, "Host that it ran on", True),
         Column("dp_hosts", pa.list_(TEXT), "Hosts of a distributed job, an entry per slot", True),
-        Column("submit_time", TIME, "Submission, UTC", True, "DELTA_BINARY_PACKED"),
-        Column("start_time", TIME, "Start, UTC; null if it never started", True, "DELTA_BINARY_PACKED"),
-        Column("end_time", TIME, "End, UTC", False, "DELTA_BINARY_PACKED"),
+        Column("submit_time", TIME, "Submission, UTC", True, "DELTA"),
+        Column("start_time", TIME, "Start, UTC; null if it never started", True, "DELTA"),
+        Column("end_time", TIME, "End, UTC", False, "DELTA"),
         Column("status", TEXT, "Such as Done, Failed or Withdrawn", True),
         Column("exit_code", INT, "Exit status", True),
-        Column("max_ram_mb", INT, "Peak memory, MB", True, "DELTA_BINARY_PACKED"),
+        Column("max_ram_mb", INT, "Peak memory, MB", True, "DELTA"),
         Column("cpu_seconds", pa.float64(), "CPU time over all cores, seconds", True),
-        Column("queue_seconds", INT, "Wait in the queue, seconds", True, "DELTA_BINARY_PACKED"),
+        Column("queue_seconds", INT, "Wait in the queue, seconds", True, "DELTA"),
         _FILE,
         _LINE,
         Column("cores", pa.int32(), "Cores held, from the resources; at least 1"),

@@ -163,7 +163,7 @@ class Audit:
             if name in self._open or name == "cpu_time_active" or not _is_counter(name) or values.any()
         }
         order = stable_order(joined["task_id"])
-        columns = {name: values[order] for name, values in joined.items()}
+        columns = {name: values.take(order) for name, values in joined.items()}
         return _ByTask(columns, order >= carried, ~differs_from_previous(columns["task_id"]))
 
     def _check_states(self, tasks: _ByTask) -> None:
@@ -244,7 +244,7 @@ def _is_counter(name: str) -> bool:
 
 
 def _select(rows: dict[str, Array], positions: Array, names: Iterable[str]) -> dict[str, Array]:
-    return {name: rows[name][positions] for name in names}
+    return {name: rows[name].take(positions) for name in names}
 
 
 def _concatenate(parts: list[dict[str, Array]]) -> dict[str, Array]:

@@ -8,9 +8,7 @@ STATES = ("PROVISIONING", "RUNNING", "PAUSED", "FAILED", "COMPLETED", "TERMINATE
 PROVISIONING, RUNNING, PAUSED, FAILED, COMPLETED, TERMINATED = range(len(STATES))
 
 _TEXT, _INT32, _INT64, _FLOAT = pa.string(), pa.int32(), pa.int64(), pa.float32()
-_TIMESTAMP = Column(
-    "timestamp", _INT64, "Time of the row, ms after start_time in meta/simulation", False, "DELTA_BINARY_PACKED"
-)
+_TIMESTAMP = Column("timestamp", _INT64, "Time of the row, ms after start_time in meta/simulation", False, "DELTA")
 
 EVENTS_WITH_GPUS = TableSpec(
     "task.parquet",
@@ -18,28 +16,28 @@ EVENTS_WITH_GPUS = TableSpec(
     "The order of the rows is data, and the counters are cumulative.",
     (
         _TIMESTAMP,
-        Column("task_id", _INT32, "Key into meta/task.parquet", False, "PLAIN"),
+        Column("task_id", _INT32, "Key into meta/task.parquet", False, "DELTA"),
         Column("host_id", _INT32, "Host that it last ran on; null until first placed", True),
         Column("task_state", _TEXT, ", ".join(STATES)),
         Column("cpu_usage", _FLOAT, "CPU capacity in use, MHz; 0 unless running", False, "PLAIN"),
         Column("cpu_demand", _FLOAT, "CPU capacity asked for, MHz; 0 unless running"),
-        Column("cpu_time_active", _INT64, "CPU time used so far, ms", False, "PLAIN"),
-        Column("cpu_time_idle", _INT64, "Core time held but not used so far, ms", False, "PLAIN"),
-        Column("cpu_time_steal", _INT64, "Always 0 ms: not recorded"),
-        Column("cpu_time_lost", _INT64, "Always 0 ms: not recorded"),
+        Column("cpu_time_active", _INT64, "CPU time used so far, ms", False, "DELTA"),
+        Column("cpu_time_idle", _INT64, "Core time held but not used so far, ms", False, "DELTA"),
+        Column("cpu_time_steal", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
+        Column("cpu_time_lost", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
         Column("gpu_usage", _FLOAT, "GPU capacity held, MHz; 0 unless running"),
         Column("gpu_demand", _FLOAT, "GPU capacity asked for, MHz; 0 unless running"),
         Column("gpu_time_active", _INT64, "GPU time held so far, ms"),
-        Column("gpu_time_idle", _INT64, "Always 0 ms: not recorded"),
-        Column("gpu_time_steal", _INT64, "Always 0 ms: not recorded"),
-        Column("gpu_time_lost", _INT64, "Always 0 ms: not recorded"),
-        Column("num_failures", _INT64, "FAILED rows so far, this one included"),
-        Column("num_pauses", _INT64, "PAUSED rows so far, this one included"),
-        Column("schedule_time", _INT64, "Start of the latest attempt, ms; null until first placed", True, "PLAIN"),
+        Column("gpu_time_idle", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
+        Column("gpu_time_steal", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
+        Column("gpu_time_lost", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
+        Column("num_failures", _INT64, "FAILED rows so far, this one included", False, "PLAIN"),
+        Column("num_pauses", _INT64, "PAUSED rows so far, this one included", False, "PLAIN"),
+        Column("schedule_time", _INT64, "Start of the latest attempt, ms; null until first placed", True),
         Column("finish_time", _INT64, "Latest completion, failure or termination, ms; else null", True, "PLAIN"),
         Column("scheduling_delay", _INT64, "Total of the waits that have ended, ms"),
-        Column("failure_delay", _INT64, "Run time of the failed attempts so far, ms"),
-        Column("checkpoint_delay", _INT64, "Always 0 ms: not recorded"),
+        Column("failure_delay", _INT64, "Run time of the failed attempts so far, ms", False, "PLAIN"),
+        Column("checkpoint_delay", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
     ),
 )
 EVENTS = EVENTS_WITH_GPUS.without("gpu_")
@@ -53,12 +51,12 @@ TASK_META = TableSpec(
     "meta/task.parquet",
     "One row per task, with the values of its last attempt but its first submission.",
     (
-        Column("task_id", _INT32, "Unique within this folder", False, "DELTA_BINARY_PACKED"),
+        Column("task_id", _INT32, "Unique within this folder", False, "DELTA"),
         Column("cpu_count", _INT32, "Cores held"),
         Column("mem_capacity", _INT64, "Memory asked for, else peak used, else 0; MiB"),
         Column("gpu_count", _INT32, "GPUs held"),
-        Column("submission_time", _INT64, "Timestamp of its first row, ms", False, "DELTA_BINARY_PACKED"),
-        Column("job_id", _INT64, "Accelerator's job number", False, "DELTA_BINARY_PACKED"),
+        Column("submission_time", _INT64, "Timestamp of its first row, ms", False, "DELTA"),
+        Column("job_id", _INT64, "Accelerator's job number", False, "DELTA"),
         Column("job_name", _TEXT, "Name given by the user", True, "PLAIN"),
         Column("user_name", _TEXT, "Account that it ran as", True),
         Column("project", _TEXT, "Project that it ran for", True),

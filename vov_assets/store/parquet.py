@@ -65,7 +65,7 @@ class TableWriter:
             compression="zstd",
             store_schema=self._keep_arrow_types,
             use_dictionary=[leaf for c in columns if c.encoding == "DICTIONARY" for leaf in _leaves(c.name, c.type)],
-            column_encoding={c.name: c.encoding for c in columns if c.encoding != "DICTIONARY"},
+            column_encoding={c.name: "DELTA_BINARY_PACKED" for c in columns if c.encoding == "DELTA"},
             # Readers skip row groups by time and id; statistics on the rest only cost time.
             write_statistics=[c.name for c in columns if c.name.endswith(("time", "timestamp", "_id"))],
             write_batch_size=2**14,

@@ -51,7 +51,9 @@ def convert(work):
 def _read_by_others(events, theirs):
     columns = ["timestamp", "task_id", "schedule_time", "finish_time", "scheduling_delay", "num_failures"]
     sums = ", ".join(f"sum({name} % 1000003)" for name in columns)
-    expected, by_duckdb = (list(duckdb.read_parquet(str(path)).aggregate(sums).fetchone()) for path in (theirs, events))
+    expected, by_duckdb = (
+        list(duckdb.read_parquet(str(path)).aggregate(sums).fetchall()[0]) for path in (theirs, events)
+    )
     by_polars = list(pl.read_parquet(events).select((pl.col(columns).cast(int) % 1_000_003).sum()).row(0))
     by_pandas = list((pd.read_parquet(events, dtype_backend="numpy_nullable")[columns] % 1_000_003).sum())
     assert expected == by_duckdb == by_polars == by_pandas
