@@ -19,6 +19,7 @@ from vov_assets.errors import DataError, UnreachableError
 from vov_assets.settings import Limits
 
 BLOCK_BYTES = 16 * 2**20
+_PIECE_BYTES = 2**16
 
 _OPENERS: dict[bytes, tuple[str, Callable[[Any], Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
@@ -161,12 +162,23 @@ def _valid_utf8(block: bytes) -> bytes:
     """Drop byte order marks, and read each line that is not UTF-8 as Windows-1252."""
     if block.isascii():
         return block
-    block = block.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    pieces, begin = [], 0
+    while begin < len(block):  # In pieces, so that a few odd lines leave the rest on the fast path.
+        end = block.find(b"\n", begin + _PIECE_BYTES) + 1 or len(block)
+        pieces.append(_valid_piece(block[begin:end]))
+        begin = end
+    return b"".join(pieces)
+
+
+def _valid_piece(lines: bytes) -> bytes:
+    if lines.isascii():
+        return lines
+    lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
     try:
-        block.decode()
+        lines.decode()
     except UnicodeDecodeError:
-        return b"\n".join([line if line.isascii() else _valid_line(line) for line in block.split(b"\n")])
-    return block
+        return b"\n".join(map(_valid_line, lines.split(b"\n")))
+    return lines
 
 
 def _valid_line(line: bytes) -> bytes:

@@ -57,7 +57,7 @@ def few_bad_lines(work, path):
     """A hundred, spread evenly, of five kinds."""
     harms = (
         lambda line: line[:80] + b"\n",
-        lambda line: line.replace(b",BASE,", b',"BASE,'),
+        lambda line: line.replace(b",4,4,", b',"4,4,'),
         lambda line: line.replace(b",BASE,", b",BA,SE,"),
         lambda line: line[:50] + b"\0" * 500 + b"\n",
         lambda line: b"caf\xe9" + line,
