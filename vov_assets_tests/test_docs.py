@@ -30,16 +30,19 @@ def blocks(page, language):
 @pytest.fixture
 def store(site, monkeypatch):
     """Job 1 fails for good, 2 ends at noon, 3 is filed a day later, and the ID 1 comes again."""
-    site.write(
-        DAY, [job(1, 0, NOON + 1, STATUS="Failed", CPUTIME=3600), job(2, 0, NOON, USER="bob", CPUTIME=1800)]
-    )
+    site.write(DAY, [job(1, 0, NOON + 1, STATUS="Failed", CPUTIME=3600), job(2, 0, NOON, USER="bob", CPUTIME=1800)])
     site.write(NEXT, [job(3, -NOON, 0, day=NEXT, CPUTIME=7200), job(1, day=NEXT, CPUTIME=36)])
     site.build(DAY, NEXT)
     monkeypatch.chdir(site.store)
     return site
 
 
-STATES = {(str(DAY), 1, "TERMINATED"), (str(DAY), 2, "COMPLETED"), (str(NEXT), 1, "COMPLETED"), (str(NEXT), 3, "COMPLETED")}
+STATES = {
+    (str(DAY), 1, "TERMINATED"),
+    (str(DAY), 2, "COMPLETED"),
+    (str(NEXT), 1, "COMPLETED"),
+    (str(NEXT), 3, "COMPLETED"),
+}
 CPU_HOURS, RUNNING = {"ann": 3.01, "bob": 0.5}, {(str(DAY), 1), (str(NEXT), 3)}
 
 
