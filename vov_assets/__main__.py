@@ -1,5 +1,6 @@
-"""The process of the `vov-assets` command, tuned before Arrow and NumPy load."""
+"""The process of the `vov-assets` command, set up before Arrow and NumPy load."""
 
+import io
 import os
 import sys
 
@@ -18,6 +19,8 @@ def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
     if sys.argv[1:2] in (["convert"], ["check"]):
         sys.meta_path.insert(0, _NoPandas())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.
     from vov_assets.cli import main
 
     main(prog_name="vov-assets")

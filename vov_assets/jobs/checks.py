@@ -42,10 +42,6 @@ class RejectTally:
             example = f"line {row['line']}: {printable(row['text'] or '', 200)}"
             self.examples.setdefault((row["file"], row["reason"]), example)
 
-    @property
-    def by_reason(self) -> Counter[str]:
-        return sum(self.counts.values(), Counter())
-
 
 def check_lines(reads: Sequence[FileRead], job_files: pa.ChunkedArray, rejects: RejectTally) -> Finding:
     found = Counter({file: reasons.total() for file, reasons in rejects.counts.items()})

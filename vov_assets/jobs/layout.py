@@ -36,7 +36,7 @@ VERSION_1 = Header(tuple(FIELDS))
 def read_header(line: str, following: Iterable[str]) -> tuple[Header, int] | None:
     """The header that begins on this line, if one does, and the number of lines that it takes."""
     label = _FIELDS_LABEL.match(line)
-    cells = _cells(line[label.end() :] if label else line)
+    cells = _cells(line[label.end() :] if label else line.replace("# FIELDS:", ""))  # A spreadsheet can move the label.
     known = {cell.upper() for cell in cells} & FIELDS.keys()
     if not label:
         prose = COMMENT.match(line) and (" " in "".join(cells) or not re.search(f"[{DELIMITERS}]", line))

@@ -2,12 +2,11 @@ import os
 import pty
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
 from vov_assets.cli import main
-from vov_assets_tests.helpers import COMMAND, WORKED, rewrite, vov
+from vov_assets_tests.helpers import COMMAND, WORKED, job, rewrite, vov
 
 
 @pytest.mark.parametrize("command", main.commands)
@@ -23,15 +22,20 @@ def test_convert_and_check_do_not_import_dagster(tmp_path):
         assert b"dagster" not in process.stderr
 
 
-def test_a_terminal_gets_a_progress_bar(site, tmp_path):
+def test_a_terminal_gets_a_progress_bar():
     reader, terminal = pty.openpty()
     slow = "import time, vov_assets.cli.output as o\nwith o.progress('Reading', 'B', 2) as p: time.sleep(0.3); p(1)"
     environment = os.environ | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}
     subprocess.run([sys.executable, "-c", slow], stderr=terminal, env=environment, check=True)
     os.close(terminal)
-    with suppress(OSError), os.fdopen(reader, "rb", buffering=0) as shown:
-        text = shown.read(9999)
-    assert b"Reading:  50%" in text
+    with os.fdopen(reader, "rb", buffering=0) as shown:
+        assert b"Reading:  50%" in shown.read(9999)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelt_out(site):
+    site.write(jobs=[job(1, USER="é日")])
+    command = [*COMMAND, "report", site.jobs, "--by", "user"]
+    assert b"\xe9\\u65e5" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
 
 
 def test_check_names_the_first_offending_rows_and_exits_1(tmp_path):

@@ -72,6 +72,11 @@ def test_a_form_reads_as_the_clean_file(tmp_path, monkeypatch, form, block):
     assert (values(jobs), rejects) == (values(expected), [])
 
 
+def test_a_spreadsheet_may_move_the_label_with_the_first_column(tmp_path):
+    (found,), _, _ = parse(tmp_path, "# V 1\nUSER,ENDTIME,# FIELDS: ID\nann,1773532900,7\n")
+    assert (found["user_name"], found["job_id"]) == ("ann", 7)
+
+
 def test_a_missing_header_warns(tmp_path):
     assert "no header" in parse(tmp_path, BODY)[2].warnings[0]
 
