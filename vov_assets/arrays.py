@@ -1,5 +1,6 @@
 """Small bridges between Arrow columns and NumPy arrays."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Array, list[str | None]]:
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
     return to_numpy(encoded.indices, null=len(encoded.dictionary)), [*encoded.dictionary.to_pylist(), None]
+
+
+def count_texts(texts: pa.Array | pa.ChunkedArray) -> Counter[str]:
+    """Nulls are left out."""
+    codes, distinct = encode(texts)
+    return Counter({text: n for text, n in zip(distinct, np.bincount(codes).tolist(), strict=False) if text and n})
 
 
 def differs_from_previous(values: Array) -> Array:

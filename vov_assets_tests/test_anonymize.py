@@ -72,6 +72,11 @@ def test_footers_do_not_let_a_guessed_host_list_or_file_be_confirmed(source, tmp
     assert footers[0].settings["host_list"] != footers[1].settings["host_list"]
 
 
+def test_tables_left_from_before_are_named(source, tmp_path):
+    vov("convert", source, "--out", tmp_path / "out")
+    assert "real names: jobs.parquet" in vov("workload", source, "--out", tmp_path / "out", "--anonymize").stderr
+
+
 def test_pseudonyms_are_stable_for_one_key_from_a_file_or_the_environment(source, tmp_path):
     def user(*options):
         vov("convert", source, "--out", tmp_path / "out", "--anonymize", *options)

@@ -42,9 +42,10 @@ def convert(
     rerun on a later day is one task.
     """
     from vov_assets.pipeline.convert import convert
-    from vov_assets.pipeline.sources import one_queue
+    from vov_assets.pipeline.sources import one_queue, with_stored_settings
 
     queue, folder = one_queue(sources, settings), _output_folder(out, sources, settings)
+    settings = with_stored_settings(settings, [queue], warn)
     with progress("Reading", "B", queue.file_bytes(days)) as on_bytes, progress("Writing", " rows") as on_rows:
         written = convert(
             queue,
@@ -89,10 +90,10 @@ def workload(
     whichever file it is in.
     """
     from vov_assets.pipeline.replay import export_workload
-    from vov_assets.pipeline.sources import one_queue, with_stored_zone
+    from vov_assets.pipeline.sources import one_queue, with_stored_settings
 
     queue, folder = one_queue(sources, settings), _output_folder(out, sources, settings)
-    settings = with_stored_zone(settings, [queue])
+    settings = with_stored_settings(settings, [queue], warn)
     with progress("Reading", "B", queue.file_bytes(DayRange(days.first))) as on_bytes:
         written = export_workload(
             queue, folder, settings, days, scales=scale or (), pseudonyms=pseudonyms, on_bytes=on_bytes
@@ -102,6 +103,7 @@ def workload(
 
 
 def _output_folder(out: str, sources: tuple[str, ...], settings: Settings) -> Folder:
+    from vov_assets.jobs.files import day_of
     from vov_assets.store.days import is_store
     from vov_assets.store.folder import open_folder
     from vov_assets.usage.schema import DAILY_USAGE
@@ -111,4 +113,6 @@ def _output_folder(out: str, sources: tuple[str, ...], settings: Settings) -> Fo
     names = folder.names()
     if is_store(names) or DAILY_USAGE.path in names:
         raise SettingsError(f"--out {out} is a store or one of its days: choose another folder")
+    if any(map(day_of, names)):
+        raise SettingsError(f"--out {out} holds jobs files, and such a folder is only ever read: choose another")
     return folder

@@ -9,7 +9,7 @@ from vov_assets.cli.output import progress, refuse_jobs_folder, warn
 from vov_assets.days import DayRange
 from vov_assets.errors import DataError
 from vov_assets.settings import Settings
-from vov_assets.text import count
+from vov_assets.text import count, printable
 from vov_assets.usage.where import KEYS, parse_where
 
 
@@ -36,7 +36,7 @@ def report(
     are read for the jobs that ran in them. With neither --by nor --html, the rows are days.
     """
     from vov_assets.pipeline.history import load_history
-    from vov_assets.pipeline.sources import find_queues, with_stored_zone
+    from vov_assets.pipeline.sources import find_queues, with_stored_settings
     from vov_assets.usage import formats
     from vov_assets.usage.figures import LICENSE_CAVEAT, figures
     from vov_assets.usage.keys import REPORT_KEYS, columns_for
@@ -46,7 +46,7 @@ def report(
     if html:
         refuse_jobs_folder(html, sources, settings)
     queues = find_queues(sources)
-    settings = with_stored_zone(settings, queues)
+    settings = with_stored_settings(settings, queues, warn)
     columns = columns_for([*where, *([by] if by else []), *(REPORT_KEYS if html else [])])
     with progress("Reading", "B", sum(queue.file_bytes(DayRange(days.first)) for queue in queues)) as on_bytes:
         history = load_history(queues, days, columns, settings, on_bytes)
@@ -72,8 +72,13 @@ def check(location: str, settings: Settings) -> None:
     The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
     """
     from vov_assets.pipeline.verify import run_folders, verify_folder
+    from vov_assets.store.days import Store
 
     folders, results, failed = run_folders(location), {}, []
+    warn(
+        f"the last run of {day} failed: {printable(why.message, 400)}"
+        for day, why in Store(location).failures().items()
+    )
     with progress("Checking", "day", len(folders)) as advance:
         for folder in folders:
             results[folder] = verify_folder(folder, settings)

@@ -155,6 +155,8 @@ class RecordSplitter:
         if not self._header:
             self._warnings.add("no header: read as format version 1", self._number(index))
             self._settle_titles(data_only=False)
+        if "STARTTIME" not in layout.header.names:
+            self._warnings.add("the header lacks STARTTIME, so its jobs count as never started", self._header_line)
         self._layout = layout
         return True
 

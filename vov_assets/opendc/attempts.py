@@ -65,12 +65,11 @@ def outcomes(jobs: pa.Table, status_map: Mapping[str, str]) -> Array:
     return np.where(states < 0, by_exit, states)
 
 
-def unmapped_statuses(jobs: pa.Table, status_map: Mapping[str, str]) -> list[str]:
-    codes, statuses = encode(jobs["status"])
+def unmapped_statuses(lines_by_status: Mapping[str, int], status_map: Mapping[str, str]) -> list[str]:
     return [
         f"STATUS '{printable(status, 60)}' is not in status_map: {count(lines, 'line')} taken as TERMINATED"
-        for status, lines in zip(statuses, np.bincount(codes).tolist(), strict=False)
-        if lines and status and status.lower() not in status_map
+        for status, lines in lines_by_status.items()
+        if status.lower() not in status_map
     ]
 
 

@@ -10,7 +10,7 @@ from vov_assets.opendc.hosts import PLACEMENT_COLUMNS, Placement, host_speeds, m
 from vov_assets.opendc.topology import Topology
 from vov_assets.settings import Settings
 from vov_assets.tables import Column, TableSpec
-from vov_assets.text import count, printable, some
+from vov_assets.text import count
 
 _LABELS = ("user_name", "project", "job_class")
 WORKLOAD_COLUMNS = ("job_id", *_LABELS, *PLACEMENT_COLUMNS)
@@ -105,8 +105,6 @@ def build_workload(runs: pa.Table, settings: Settings) -> Workload:
     specs = [spec if settings.has_gpus else spec.without("gpu_") for spec in (TASKS, FRAGMENTS, REAL_TASKS)]
 
     warnings = []
-    if settings.hosts and (unlisted := [name for name in placement.names if name not in settings.hosts]):
-        warnings.append(f"not in the host list, so not in the topology: {some(map(printable, unlisted))}")
     if len(oversized):
         warnings.append(f"{count(len(oversized), 'attempt')} fit on no single host, and were split into tasks that do")
     if cut := int(((asked_mb > ram_mb) | (asked_gpus > gpus)).sum()):

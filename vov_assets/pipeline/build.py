@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from vov_assets.arrays import count_texts
 from vov_assets.checks import Finding
 from vov_assets.errors import DataError
 from vov_assets.jobs.reader import Chunk, Progress
@@ -48,7 +49,7 @@ def stage_run(
     with open_table(source, JOBS.path) as file:
         footer = file.own_provenance().derived(settings.shaping)
         jobs = file.read(ATTEMPT_COLUMNS)
-        unmapped = unmapped_statuses(jobs, settings.status_map)
+        unmapped = unmapped_statuses(count_texts(jobs["status"]), settings.status_map)
         attempts = link_attempts(jobs, settings.status_map)
         origin = int(attempts.queued.min()) if relative and len(attempts) else 0
         attempts = attempts.counted_from(origin) if origin else attempts

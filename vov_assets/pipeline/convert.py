@@ -17,8 +17,8 @@ from vov_assets.settings import Settings
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
-from vov_assets.store.staging import stage_export
-from vov_assets.text import count
+from vov_assets.store.staging import Staging, stage_export
+from vov_assets.text import count, some
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,12 @@ def chosen_sources(queue: Queue, days: DayRange) -> list[Source]:
     if not sources:
         raise SettingsError(f"there is no jobs file or stored day from {days}")
     return sources
+
+
+def not_anonymized(staging: Staging) -> list[str]:
+    """A warning if the folder that is to be shared has tables from before."""
+    left = sorted(path for path in staging.target.versions() if path.endswith(".parquet") and path not in staging.paths)
+    return [f"{staging.target} also holds older tables, which may have real names: {some(left)}"] if left else []
 
 
 def convert(
@@ -70,4 +76,6 @@ def convert(
     # Warnings quote the files, so an anonymized footer has none; the user still gets them.
     withheld = [warning for read in reader.reads for warning in read.warnings] if pseudonyms else []
     problems = [problem for finding in findings for problem in finding.problems]
-    return Written(f"Wrote {', '.join(counts)} to {out}", withheld + problems)
+    return Written(
+        f"Wrote {', '.join(counts)} to {out}", withheld + problems + (not_anonymized(staging) if pseudonyms else [])
+    )

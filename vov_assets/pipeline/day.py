@@ -10,7 +10,7 @@ from typing import Any
 from vov_assets.checks import Finding
 from vov_assets.errors import DataError, UnreachableError, VovError, explain
 from vov_assets.home import jobs_folder, store_location
-from vov_assets.jobs.duplicates import DuplicateFinder
+from vov_assets.jobs.duplicates import KEY_COLUMNS, DuplicateFinder
 from vov_assets.jobs.files import DayFile, choose, find_day_files, fingerprint_of, stamp
 from vov_assets.jobs.reader import FileReader
 from vov_assets.jobs.schema import JOBS, REJECTS
@@ -49,6 +49,11 @@ Step = AbstractContextManager[Draft | None]
 """Yields None for a day with nothing to work from. An error inside the block is recorded as the day's failure."""
 
 
+def _first_job(folder: Folder) -> list[object]:
+    with open_table(folder, JOBS.path) as jobs:
+        return list(jobs.head(1, KEY_COLUMNS).to_pylist())
+
+
 class DaySteps:
     def __init__(self, settings: Settings, day: date) -> None:
         self._settings = settings
@@ -59,7 +64,7 @@ class DaySteps:
         self.folder = self._store.day_folder(day)
 
     def parse(self, force: bool = False) -> Step:
-        """`force` accepts a file that has fewer lines than the stored day."""
+        """`force` accepts a file that lacks jobs of the stored day."""
         return self._step(_PARSING, lambda staging: self._parse(staging, force))
 
     def expand(self) -> Step:
@@ -93,20 +98,33 @@ class DaySteps:
             read = self._read_file(staging)  # It may have been compressed or rotated just now.
         if read is None:
             return Draft(staging, verify_jobs(self.folder, self._settings), kept=True) if self.has_jobs() else None
-        before, now = (sum(file.data_lines for file in footer.files) if footer else 0 for footer in (stored, read))
-        if now < before and not force:
-            raise DataError(
-                f"{read.files[0].name} has {now:,} data lines, fewer than the {before:,} stored, and jobs files only "
-                f"grow. To accept it, run `vov-assets backfill --force --from {self._day} --to {self._day}`"
-            )
+        if stored and not force:
+            self._refuse_loss(stored, read, staging)
         with open_table(staging.folder, JOBS.path) as jobs, open_table(staging.folder, REJECTS.path) as rejects:
             counts = {
                 JOBS.path: {"rows by status": jobs.count_by("status")},
                 REJECTS.path: {"rejects by reason": rejects.count_by("reason")},
             }
         file = read.files[0]
-        source = {"file": file.name, "data lines": now, "fingerprint": file.fingerprint, "final": self._reading.final}
+        source = {
+            "file": file.name,
+            "data lines": file.data_lines,
+            "fingerprint": file.fingerprint,
+            "final": self._reading.final,
+        }
         return Draft(staging, verify_jobs(staging.folder, self._settings), counts=counts, source=source)
+
+    def _refuse_loss(self, stored: Provenance, read: Provenance, staging: Staging) -> None:
+        before, now = (sum(file.data_lines for file in footer.files) for footer in (stored, read))
+        origin = stored.reading.folder if stored.reading else None
+        if now < before:
+            why = f"has {now:,} data lines, fewer than the {before:,} stored, and jobs files only grow"
+        elif origin != self._reading.folder and _first_job(self.folder) not in ([], _first_job(staging.folder)):
+            why = f"has other jobs than those stored from {origin}, and each queue needs a store of its own"
+        else:
+            return
+        force = f"vov-assets backfill --force --from {self._day} --to {self._day}"
+        raise DataError(f"{read.files[0].name} {why}. To accept it, run `{force}`")
 
     def _read_file(self, staging: Staging) -> Provenance | None:
         self._copies = find_day_files(jobs_folder(self._settings), only=self._day).get(self._day, [])
@@ -149,7 +167,9 @@ class DaySteps:
             return None
 
     def _reading_now(self) -> Reading:
-        return Reading(stamp(self._copies), time.time(), final=self._day < self._settings.today())
+        return Reading(
+            str(self._settings.jobs_dir), stamp(self._copies), time.time(), self._day < self._settings.today()
+        )
 
     def _failure(self, step: str, message: str) -> Failure:
         if step != _PARSING and (stored := self._stored_provenance()) and stored.reading:

@@ -1,36 +1,24 @@
-"""Gathers the runs that touch a range of calendar days, from whichever files hold them."""
+"""Joins the queues' runs into one history, and says how far each of its days can be trusted."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from itertools import combinations
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vov_assets.arrays import to_numpy
 from vov_assets.days import DayRange, day_bounds
-from vov_assets.errors import DataError, SettingsError
+from vov_assets.errors import SettingsError
 from vov_assets.jobs.reader import Progress
-from vov_assets.jobs.schema import JOBS
-from vov_assets.pipeline.source_reader import SourceReader
-from vov_assets.pipeline.sources import Queue, Source, TableSource
+from vov_assets.pipeline.queue_runs import QueueLoader, QueueRuns, day_at
+from vov_assets.pipeline.sources import Queue
 from vov_assets.settings import Settings
-from vov_assets.text import printable, some
-from vov_assets.usage.history import RECENT_DAYS, History, RunLengths
-from vov_assets.usage.runs import AMOUNT_COLUMNS, LINK_COLUMNS, SOURCE_COLUMNS, runs_of, settle_waits
+from vov_assets.text import count, printable, some
+from vov_assets.usage.history import History
+from vov_assets.usage.runs import AMOUNT_COLUMNS
 
 _ONE_DAY = timedelta(1)
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    runs: pa.Table
-    file_days: list[date]
-    """The days that the queue's files cover."""
-    unsettled_days: int
-    notes: list[str]
-    warnings: list[str]
+_LATEST_CREDIBLE_END = timedelta(7)  # After the last file's day.
 
 
 def load_history(
@@ -42,23 +30,27 @@ def load_history(
 ) -> History:
     """Besides times and amounts, the runs have the user, the queue and the jobs table's `columns`."""
     keep = list(dict.fromkeys((*AMOUNT_COLUMNS, "user_name", *columns)))
-    loaded = [_QueueLoader(queue, days, keep, settings, progress).load() for queue in queues]
-    runs = pa.concat_tables([queue.runs for queue in loaded])
-    file_days = sorted(day for queue in loaded for day in queue.file_days)
-    ran = [_day_at(pc.min(runs["start"]), settings), _day_at(pc.max(runs["end"]), settings)] if len(runs) else []
+    loaded = [QueueLoader(queue, days, keep, settings, progress).load() for queue in queues]
+    runs = pa.concat_tables([part.runs for part in loaded])
+    file_days = sorted(day for part in loaded for day in part.file_days)
+    ran, notes = _days_run(runs, None if days.last else max(file_days, default=None), settings)
     known = sorted(file_days + ran) or [settings.today()]
     first, last = max(known[0], days.first or date.min), min(known[-1], days.last or date.max)
     if first > last:
         raise SettingsError(f"there are no jobs from {days}: the sources cover {known[0]} to {known[-1]}")
 
-    notes, missing, provisional_from = [], set(), known[-1]
+    missing, provisional_from = set(), known[-1]
     for queue, part in zip(queues, loaded, strict=True):
         absent = _missing_days(part, first, last)
         missing.update(absent)
-        of_queue = part.notes + ([f"No jobs file for {some(absent, 30)}."] if absent else [])
-        notes += [f"{printable(queue.name)}: {note}" if len(queues) > 1 else note for note in of_queue]
+        unfiled = sorted(absent - queue.faults().keys())
+        of_queue = part.notes + ([f"No jobs file for {some(unfiled, 30)}."] if unfiled else [])
         if part.file_days:
             provisional_from = min(provisional_from, part.file_days[-1] - (part.unsettled_days - 1) * _ONE_DAY)
+            if part.file_days[0] > max(first, file_days[0]) or part.file_days[-1] < min(last, file_days[-1]):
+                of_queue.append(f"Its files cover only {part.file_days[0]} to {part.file_days[-1]}.")
+        notes += [f"{printable(queue.name)}: {note}" if len(queues) > 1 else note for note in of_queue]
+    notes += _counted_twice(queues, loaded)
     covered_from = min(last, max(first, file_days[0])) if file_days else first
     if file_days and first < file_days[0]:
         notes.append(f"The files begin on {file_days[0]}: earlier days show only the jobs that ended since.")
@@ -71,80 +63,31 @@ def load_history(
     return History(runs, settings.zone, first, last, covered_from, provisional_from, sorted(missing), notes, warnings)
 
 
-def _missing_days(queue: _Loaded, first: date, last: date) -> list[date]:
+def _days_run(runs: pa.Table, last_file: date | None, settings: Settings) -> tuple[list[date], list[str]]:
+    """The first and the last, and a note. A few jobs from a wrong clock must not add months of idle days."""
+    if not len(runs):
+        return [], []
+    ends, notes = runs["end"], []
+    if last_file:
+        credible = ends.filter(pc.less(ends, day_bounds(last_file + _LATEST_CREDIBLE_END, settings.zone)[1]))
+        if len(ends) > len(credible) > len(ends) / 2:
+            strays, latest = count(len(ends) - len(credible), "job"), day_at(pc.max(ends), settings)
+            ends, notes = (
+                credible,
+                [f"The range stops before the end of {strays} dated up to {latest}, after every file."],
+            )
+    return [day_at(pc.min(runs["start"]), settings), day_at(pc.max(ends), settings)], notes
+
+
+def _missing_days(queue: QueueRuns, first: date, last: date) -> set[date]:
     """Files just after the range count too, as they would hold jobs that ran in it."""
     if not queue.file_days:
-        return []
+        return set()
     first, last = max(first, queue.file_days[0]), min(last + queue.unsettled_days * _ONE_DAY, queue.file_days[-1])
-    return sorted({first + n * _ONE_DAY for n in range((last - first).days + 1)} - set(queue.file_days))
+    return {first + n * _ONE_DAY for n in range((last - first).days + 1)} - set(queue.file_days)
 
 
-def _day_at(seconds: pa.Scalar, settings: Settings) -> date:
-    return datetime.fromtimestamp(seconds.as_py(), settings.zone).date()
-
-
-class _QueueLoader:
-    def __init__(self, queue: Queue, days: DayRange, keep: list[str], settings: Settings, progress: Progress) -> None:
-        self._queue = queue
-        self._days = days
-        self._keep = keep
-        self._settings = settings
-        self._reader = SourceReader(settings, progress)
-        self._since = day_bounds(days.first, settings.zone)[0] if days.first else 0
-        self._until = day_bounds(days.last, settings.zone)[1] if days.last else 2**32 - 1
-        self._sources = [
-            s for s in queue.sources if not isinstance(s, TableSource) or not s.stored or s.stored.has_jobs
-        ]
-        self._notes = [f"Day {day} {fault}" for day, fault in queue.faults(DayRange(days.first)).items()]
-
-    def load(self) -> _Loaded:
-        file_days = {source.day for source in self._sources if source.day}
-        recent = max(file_days, default=date.max) - RECENT_DAYS * _ONE_DAY
-        # A job may be filed a moment before its day begins, or the zone may be off.
-        from_day = self._days.first - _ONE_DAY if self._days.first else date.min
-        kept, earlier, lengths = [self._runs(JOBS.schema.empty_table())], [], RunLengths()
-        for source in (source for source in self._sources if (source.day or date.max) >= from_day):
-            is_recent = (source.day or date.max) > recent
-            for jobs in self._reader.jobs(source, (*SOURCE_COLUMNS, *self._keep), None if is_recent else self._until):
-                runs = self._runs(jobs)
-                if is_recent:
-                    lengths.add(runs)
-                if not source.day:
-                    ends = pc.min_max(runs["end"])
-                    first, last = (_day_at(ends[name], self._settings) for name in ("min", "max"))
-                    file_days.update(first + n * _ONE_DAY for n in range((last - first).days + 1))
-                early = to_numpy(runs["end"]) < self._since
-                wanted = ~early & (to_numpy(runs["submitted"]) < self._until)
-                kept.append(runs if wanted.all() else runs.filter(wanted))
-                earlier.append(runs.select(LINK_COLUMNS).filter(early))
-        warnings = self._reader.conclude()
-        runs = pa.concat_tables(kept)
-        kept.clear()
-        runs = settle_waits(runs, earlier + self._earlier_attempts(runs, from_day))
-        runs = runs if "job_id" in self._keep else runs.drop_columns("job_id")
-        return _Loaded(runs, sorted(file_days), lengths.unsettled_days(), self._notes, warnings)
-
-    def _runs(self, jobs: pa.Table) -> pa.Table:
-        runs = runs_of(jobs, self._keep, self._settings.status_map)
-        queue = pa.DictionaryArray.from_arrays(np.zeros(len(runs), np.int8), pa.array([printable(self._queue.name)]))
-        texts = [field.name for field in runs.schema if field.type == pa.string()]
-        columns = dict(zip(runs.column_names, runs.columns, strict=True))
-        return pa.table(columns | {name: pc.dictionary_encode(runs[name]) for name in texts} | {"queue": queue})
-
-    def _earlier_attempts(self, runs: pa.Table, before: date) -> list[pa.Table]:
-        """A rerun's wait begins where its previous attempt ended, which may be in a file before the range."""
-        if not len(runs):
-            return []
-        reach = _day_at(pc.min(runs["submitted"]), self._settings) - _ONE_DAY
-        sources: list[Source] = [source for source in self._sources if source.day and reach <= source.day < before]
-        if not sources:
-            return []
-        ids = runs["job_id"].filter(pc.less(runs["submitted"], self._since)).combine_chunks()
-        found = []
-        for source in sources:
-            try:
-                for jobs in SourceReader(self._settings).jobs(source, SOURCE_COLUMNS):
-                    found.append(runs_of(jobs.filter(pc.is_in(jobs["job_id"], ids)), (), self._settings.status_map))
-            except DataError as error:
-                self._notes.append(f"The waits of reruns may be too long, as {error}")
-        return found
+def _counted_twice(queues: Sequence[Queue], loaded: Sequence[QueueRuns]) -> Iterator[str]:
+    for (one, its), (other, theirs) in combinations(zip(queues, loaded, strict=True), 2):
+        if one.origins() & other.origins() and set(its.file_days) & set(theirs.file_days):
+            yield f"{printable(one.name)} and {printable(other.name)} come from one jobs folder: its jobs count twice."

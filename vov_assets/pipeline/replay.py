@@ -9,7 +9,7 @@ from vov_assets.days import ALL_DAYS, DayRange
 from vov_assets.errors import DataError, SettingsError
 from vov_assets.jobs.reader import Progress
 from vov_assets.opendc.workload import WORKLOAD_COLUMNS, build_workload
-from vov_assets.pipeline.convert import Written
+from vov_assets.pipeline.convert import Written, not_anonymized
 from vov_assets.pipeline.history import load_history
 from vov_assets.pipeline.sources import Queue, refuse
 from vov_assets.settings import Settings, digest
@@ -68,4 +68,5 @@ def export_workload(
     tasks = count(len(next(iter(workload.tables.values()))), "task")
     sizes = [f"{n}: {count(topologies[n].hosts, 'host')}, {count(topologies[n].cores, 'core')}" for n in simulated]
     summary = f"Wrote {tasks} for {count(len(runs), 'attempt')} to {out}, leaving out {left_out}"
-    return Written("\n".join([summary, *sizes]), history.warnings + history.notes + workload.warnings)
+    warnings = history.warnings + history.notes + workload.warnings + (not_anonymized(staging) if pseudonyms else [])
+    return Written("\n".join([summary, *sizes]), warnings)

@@ -1,7 +1,7 @@
 """What SRC stands for: jobs files, folders of them, run folders and stores, as a list of sources for each queue."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -49,6 +49,12 @@ class Queue:
 
     def stored_days(self) -> Iterator[tuple[date, StoredDay]]:
         return ((s.day, s.stored) for s in self.sources if isinstance(s, TableSource) and s.day and s.stored)
+
+    def origins(self) -> set[Path]:
+        """The jobs folders that its days come from."""
+        read = {Path(stored.reading.folder) for _, stored in self.stored_days() if stored.reading}
+        files = {source.copies[0].folder for source in self.sources if isinstance(source, FileSource)}
+        return {folder.resolve() for folder in read | files}
 
     def file_bytes(self, days: DayRange) -> int:
         files = [source for source in self.sources if isinstance(source, FileSource)]
@@ -107,12 +113,15 @@ def stored_queue(store: Store) -> Queue:
     return Queue(_queue_name(str(store.folder)), [TableSource(d, store.day_folder(d), stored) for d, stored in days])
 
 
-def with_stored_zone(settings: Settings, queues: Sequence[Queue]) -> Settings:
-    """A store knows its server's zone better than this machine does."""
-    zones = [stored.timezone for queue in queues for _, stored in queue.stored_days() if stored.timezone]
-    if "timezone" in settings.model_fields_set or not zones:
+def with_stored_settings(settings: Settings, queues: Sequence[Queue], warn: Callable[[list[str]], None]) -> Settings:
+    """A store knows its farm better than the defaults do. Settings that are given still win."""
+    stored = [day.settings for queue in queues for _, day in queue.stored_days() if day.settings]
+    if not stored:
         return settings
-    return Settings(**settings.model_dump(exclude_unset=True), timezone=zones[-1])
+    if stored[-1]["host_list"] and not settings.hosts:
+        warn(["the store was built with a host list, but none is set now (host_list, in --config or VOV_CONFIG)"])
+    facts = {name: stored[-1][name] for name in ("timezone", "status_map", "core_mhz", "gpu_mhz")}
+    return Settings(**facts | settings.model_dump(exclude_unset=True))
 
 
 def _sources(argument: str) -> Iterator[tuple[str, Source]]:

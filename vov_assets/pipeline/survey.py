@@ -10,7 +10,7 @@ from enum import StrEnum
 from vov_assets.errors import UnreachableError
 from vov_assets.home import jobs_folder, store_location
 from vov_assets.jobs.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
-from vov_assets.settings import Settings, digest
+from vov_assets.settings import Settings
 from vov_assets.store.days import Store, StoredDay
 from vov_assets.store.provenance import Reading
 from vov_assets.text import some
@@ -79,7 +79,6 @@ class _Judge:
     def __init__(self, settings: Settings, fingerprints: dict[str, str], patient: bool, deadline: float) -> None:
         self._settings = settings
         self._today = settings.today()
-        self._shaping = digest(settings.shaping)
         self._patient = patient
         self._deadline = deadline
         self.fingerprints = fingerprints
@@ -101,7 +100,7 @@ class _Judge:
             if not copies and not stored.has_jobs:
                 raise _NotYetError("as there is nothing to rebuild it from")
             return Need.HALF_DONE
-        outdated = Need.OUTDATED if stored.settings != self._shaping else None
+        outdated = Need.OUTDATED if stored.settings != self._settings.shaping else None
         return self._news(day, copies, stored.reading, stored.fingerprint) or outdated
 
     def _news(self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None) -> Need | None:

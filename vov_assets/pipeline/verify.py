@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.arrays import Array, to_numpy
+from vov_assets.arrays import Array, count_texts, to_numpy
 from vov_assets.checks import Check, Finding
 from vov_assets.errors import DataError, SettingsError
 from vov_assets.jobs import checks as on_jobs
@@ -89,7 +89,8 @@ def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
                 *conclude_audit(audit, folder, None),
                 *_not_run((on_events.RECONCILIATION, STATUSES), differences[0]),
             ]
-        unmapped = unmapped_statuses(jobs.read(["status"]), shaping["status_map"] if shaping else settings.status_map)
+        statuses = count_texts(jobs.read(["status"])["status"])
+        unmapped = unmapped_statuses(statuses, shaping["status_map"] if shaping else settings.status_map)
         return [*conclude_audit(audit, folder, jobs), Finding(STATUSES, unmapped, warning_only=True)]
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -50,9 +50,8 @@ class StoredDay:
     """Why the tables that are there cannot be trusted together."""
     fingerprint: str | None
     reading: Reading | None
-    settings: str | None
-    """A digest of those that shaped the tables."""
-    timezone: str | None
+    settings: dict[str, Any] | None
+    """Those that shaped the tables."""
     failure: Failure | None
 
     @property
@@ -102,6 +101,9 @@ class Store:
 
     def failure(self, day: date) -> Failure | None:
         return self._read_state(f"failed/{day}.json", Failure)
+
+    def failures(self) -> dict[date, Failure]:
+        return {day: stored.failure for day, stored in self.inventory().items() if stored.failure}
 
     def record_failure(self, day: date, failure: Failure) -> None:
         self.folder.write_bytes(f"{STATE_FOLDER}/failed/{day}.json", to_json(failure, indent=1))
@@ -163,8 +165,7 @@ class Store:
             conflict=conflict or find_conflict(footers),
             fingerprint=jobs.files[0].fingerprint if jobs and jobs.files else None,
             reading=jobs.reading if jobs else None,
-            settings=digest(settings) if settings else None,
-            timezone=settings["timezone"] if settings else None,
+            settings=settings,
             failure=self.failure(day) if "failure" in present else None,
         )
 

@@ -8,11 +8,10 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vov_assets.arrays import encode
+from vov_assets.arrays import count_texts
 from vov_assets.errors import DataError
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
@@ -114,11 +113,8 @@ class TableFile:
 
     def count_by(self, column: str) -> dict[str, int]:
         """Rows for each text in the column, commonest first."""
-        counts: Counter[str] = Counter()
-        for batch in self.batches([column]):
-            codes, texts = encode(batch[column])
-            counts.update({text or "(none)": n for text, n in zip(texts, np.bincount(codes).tolist(), strict=False)})
-        return dict((+counts).most_common(_MOST_COUNTS))
+        counts = sum((count_texts(batch[column]) for batch in self.batches([column])), Counter[str]())
+        return dict((counts + Counter({"(none)": self.rows - counts.total()})).most_common(_MOST_COUNTS))
 
     def head(self, rows: int, columns: Sequence[str] | None = None) -> pa.Table:
         if not self.rows:

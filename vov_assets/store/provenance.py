@@ -18,8 +18,9 @@ class NewerFormatError(DataError):
 
 @dataclass(frozen=True)
 class Reading:
-    """When a store's day was read from the jobs folder."""
+    """From which jobs folder, and when, a store's day was read."""
 
+    folder: str
     stamp: str
     """Names, sizes and times of the day's files just before."""
     at: float

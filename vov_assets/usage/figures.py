@@ -58,6 +58,7 @@ class _Tally:
     def __init__(self, history: History, key: str | None) -> None:
         self._history = history
         self._key = key
+        self._covered_from = history.begin_of(history.covered_from)
         self._by_time = key in TIME_KEYS
         self._groups, self._users = _Codes(), _Codes()
         self._edges = np.array(history.bounds)
@@ -76,13 +77,16 @@ class _Tally:
         if not self._by_time:
             codes, names = labels(runs, self._key) if self._key else (np.zeros(len(runs), int), ["all"])
             group = self._groups.of(names)[codes[pieces.row]]
-        covered = self._by_time or opens >= self._history.begin_of(self._history.covered_from)
+        # Time before the first file is mostly missing, so it is left out of ratios, unless a period has no other.
+        covered = np.full(len(self._groups), opens >= self._covered_from)
+        if self._by_time:
+            covered |= self._edges[1:] <= self._covered_from
 
         def of_pieces(name: str) -> Array:
             return to_numpy(runs[name])[pieces.row]
 
         sums = measures(runs, pieces)
-        sums |= {"pieces": np.ones(len(group)), "covered_core_hours": sums["core_hours"] * covered}
+        sums |= {"pieces": np.ones(len(group)), "covered_core_hours": sums["core_hours"] * covered[group]}
         once = of_pieces("counted") if "counted" in runs.column_names else np.ones(len(group), bool)
         held = {"peak_cores": of_pieces("cores"), "peak_running_jobs": once | (self._key == "host")}
         if "tokens" in runs.column_names:
@@ -97,8 +101,8 @@ class _Tally:
         levels = {name: sweep.levels(amount) for name, amount in held.items()}
         peaks = {name: np.maximum.reduceat(level, firsts) for name, level in levels.items()}
         self._peaks.append(pd.DataFrame(peaks, sweep.group[firsts]))
-        if "peak_tokens" in levels and covered:
-            seconds = pd.Series(np.diff(sweep.time, append=0) * (levels["peak_tokens"] > 0))
+        if "peak_tokens" in levels:
+            seconds = pd.Series(np.diff(sweep.time, append=0) * (levels["peak_tokens"] > 0) * covered[sweep.group])
             self._token_levels.append(seconds.groupby([sweep.group, levels["peak_tokens"]]).sum())
 
         codes, users = encode(runs["user_name"])
@@ -113,9 +117,9 @@ class _Tally:
         waits = np.concatenate(self._group_waits)
         self._group_waits.clear()
         waits.sort()
-        seconds = np.diff(self._edges)
-        if not self._by_time:
-            seconds = np.full(len(sums), self._edges[-1] - self._history.begin_of(self._history.covered_from))
+        begin, end = self._edges[:-1], self._edges[1:]
+        begin = np.where(end > self._covered_from, np.maximum(begin, self._covered_from), begin)
+        seconds = np.broadcast_to(end - begin, len(sums))
         names = list(self._groups)
 
         frame = pd.DataFrame(

@@ -77,6 +77,11 @@ def test_a_spreadsheet_may_move_the_label_with_the_first_column(tmp_path):
     assert (found["user_name"], found["job_id"]) == ("ann", 7)
 
 
+def test_a_header_without_starttime_warns(tmp_path):
+    (warning,) = parse(tmp_path, "ID,START_TIME,ENDTIME\n1,1773532800,1773532900\n")[2].warnings
+    assert warning == "file, line 1: the header lacks STARTTIME, so its jobs count as never started"
+
+
 def test_a_missing_header_warns(tmp_path):
     assert "no header" in parse(tmp_path, BODY)[2].warnings[0]
 

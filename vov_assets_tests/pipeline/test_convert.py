@@ -110,7 +110,8 @@ def test_a_failed_conversion_leaves_the_last_good_folder_or_none(site, out):
 def test_nothing_is_written_into_a_jobs_folder_or_a_store(site):
     site.write()
     site.build()
-    for place in (site.jobs, site.jobs / "out", site.store, site.folder()):
+    copy = shutil.copytree(site.jobs, site.root / "copy")
+    for place in (site.jobs, site.jobs / "out", copy, site.store, site.folder()):
         assert "choose another" in vov("convert", site.file(), "--out", place, status=2).stderr
     assert [path.name for path in site.jobs.iterdir()] == [site.file().name]
 

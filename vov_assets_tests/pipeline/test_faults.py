@@ -1,6 +1,7 @@
 """A day's steps in real processes that are killed, and on files that change under them."""
 
 import gzip
+import os
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from vov_assets.jobs import content
 from vov_assets.pipeline.survey import survey
 from vov_assets.store.days import DAY_PATHS
 from vov_assets.store.provenance import FORMAT
-from vov_assets_tests.helpers import DAY, ROOT, rows, snapshot, vov
+from vov_assets_tests.helpers import DAY, ROOT, job, rows, snapshot, vov, write_jobs
 
 KILLED_AT_RENAME = """
 import itertools, os, signal, sys
@@ -68,6 +69,20 @@ def test_a_file_compressed_during_the_read_is_read_whole(site, monkeypatch, trun
     site.build()
     assert len(rows(site.folder() / "jobs.parquet")) == 2000
     assert not survey(site.settings, None).due()
+
+
+def test_a_moved_jobs_folder_is_accepted_but_another_queues_is_not(site):
+    site.write(jobs=2)
+    site.build()
+    site.jobs = site.jobs.rename(site.root / "moved")
+    os.environ["VOV_JOBS_DIR"] = str(site.jobs)
+    site.write(jobs=3)
+    site.build()
+
+    os.environ["VOV_JOBS_DIR"] = str(write_jobs(site.root / "other/2026.03.15", [job(n) for n in range(9)]).parent)
+    with pytest.raises(DataError, match="each queue needs a store of its own"):
+        site.build()
+    assert len(rows(site.folder() / "jobs.parquet")) == 3
 
 
 def test_a_day_of_a_newer_format_is_not_replaced(site):
