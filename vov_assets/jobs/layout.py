@@ -35,12 +35,14 @@ VERSION_1 = Header(tuple(FIELDS))
 
 def read_header(line: str, following: Iterable[str]) -> tuple[Header, int] | None:
     """The header that begins on this line, if one does, and the number of lines that it takes."""
+    if _begins_job(line):
+        return None
     label = _FIELDS_LABEL.match(line)
     cells = _cells(line[label.end() :] if label else line.replace("# FIELDS:", ""))  # A spreadsheet can move the label.
     known = {cell.upper() for cell in cells} & FIELDS.keys()
     if not label:
         prose = COMMENT.match(line) and (" " in "".join(cells) or not re.search(f"[{DELIMITERS}]", line))
-        if prose or EPOCH.search(line) or (len(known) < 3 and not known.issuperset(REQUIRED)):
+        if prose or (len(known) < 3 and not known.issuperset(REQUIRED)):
             return None
     used = 1
     for text in following:
@@ -48,13 +50,18 @@ def read_header(line: str, following: Iterable[str]) -> tuple[Header, int] | Non
         new = {cell.upper() for cell in more if cell}
         dangling = line.rstrip().endswith("\\") or (len(cells) > 1 and not cells[-1] and cells[-2])
         only_names = new and all(re.fullmatch(r"[A-Z_]\w*", name) for name in new) and not new & known
-        if not only_names or not (dangling or not more[0] or new & FIELDS.keys()):
+        if _begins_job(text) or not only_names or not (dangling or not more[0] or new & FIELDS.keys()):
             break
         cells = _unpadded(cells) + (more if more[0] else more[1:])
         known |= new & FIELDS.keys()
         line, used = text, used + 1
     names = [cell.upper() if cell.upper() in FIELDS else cell for cell in _unpadded(cells)]
     return Header(tuple(names), len(cells) - len(names)), used
+
+
+def _begins_job(line: str) -> bool:
+    """It has a time, or a quoted field that goes on in the next line."""
+    return bool(EPOCH.search(line) or line.count('"') % 2)
 
 
 def _cells(text: str) -> list[str]:

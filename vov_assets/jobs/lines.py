@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from vov_assets.arrays import Array, to_numpy
 from vov_assets.jobs.layout import Layout
 
-_BLANK = r'^[\s,;|"\x1a]*$'
+_BLANK = r'^(?:[\s,;|\x1a]|"[\s,;|]*")*$'
 _MAYBE_NOT_DATA = r'(?i)^\s*"?\s*#|FIELDS|(?:END|START|SUBMIT)TIME'
 
 

@@ -7,7 +7,7 @@ import lzma
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from vov_assets.jobs import content
@@ -82,6 +82,14 @@ def test_a_header_without_starttime_warns(tmp_path):
     assert warning == "file, line 1: the header lacks STARTTIME, so its jobs count as never started"
 
 
+@pytest.mark.parametrize(
+    ("start", "name"), [('"# FIELDS: ID,ENDTIME",', "# FIELDS: ID,ENDTIME"), (',"two\nlines"', None), (',"\n1"', None)]
+)
+def test_a_job_that_looks_like_a_header_or_an_empty_row_is_a_job(tmp_path, start, name):
+    (found,), _, _ = parse(tmp_path, f"JOBNAME,DIR,ID,ENDTIME\n{start},7,1773532900\n")
+    assert (found["job_id"], found["job_name"]) == (7, name)
+
+
 def test_a_missing_header_warns(tmp_path):
     assert "no header" in parse(tmp_path, BODY)[2].warnings[0]
 
@@ -126,6 +134,9 @@ TEXTS = st.one_of(
 def test_any_jobs_in_any_accepted_form_read_back_the_same(
     tmp_path, texts, fields, delimiter, quoting, line_end, label, encoding, compress, block
 ):
+    # What follows a line break before the ID can be a whole job by itself, and is then rightly taken for one.
+    id_leads = fields.index("ID") < min(fields.index("JOBNAME"), fields.index("DIR"))
+    assume(id_leads or "\n" not in "".join(map("".join, texts)))
     written = [job(n, JOBNAME=name, DIR=directory, CPUTIME=n / 4) for n, (name, directory) in enumerate(texts)]
     body = lines(written, fields, delimiter=delimiter, quoting=quoting, lineterminator=line_end)
     with pytest.MonkeyPatch.context() as patch:
