@@ -99,6 +99,11 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.parquet")}
 
 
+def staged(folder):
+    """The names of files being written. Folders come and go meanwhile, which `rglob` does not stand."""
+    return [name for _, _, names in os.walk(folder) for name in names if name.endswith(".parquet.tmp")]
+
+
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -20,9 +20,9 @@ from vov_assets.text import count, some
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="Port on 127.0.0.1.")
 @options.settings
 def ui(port: int, settings: Settings) -> None:
-    """Start Dagster's web server and daemon, which keep the store current.
+    """Start Dagster's web server and daemon.
 
-    With no jobs folder set, they run on a made-up farm that has its own store and history.
+    They keep the store current. With no jobs folder set, they run on a made-up farm that has its own store and history.
     """
     from vov_assets.demo.files import or_demo
     from vov_assets.orchestration.processes import serve
@@ -40,9 +40,9 @@ def ui(port: int, settings: Settings) -> None:
 @click.option("--workers", type=click.IntRange(1), help="Days at once.  [default: one per core, at most 4]")
 @options.settings
 def backfill(days: DayRange, force: bool, workers: int | None, settings: Settings) -> None:
-    """Materialize missing, failed and outdated days, with no web server.
+    """Materialize missing, failed and outdated days.
 
-    The runs and their checks are recorded in the Dagster instance that `ui` shows.
+    It needs no web server. The runs and their checks are recorded in the Dagster instance that `ui` shows.
     """
     from vov_assets.pipeline.survey import survey
 

@@ -32,7 +32,7 @@ JOBS_FILE, DAYS_GROUP = "jobs_file", "days"
 
 class ParseConfig(dg.Config):
     force: bool = False
-    """Accept a file that has fewer lines than the stored day."""
+    """Accept a file that lacks jobs of the stored day."""
 
 
 def day_tables(settings: Settings) -> dict[str, TableSpec]:

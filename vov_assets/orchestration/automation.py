@@ -14,6 +14,7 @@ from vov_assets.settings import Settings, digest
 from vov_assets.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
+_RETRY_MINUTES = 60
 _NIGHTLY = (Need.FAILED, Need.OUTDATED)
 
 
@@ -26,12 +27,16 @@ def folder_sensor(settings: Settings, first_day: date) -> dg.SensorDefinition:
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
         due = found.due()
-        # The cursor keeps a run that fails without a trace in the store from being started on every tick.
         occasions = {str(day): _occasion(day, found, settings) for day, need in due.items() if need not in _NIGHTLY}
-        tried = {day: seen for day, seen in json.loads(context.cursor or "{}").items() if occasions.get(day) == seen}
+        # The cursor keeps a run that fails without a trace in the store from being started on every tick.
+        tried = {
+            day: (occasion, until)
+            for day, (occasion, until) in json.loads(context.cursor or "{}").items()
+            if occasions.get(day) == occasion and time.time() < until
+        }
         ready = [day for day in due if str(day) in occasions and str(day) not in tried and day not in busy]
         started = ready[: settings.sensor_max_days]
-        cursor = json.dumps(tried | {str(day): occasions[str(day)] for day in started})
+        cursor = json.dumps(tried | {str(day): (occasions[str(day)], _next_try(day, settings)) for day in started})
         return dg.SensorResult(
             run_requests=[_request(day, due[day], settings) for day in started],
             skip_reason=None if started else _why_idle(found, busy),
@@ -82,11 +87,13 @@ def _unrecorded(
 
 
 def _occasion(day: date, found: Survey, settings: Settings) -> str:
-    """Changes when the day deserves another try. Today's file changes all the time, so there the clock decides."""
+    """Changes when the day deserves another try at once. Today's file changes all the time, so that does not count."""
     state = found.days[day]
-    if day == settings.today():
-        return digest([state.need, time.time() // (60 * settings.today_refresh_minutes)])
-    return digest([state.need, state.stamp])
+    return digest([state.need, None if day == settings.today() else state.stamp])
+
+
+def _next_try(day: date, settings: Settings) -> int:
+    return int(time.time() + 60 * (settings.today_refresh_minutes if day == settings.today() else _RETRY_MINUTES))
 
 
 def _request(day: date, need: Need, settings: Settings, run_key: str | None = None) -> dg.RunRequest:
@@ -101,6 +108,6 @@ def _why_idle(found: Survey, busy: set[date]) -> str:
     due = found.due()
     waiting: dict[str, list[date]] = {}
     for day, need in due.items():
-        waiting.setdefault("Queued or running" if day in busy else f"Left for the night ({need})", []).append(day)
+        waiting.setdefault("Queued or running" if day in busy else f"Left for later ({need})", []).append(day)
     reasons = [f"{why}: {some(days)}." for why, days in waiting.items()]
     return " ".join([f"{count(len(found.days) - len(due), 'day')} current.", *reasons, *found.notes])

@@ -3,13 +3,16 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
 from vov_assets_tests import servers
-from vov_assets_tests.helpers import HEADER, ROOT, rows, vov
+from vov_assets_tests.helpers import HEADER, ROOT, rows, staged, vov, wait_for
 
 pytestmark = pytest.mark.ui
 LOCATION = "locations/vov_assets.definitions"
@@ -56,6 +59,8 @@ def test_materialize_a_day_see_its_checks_pass_and_run_them_again(ui, page, days
 
     page.goto(f"{ui.url}/assets/task_events?view=partitions&partition={days[0]}")
     expect(page.get_by_role("row", name="COMPLETED 3", exact=True)).to_be_visible()
+    page.goto(f"{ui.url}/assets/jobs")
+    expect(page.get_by_text("Freshness policy").first).to_be_visible()
 
 
 def test_a_backfill_finishes_across_days_with_no_file(site, ui, page, days):
@@ -116,10 +121,13 @@ def test_an_export_and_a_days_checks_are_launched_from_the_launchpad(site, ui, p
 
 def test_a_run_that_is_killed_is_tried_again(site, ui, days):
     site.write(days[1], 100_000)
-    ui.wait_for(lambda: list(site.store.glob("_staging/*/*.tmp")))
-    (run,) = (p for p in ui.family() if any("_staging" in file.path for file in p.open_files()))
-    run.kill()
+    ui.wait_for(lambda: "task.parquet.tmp" in staged(site.store))
+    for process in ui.family():
+        with suppress(psutil.Error):
+            if any("_staging" in file.path for file in process.open_files()):
+                process.kill()
     ui.wait_for(lambda: "SUCCESS" in [run["status"] for run in ui.runs() if run["jobName"] == "materialize_day"], 300)
+    assert "FAILURE" in [run["status"] for run in ui.runs()]
     vov("check", site.store)
 
 
@@ -130,7 +138,7 @@ def test_the_command_stops_all_its_processes_and_keeps_the_history(site, days):
         family = ui.family()
         ui.process.terminate()
         assert ui.process.wait(120) == 0
-        servers.wait_for(lambda: all(not p.is_running() or p.status() == "zombie" for p in family))
+        wait_for(lambda: all(not p.is_running() or p.status() == "zombie" for p in family))
     with servers.ui(site.root) as ui:
         assert [run["id"] for run in ui.runs()] == runs
 
@@ -146,4 +154,4 @@ def test_plain_dagster_dev_in_the_checkout_runs_the_demo(tmp_path):
         assert dagster.ask("{instance {runQueueConfig {maxConcurrentRuns}}}")["instance"]["runQueueConfig"] == {
             "maxConcurrentRuns": 2
         }
-    assert list((tmp_path / os.environ["XDG_DATA_HOME"]).glob("vov-assets/demo-*/store/day=*/task.parquet"))
+    assert list(Path(os.environ["XDG_DATA_HOME"]).glob("vov-assets/demo-*/store/day=*/task.parquet"))

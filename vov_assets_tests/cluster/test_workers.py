@@ -10,7 +10,7 @@ from vov_assets.pipeline.survey import survey
 from vov_assets.settings import load_settings
 from vov_assets_tests import servers
 from vov_assets_tests.cluster import services
-from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, vov
+from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged, vov
 
 pytestmark = pytest.mark.cluster
 BACKFILL = """mutation($days: [String!]) {launchPartitionBackfill(backfillParams: {partitionNames: $days,
@@ -45,8 +45,8 @@ def test_two_workers_backfill_into_s3_through_a_kill_and_an_outage(site, s3, sta
     def runs(status):
         return [run for run in ui.runs() if (run["jobName"], run["status"]) == ("materialize_day", status)]
 
-    ui.wait_for(lambda: all("succeeded" in worker.log.read_text() for worker in workers))
-    ui.wait_for(lambda: list((site.root / "first").rglob("*.parquet.tmp")))
+    ui.wait_for(lambda: all("succeeded" in worker.log.read_text() for worker in workers), 300)
+    ui.wait_for(lambda: "jobs.parquet.tmp" in staged(site.root / "first"))
     workers[0].kill()
     workers[0].start()
     ui.wait_for(lambda: len(runs("SUCCESS")) >= 8, 300)

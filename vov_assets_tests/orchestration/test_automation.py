@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 import uuid
 from datetime import timedelta
 
@@ -27,6 +28,14 @@ def test_the_sensor_starts_a_bounded_number_of_days_newest_first_and_each_once(s
     assert requested(deployment.tick()) == []
 
 
+def test_a_run_that_left_no_trace_is_started_again_after_an_hour(site, deployment, monkeypatch):
+    site.write()
+    assert (requested(deployment.tick()), requested(deployment.tick())) == ([DAY], [])
+    later = time.time() + 3601
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert requested(deployment.tick()) == [DAY]
+
+
 def test_the_sensor_says_why_it_does_nothing_and_follows_changes(site, deployment):
     site.write()
     assert requested(deployment.tick()) == [DAY]
@@ -44,7 +53,7 @@ def test_a_bad_day_is_tried_when_its_file_changes_and_at_night(site, deployment)
     assert not deployment.run().success
 
     deployment.cursors.clear()
-    assert f"Left for the night (failed): {DAY}" in deployment.tick().skip_message
+    assert f"Left for later (failed): {DAY}" in deployment.tick().skip_message
     assert requested(deployment.night()) == [DAY]
     site.write()
     assert requested(deployment.tick()) == [DAY]

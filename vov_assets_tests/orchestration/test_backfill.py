@@ -11,7 +11,7 @@ import dagster as dg
 import psutil
 import pytest
 
-from vov_assets_tests.helpers import COMMAND, DAY, HEADER, rows, snapshot, vov, wait_for
+from vov_assets_tests.helpers import COMMAND, DAY, HEADER, rows, snapshot, staged, vov, wait_for
 
 DAYS = [DAY + timedelta(n) for n in range(4)]
 
@@ -33,10 +33,6 @@ def backfill(*arguments, status=0, **options):
 def statuses():
     with dg.DagsterInstance.get() as instance:
         return sorted(run.status.value for run in instance.get_runs())
-
-
-def staged(site):
-    return list((site.store / "_staging").rglob("*.tmp"))
 
 
 def test_a_bad_day_stops_no_other_and_current_days_are_left(site):
@@ -69,7 +65,7 @@ def test_after_a_kill_the_next_run_repairs_the_day_and_is_not_held_up(site):
     site.build()
     site.write(jobs=40_000)
     process = start()
-    wait_for(lambda: any(path.name == "task.parquet.tmp" for path in staged(site)))
+    wait_for(lambda: "task.parquet.tmp" in staged(site.store))
     process.kill()
     process.communicate()
     assert statuses() == ["STARTED"]
@@ -86,7 +82,7 @@ def test_a_killed_worker_fails_only_its_day(site):
     site.write(DAYS[0])
     site.write(DAYS[1], 40_000)
     process = start("--workers", "1")
-    wait_for(lambda: staged(site))
+    wait_for(lambda: staged(site.store))
     (worker,) = (child for child in psutil.Process(process.pid).children() if "spawn_main" in str(child.cmdline()))
     worker.kill()
     output = process.communicate(timeout=120)[0]
@@ -99,7 +95,7 @@ def test_workers_end_with_the_command(site, stop):
     for day in DAYS:
         site.write(day, 20_000)
     process = start(start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    wait_for(lambda: staged(site))
+    wait_for(lambda: staged(site.store))
     workers = psutil.Process(process.pid).children()
     (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)  # A terminal signals the whole group.
     output = process.communicate(timeout=120)[0]
@@ -117,7 +113,7 @@ def test_a_full_disk_keeps_the_good_tables_and_says_so(site):
     output = backfill(status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert "File too large" in output
     assert (site.folder() / "task.parquet").read_bytes() == good
-    assert not staged(site)
+    assert not staged(site.store)
 
     assert "Materialized 1 day" in backfill()
     vov("check", site.store)
