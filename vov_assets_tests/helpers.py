@@ -60,6 +60,15 @@ def write_jobs(path, jobs):
     return path
 
 
+def with_host_list(folder, hosts):
+    """The options that name a host list with this text; none without one."""
+    if not hosts:
+        return ()
+    (folder / "hosts.csv").write_text(hosts)
+    (folder / "vov.toml").write_text('host_list = "hosts.csv"')
+    return "--config", folder / "vov.toml"
+
+
 def parse(folder, content, name="file", **settings):
     """The jobs, the rejects and the summary of a read."""
     path = folder / name

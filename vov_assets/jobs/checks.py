@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from vov_assets.arrays import encode
+from vov_assets.arrays import count_texts, encode
 from vov_assets.checks import Check, Finding
 from vov_assets.jobs.duplicates import DUPLICATE
 from vov_assets.jobs.reader import FileRead
@@ -45,7 +44,7 @@ class RejectTally:
 
 def check_lines(reads: Sequence[FileRead], job_files: pa.ChunkedArray, rejects: RejectTally) -> Finding:
     found = Counter({file: reasons.total() for file, reasons in rejects.counts.items()})
-    found.update({row["values"]: row["counts"] for row in pc.value_counts(job_files).to_pylist()})
+    found.update(count_texts(job_files))
     expected = _data_lines(reads)
     return Finding(
         LINES,

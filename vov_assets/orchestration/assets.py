@@ -20,6 +20,7 @@ from vov_assets.orchestration.checks import check_results, check_selected, check
 from vov_assets.orchestration.guard import guarded, op_tags
 from vov_assets.orchestration.io_manager import Audited
 from vov_assets.orchestration.metadata import column_schema, table_metadata
+from vov_assets.orchestration.runs import DAYS_GROUP
 from vov_assets.pipeline.day import DaySteps, Draft, Step
 from vov_assets.settings import Settings
 from vov_assets.tables import TableSpec
@@ -27,7 +28,7 @@ from vov_assets.usage.schema import DAILY_USAGE
 
 Events = Iterator[dg.Output[Audited] | dg.AssetCheckResult | dg.AssetCheckEvaluation]
 
-JOBS_FILE, DAYS_GROUP = "jobs_file", "days"
+JOBS_FILE = "jobs_file"
 
 
 class ParseConfig(dg.Config):

@@ -12,8 +12,8 @@ from contextlib import suppress
 
 from vov_assets.errors import SettingsError, UnreachableError
 from vov_assets.home import jobs_folder, store_location
-from vov_assets.orchestration.assets import DAYS_GROUP
 from vov_assets.orchestration.instance import prepare_instance
+from vov_assets.orchestration.runs import DAYS_GROUP
 from vov_assets.settings import Settings
 from vov_assets.store.days import Store
 

@@ -11,6 +11,7 @@ import psutil
 from vov_assets.days import parse_day
 
 DAY_JOB = "materialize_day"
+DAYS_GROUP = "days"
 PARTITION_TAG = "dagster/partition"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]

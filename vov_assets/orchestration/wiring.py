@@ -3,13 +3,13 @@
 import dagster as dg
 
 from vov_assets.home import store_location
-from vov_assets.orchestration.assets import DAYS_GROUP, daily_assets, day_tables
+from vov_assets.orchestration.assets import daily_assets, day_tables
 from vov_assets.orchestration.automation import folder_sensor, nightly_schedule
 from vov_assets.orchestration.checks import check_day_job
 from vov_assets.orchestration.exports import export_jobs
 from vov_assets.orchestration.io_manager import ParquetIOManager
 from vov_assets.orchestration.report import report_asset, report_sensor
-from vov_assets.orchestration.runs import DAY_JOB
+from vov_assets.orchestration.runs import DAY_JOB, DAYS_GROUP
 from vov_assets.settings import Settings
 
 

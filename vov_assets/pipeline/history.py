@@ -72,10 +72,8 @@ def _days_run(runs: pa.Table, last_file: date | None, settings: Settings) -> tup
         credible = ends.filter(pc.less(ends, day_bounds(last_file + _LATEST_CREDIBLE_END, settings.zone)[1]))
         if len(ends) > len(credible) > len(ends) / 2:
             strays, latest = count(len(ends) - len(credible), "job"), day_at(pc.max(ends), settings)
-            ends, notes = (
-                credible,
-                [f"The range stops before the end of {strays} dated up to {latest}, after every file."],
-            )
+            notes.append(f"The range stops before the end of {strays} dated up to {latest}, after every file.")
+            ends = credible
     return [day_at(pc.min(runs["start"]), settings), day_at(pc.max(ends), settings)], notes
 
 

@@ -103,7 +103,10 @@ class Store:
         return self._read_state(f"failed/{day}.json", Failure)
 
     def failures(self) -> dict[date, Failure]:
-        return {day: stored.failure for day, stored in self.inventory().items() if stored.failure}
+        """From their records alone, with no look at the days' tables."""
+        names = (self.folder / f"{STATE_FOLDER}/failed").names()
+        days = (day_of_folder(f"day={name.removesuffix('.json')}") for name in names)
+        return {day: failure for day in days if day and (failure := self.failure(day))}
 
     def record_failure(self, day: date, failure: Failure) -> None:
         self.folder.write_bytes(f"{STATE_FOLDER}/failed/{day}.json", to_json(failure, indent=1))

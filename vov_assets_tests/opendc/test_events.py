@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from vov_assets.opendc import timeline
 from vov_assets.opendc.hosts import host_ids
-from vov_assets_tests.helpers import CASES, T0, WORKED, job, rows, vov, write_jobs
+from vov_assets_tests.helpers import CASES, T0, WORKED, job, rows, vov, with_host_list, write_jobs
 from vov_assets_tests.reference import events_of
 from vov_assets_tests.strategies import histories
 
@@ -21,10 +21,7 @@ def named_events(folder):
 
 
 def convert(folder, jobs, *options, hosts=None):
-    if hosts:
-        (folder / "hosts.csv").write_text(hosts)
-        (folder / "vov.toml").write_text('host_list = "hosts.csv"')
-        options = (*options, "--config", folder / "vov.toml")
+    options += with_host_list(folder, hosts)
     vov("convert", write_jobs(folder / "in", jobs), "--out", folder / "out", *options)
     return folder / "out"
 
@@ -59,6 +56,7 @@ def test_the_service_table_agrees_with_the_events(tmp_path, jobs, interval, rela
     out = convert(tmp_path, jobs, "--interval", interval, *["--relative"] * relative)
     events, service = rows(out / "task.parquet"), rows(out / "service.parquet")
     assert service[-1]["timestamp"] >= events[-1]["timestamp"]
+    assert service[-1]["tasks_completed"] + service[-1]["tasks_terminated"] == len({e["task_id"] for e in events})
     for sample in service:
         latest = {row["task_id"]: row["task_state"] for row in events if row["timestamp"] <= sample["timestamp"]}
         states = list(latest.values())

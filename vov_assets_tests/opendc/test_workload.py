@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, parse, rows, vov, write_jobs
+from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, parse, rows, vov, with_host_list, write_jobs
 from vov_assets_tests.reference import attempts_of
 from vov_assets_tests.strategies import histories
 
@@ -16,10 +16,7 @@ HOST_LISTS = [None, "a,8,2000,8000\nb,8,3000,8000\nc,4,,,2,1000", "a,2,1000,500"
 
 
 def export(folder, jobs, *options, hosts=None, status=0):
-    if hosts:
-        (folder / "hosts.csv").write_text(hosts)
-        (folder / "vov.toml").write_text('host_list = "hosts.csv"')
-        options += ("--config", folder / "vov.toml")
+    options += with_host_list(folder, hosts)
     return vov("workload", write_jobs(folder / "file", jobs), "--out", folder / "out", *options, status=status)
 
 

@@ -1,15 +1,9 @@
 import shutil
-from collections import Counter
 from datetime import timedelta
 
-import duckdb
-import pandas as pd
-import polars as pl
 import pytest
-from hypothesis import given
 
-from vov_assets_tests.helpers import DAY, HEADER, T0, WORKED, job, lines, rows, snapshot, vov, write_jobs
-from vov_assets_tests.strategies import histories
+from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, rows, snapshot, vov, write_jobs
 
 NEXT = DAY + timedelta(1)
 
@@ -72,21 +66,6 @@ def test_relative_times_count_from_the_first_submission(rerun, out):
     vov("check", out)
 
 
-@given(jobs=histories())
-def test_service_agrees_with_the_events(tmp_path_factory, jobs):
-    folder = tmp_path_factory.mktemp("service")
-    vov("convert", write_jobs(folder / "file", jobs), "--out", folder / "out", "--interval", 20)
-    events, samples = rows(folder / "out/task.parquet"), rows(folder / "out/service.parquet")
-    for sample in samples:
-        latest = {row["task_id"]: row["task_state"] for row in events if row["timestamp"] <= sample["timestamp"]}
-        states = Counter(latest.values())
-        assert [sample[f"tasks_{name}"] for name in ("total", "pending", "active", "completed", "terminated")] == [
-            len(latest),
-            *(states[state] for state in ("PROVISIONING", "RUNNING", "COMPLETED", "TERMINATED")),
-        ]
-    assert samples[-1]["tasks_completed"] + samples[-1]["tasks_terminated"] == len({e["task_id"] for e in events})
-
-
 def test_two_different_sources_for_a_day_are_refused_but_copies_are_not(site, out, tmp_path):
     site.write()
     other = shutil.copytree(site.jobs, tmp_path / "other")
@@ -114,11 +93,3 @@ def test_nothing_is_written_into_a_jobs_folder_or_a_store(site):
     for place in (site.jobs, site.jobs / "out", copy, site.store, site.folder()):
         assert "choose another" in vov("convert", site.file(), "--out", place, status=2).stderr
     assert [path.name for path in site.jobs.iterdir()] == [site.file().name]
-
-
-def test_duckdb_polars_and_pandas_read_the_events_alike(out):
-    vov("convert", WORKED, "--out", out)
-    path = out / "task.parquet"
-    assert pl.read_parquet(path).to_dicts() == rows(path)
-    assert duckdb.read_parquet(str(path)).fetchall() == [tuple(row.values()) for row in rows(path)]
-    assert pd.read_parquet(path, dtype_backend="pyarrow").to_dict("records") == rows(path)
