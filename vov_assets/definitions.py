@@ -1,9 +1,9 @@
 """Dagster's entry point. `days` is here for assets that users add downstream."""
 
+from vov_assets.config.settings import load_settings
+from vov_assets.defs.partitions import daily_partitions
+from vov_assets.defs.wiring import build_definitions
 from vov_assets.demo.files import or_demo
-from vov_assets.orchestration.partitions import daily_partitions
-from vov_assets.orchestration.wiring import build_definitions
-from vov_assets.settings import load_settings
 
 _settings = or_demo(load_settings())
 days = daily_partitions(_settings)

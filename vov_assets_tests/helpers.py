@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from click.testing import CliRunner
 
-from vov_assets.checks import raise_on_error
+from vov_assets.accelerator.duplicates import DuplicateFinder
+from vov_assets.accelerator.reader import FileReader
 from vov_assets.cli import main
-from vov_assets.jobs.duplicates import DuplicateFinder
-from vov_assets.jobs.reader import FileReader
-from vov_assets.jobs.schema import FIELDS, JOBS, REJECTS
-from vov_assets.pipeline.day import DaySteps
-from vov_assets.settings import Settings, load_settings
+from vov_assets.config.settings import Settings, load_settings
+from vov_assets.daily.steps import DaySteps
+from vov_assets.tables.checks import raise_on_error
+from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS
 
 ROOT = Path(__file__).parent.parent
 CASES = Path(__file__).parent / "cases"

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from vov_assets.orchestration.exports import WorkloadConfig
-from vov_assets.pipeline.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
-from vov_assets.settings import Limits, Settings
+from vov_assets.config.settings import Limits, Settings
+from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
+from vov_assets.defs.exports import WorkloadConfig
 from vov_assets_tests.helpers import DAY, ROOT, job, rows, vov
 
 NEXT, NOON = DAY + timedelta(1), 12 * 3600

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from vov_assets.errors import SettingsError
-from vov_assets.home import dagster_home, store_location
-from vov_assets.host_list import HostSize, read_host_list
-from vov_assets.settings import Settings, load_settings
+from vov_assets.config.places import dagster_home, store_location
+from vov_assets.config.settings import Settings, load_settings
+from vov_assets.inventory.hosts import HostSize, read_host_list
+from vov_assets.utils.errors import SettingsError
 from vov_assets_tests.helpers import WORKED, vov
 
 

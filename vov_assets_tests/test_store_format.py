@@ -2,7 +2,7 @@
 
 import shutil
 
-from vov_assets.pipeline.survey import survey
+from vov_assets.daily.survey import survey
 from vov_assets_tests.helpers import CASES, DAY, WORKED, report, rows, vov
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from vov_assets.cli import exports, reporting, running
-from vov_assets.errors import VovError, explain
+from vov_assets.utils.errors import VovError, explain
 
 
 class _Commands(click.Group):

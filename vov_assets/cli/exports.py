@@ -8,12 +8,12 @@ import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, refuse_jobs_folder, warn
-from vov_assets.days import DayRange
-from vov_assets.errors import SettingsError
-from vov_assets.settings import Settings
+from vov_assets.config.settings import Settings
+from vov_assets.utils.days import DayRange
+from vov_assets.utils.errors import SettingsError
 
 if TYPE_CHECKING:
-    from vov_assets.anonymize import Pseudonyms
+    from vov_assets.exports.anonymize import Pseudonyms
     from vov_assets.store.folder import Folder
 
 _out = click.option("--out", metavar="DIR", required=True, help="Folder to write.")
@@ -41,8 +41,8 @@ def convert(
     SRC is jobs files of any name, folders of them, or a store. --from and --to choose files by their day. A job that is
     rerun on a later day is one task.
     """
-    from vov_assets.pipeline.convert import convert
-    from vov_assets.pipeline.sources import one_queue, with_stored_settings
+    from vov_assets.exports.convert import convert
+    from vov_assets.history.sources import one_queue, with_stored_settings
 
     queue, folder = one_queue(sources, settings), _output_folder(out, sources, settings)
     settings = with_stored_settings(settings, [queue], warn)
@@ -89,8 +89,8 @@ def workload(
     SRC is jobs files, folders of them, or a store. Each attempt that ran between --from and --to becomes a task,
     whichever file it is in.
     """
-    from vov_assets.pipeline.replay import export_workload
-    from vov_assets.pipeline.sources import one_queue, with_stored_settings
+    from vov_assets.exports.workload import export_workload
+    from vov_assets.history.sources import one_queue, with_stored_settings
 
     queue, folder = one_queue(sources, settings), _output_folder(out, sources, settings)
     settings = with_stored_settings(settings, [queue], warn)
@@ -103,10 +103,10 @@ def workload(
 
 
 def _output_folder(out: str, sources: tuple[str, ...], settings: Settings) -> Folder:
-    from vov_assets.jobs.files import day_of
+    from vov_assets.accelerator.files import day_of
     from vov_assets.store.days import is_store
     from vov_assets.store.folder import open_folder
-    from vov_assets.usage.schema import DAILY_USAGE
+    from vov_assets.tables.usage import DAILY_USAGE
 
     refuse_jobs_folder(out, sources, settings)
     folder = open_folder(out)

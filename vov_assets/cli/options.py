@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from vov_assets.days import DayRange, parse_day
-from vov_assets.settings import load_settings, pass_on
+from vov_assets.config.settings import load_settings, pass_on
+from vov_assets.utils.days import DayRange, parse_day
 
 Command = Callable[..., None]
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -52,7 +52,7 @@ def pseudonyms(command: Command) -> Command:
     @click.option("--key-file", type=FILE, help="Holds the secret for --anonymize, instead of VOV_ANONYMIZE_KEY.")
     @wraps(command)
     def with_pseudonyms(anonymize: bool, key_file: Path | None, **options: Any) -> None:
-        from vov_assets.anonymize import Pseudonyms
+        from vov_assets.exports.anonymize import Pseudonyms
 
         if key_file and not anonymize:
             raise click.UsageError("--key-file has no effect without --anonymize")

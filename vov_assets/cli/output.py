@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from vov_assets.errors import SettingsError
-from vov_assets.settings import Settings
+from vov_assets.config.settings import Settings
+from vov_assets.utils.errors import SettingsError
 
 
 def warn(messages: Iterable[str], label: str = "Warning") -> None:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
+from vov_assets.analysis.where import KEYS, parse_where
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, refuse_jobs_folder, warn
-from vov_assets.days import DayRange
-from vov_assets.errors import DataError
-from vov_assets.settings import Settings
-from vov_assets.text import count, printable
-from vov_assets.usage.where import KEYS, parse_where
+from vov_assets.config.settings import Settings
+from vov_assets.utils.days import DayRange
+from vov_assets.utils.errors import DataError
+from vov_assets.utils.text import count, printable
 
 
 @click.command()
@@ -35,11 +35,11 @@ def report(
     SRC is jobs files, folders of them, or stores, one for each queue. --from and --to are calendar days: later files
     are read for the jobs that ran in them. With neither --by nor --html, the rows are days.
     """
-    from vov_assets.pipeline.history import load_history
-    from vov_assets.pipeline.sources import find_queues, with_stored_settings
-    from vov_assets.usage import formats
-    from vov_assets.usage.figures import LICENSE_CAVEAT, figures
-    from vov_assets.usage.keys import REPORT_KEYS, columns_for
+    from vov_assets.analysis.figures import LICENSE_CAVEAT, figures
+    from vov_assets.analysis.keys import REPORT_KEYS, columns_for
+    from vov_assets.history.loading import load_history
+    from vov_assets.history.sources import find_queues, with_stored_settings
+    from vov_assets.report import formats
 
     by = by or (None if html else "day")
     where, days = parse_where(filters, days)
@@ -56,7 +56,7 @@ def report(
         click.echo(write(figures(history, by, settings, where)))
     warn(history.notes + ([LICENSE_CAVEAT] if "license" in (by, *where) else []), "Note")
     if html:
-        from vov_assets.usage.report import build_report
+        from vov_assets.report.content import build_report
 
         html.parent.mkdir(parents=True, exist_ok=True)
         html.write_text(build_report(history, settings, where).html(), "utf-8")
@@ -71,7 +71,7 @@ def check(location: str, settings: Settings) -> None:
 
     The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
     """
-    from vov_assets.pipeline.verify import run_folders, verify_folder
+    from vov_assets.daily.verify import run_folders, verify_folder
     from vov_assets.store.days import Store
 
     folders, results, failed = run_folders(location), {}, []

@@ -9,11 +9,11 @@ import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, warn
-from vov_assets.days import DayRange
-from vov_assets.errors import DataError
-from vov_assets.home import jobs_folder, store_location
-from vov_assets.settings import Settings
-from vov_assets.text import count, some
+from vov_assets.config.places import jobs_folder, store_location
+from vov_assets.config.settings import Settings
+from vov_assets.utils.days import DayRange
+from vov_assets.utils.errors import DataError
+from vov_assets.utils.text import count, some
 
 
 @click.command()
@@ -25,7 +25,7 @@ def ui(port: int, settings: Settings) -> None:
     They keep the store current. With no jobs folder set, they run on a made-up farm that has its own store and history.
     """
     from vov_assets.demo.files import or_demo
-    from vov_assets.orchestration.processes import serve
+    from vov_assets.deploy.processes import serve
 
     if not settings.jobs_dir:
         warn(["VOV_JOBS_DIR is not set, so this is a made-up farm."], "Note")
@@ -44,7 +44,7 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
 
     It needs no web server. The runs and their checks are recorded in the Dagster instance that `ui` shows.
     """
-    from vov_assets.pipeline.survey import survey
+    from vov_assets.daily.survey import survey
 
     jobs_folder(settings, must_exist=True)
     found = survey(settings, settings.first_day)
@@ -60,7 +60,7 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
 
 def _materialize(settings: Settings, days: list[date], force: bool, workers: int) -> list[date]:
     """Returns the days that failed."""
-    from vov_assets.orchestration.backfill import materialize_days
+    from vov_assets.deploy.backfill import materialize_days
 
     failed = []
     with progress("Materializing", "day", len(days)) as advance:
@@ -81,7 +81,7 @@ def worker(slots: int, settings: Settings) -> None:
 
     It needs VOV_POSTGRES_URL and VOV_REDIS_URL, and the same settings as the machine that runs `ui`.
     """
-    from vov_assets.orchestration.processes import work
+    from vov_assets.deploy.processes import work
 
     options.pass_on_settings()
     work(settings, slots)

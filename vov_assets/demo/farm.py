@@ -8,7 +8,7 @@ from datetime import date
 from random import Random
 from zoneinfo import ZoneInfo
 
-from vov_assets.days import day_bounds
+from vov_assets.utils.days import day_bounds
 
 Job = dict[str, object]
 """By the field names of a jobs file."""

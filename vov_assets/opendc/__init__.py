@@ -1,1 +1,1 @@
-"""OpenDC's side: attempts into tasks, tasks into events, the meta tables, their checks, and workloads."""
+"""OpenDC's side: attempts as events, the meta tables, their audit, and workloads."""

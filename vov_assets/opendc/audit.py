@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vov_assets.arrays import Array, differs_from_previous, encode, stable_order, to_numpy
-from vov_assets.checks import Check, Finding
-from vov_assets.opendc.schema import COMPLETED, FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED
+from vov_assets.tables.checks import Check, Finding
+from vov_assets.tables.opendc import COMPLETED, FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED
+from vov_assets.utils.arrays import Array, differs_from_previous, encode, stable_order, to_numpy
 
 ROW_ORDER = Check(
     "row_order", "Timestamps ascend, each task's states follow legally, ties are in order, and no sample is missing."

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.arrays import Array, to_numpy
-from vov_assets.opendc.attempts import Attempts
-from vov_assets.opendc.hosts import Placement, host_ids, host_speeds
-from vov_assets.opendc.schema import FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED, events_spec
+from vov_assets.config.settings import Settings
+from vov_assets.model.attempts import Attempts
+from vov_assets.model.placement import Placement, host_ids, host_speeds
 from vov_assets.opendc.timeline import CLOSE, END, QUEUE, RUN, Rows, windows
-from vov_assets.settings import Settings
+from vov_assets.tables.opendc import FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED, events_spec
+from vov_assets.utils.arrays import Array, to_numpy
 
 LOAD_COLUMNS = ("cores", "gpus", "cpu_seconds")
 _NEVER = -1

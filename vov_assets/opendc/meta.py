@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.arrays import Array, to_numpy
-from vov_assets.opendc.attempts import Attempts
-from vov_assets.opendc.hosts import MEMORY_COLUMNS, Placement, host_ids, memory_mb
-from vov_assets.opendc.schema import COMPLETED, HOST_META, SERVICE, TASK_META
-from vov_assets.settings import Settings
+from vov_assets.config.settings import Settings
+from vov_assets.model.attempts import Attempts
+from vov_assets.model.placement import MEMORY_COLUMNS, Placement, host_ids, memory_mb
+from vov_assets.tables.opendc import COMPLETED, HOST_META, SERVICE, TASK_META
+from vov_assets.utils.arrays import Array, to_numpy
 
 _COPIED = ("job_id", "job_name", "user_name", "project", "job_class", "status", "exit_code")
 META_COLUMNS = (*_COPIED, "cores", "gpus", *MEMORY_COLUMNS)

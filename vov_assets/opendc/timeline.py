@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vov_assets.arrays import Array, count_within, stable_order
-from vov_assets.opendc.attempts import Attempts
+from vov_assets.model.attempts import Attempts
+from vov_assets.utils.arrays import Array, count_within, stable_order
 
 # What a row tells of its attempt. Starts and samples are both RUN; CLOSE is the TERMINATED row of an abandoned task.
 QUEUE, RUN, END, CLOSE = range(4)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vov_assets.arrays import Array
-from vov_assets.host_list import HostSize
+from vov_assets.inventory.hosts import HostSize
+from vov_assets.utils.arrays import Array
 
 
 @dataclass(frozen=True)

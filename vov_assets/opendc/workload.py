@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.arrays import Array, share_out, to_numpy
-from vov_assets.opendc.hosts import PLACEMENT_COLUMNS, Placement, host_speeds, memory_mb
+from vov_assets.config.settings import Settings
+from vov_assets.model.placement import PLACEMENT_COLUMNS, Placement, host_speeds, memory_mb
 from vov_assets.opendc.topology import Topology
-from vov_assets.settings import Settings
-from vov_assets.tables import Column, TableSpec
-from vov_assets.text import count
+from vov_assets.tables.spec import Column, TableSpec
+from vov_assets.utils.arrays import Array, share_out, to_numpy
+from vov_assets.utils.text import count
 
 _LABELS = ("user_name", "project", "job_class")
 WORKLOAD_COLUMNS = ("job_id", *_LABELS, *PLACEMENT_COLUMNS)

@@ -1,1 +1,1 @@
-"""Everything that knows Dagster. The work itself is in `pipeline`, which the command shares."""
+"""Keeps the import path that users' own dagster.yaml files name."""

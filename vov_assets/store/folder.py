@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from vov_assets.errors import SettingsError, UnreachableError
+from vov_assets.utils.errors import SettingsError, UnreachableError
 
 
 class Folder(ABC):

@@ -11,11 +11,11 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vov_assets.arrays import count_texts
-from vov_assets.errors import DataError
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables import TableSpec
+from vov_assets.tables.spec import TableSpec
+from vov_assets.utils.arrays import count_texts
+from vov_assets.utils.errors import DataError
 
 _ROWS_PER_BATCH = 200_000
 _MOST_COUNTS = 30

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from vov_assets.errors import DataError
-from vov_assets.jobs.reader import FileRead
-from vov_assets.settings import digest
+from vov_assets.accelerator.reader import FileRead
+from vov_assets.config.settings import digest
+from vov_assets.utils.errors import DataError
 
 FOOTER_KEY = "vov_assets"
 FORMAT = 1

@@ -10,9 +10,9 @@ from typing import Any
 import s3fs
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, PartialCredentialsError
 
-from vov_assets.errors import OutageError, SettingsError
-from vov_assets.settings import digest
+from vov_assets.config.settings import digest
 from vov_assets.store.folder import Folder
+from vov_assets.utils.errors import OutageError, SettingsError
 
 _NO_KEY = ("NoSuchKey", "404")
 _DENIED = ("AccessDenied", "AllAccessDisabled", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "403")

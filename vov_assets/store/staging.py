@@ -11,7 +11,7 @@ from vov_assets.store.folder import Folder, LocalFolder
 from vov_assets.store.locks import locked
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables import TableSpec
+from vov_assets.tables.spec import TableSpec
 
 
 class Staging:

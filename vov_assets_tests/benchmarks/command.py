@@ -10,7 +10,7 @@ import duckdb
 import pandas as pd
 import polars as pl
 
-from vov_assets.settings import Settings
+from vov_assets.config.settings import Settings
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.inputs import MILLION
 from vov_assets_tests.benchmarks.measure import VOV, row, run, script, side_by_side

@@ -13,9 +13,9 @@ from unittest.mock import patch
 
 import dagster as dg
 
-from vov_assets.orchestration.instance import prepare_instance
-from vov_assets.orchestration.partitions import daily_partitions
-from vov_assets.orchestration.wiring import build_definitions
+from vov_assets.defs.partitions import daily_partitions
+from vov_assets.defs.wiring import build_definitions
+from vov_assets.deploy.instance import prepare_instance
 from vov_assets_tests import servers
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.command import converting

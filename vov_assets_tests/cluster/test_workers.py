@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from vov_assets.pipeline.survey import survey
-from vov_assets.settings import load_settings
+from vov_assets.config.settings import load_settings
+from vov_assets.daily.survey import survey
 from vov_assets_tests import servers
 from vov_assets_tests.cluster import services
 from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged, vov

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vov_assets.model.placement import host_ids
 from vov_assets.opendc import timeline
-from vov_assets.opendc.hosts import host_ids
 from vov_assets_tests.helpers import CASES, T0, WORKED, job, rows, vov, with_host_list, write_jobs
 from vov_assets_tests.reference import events_of
 from vov_assets_tests.strategies import histories

@@ -1,0 +1,105 @@
+"""Reads a jobs file as a stream of jobs and rejects."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vov_assets.accelerator.columns import Parsed, parse
+from vov_assets.accelerator.content import Content
+from vov_assets.accelerator.duplicates import DUPLICATE, DuplicateFinder
+from vov_assets.accelerator.files import day_of
+from vov_assets.accelerator.records import RecordSplitter
+from vov_assets.accelerator.warnings import Warnings
+from vov_assets.config.settings import Settings
+from vov_assets.tables.jobs import REJECTS
+from vov_assets.utils.arrays import epoch_seconds
+from vov_assets.utils.days import day_bounds
+from vov_assets.utils.text import printable
+from vov_assets.utils.threads import map_ahead
+
+Progress = Callable[[int], object]
+
+_PARSING_THREADS = 2
+# A zone that is wrong by an hour puts 4 % of jobs outside their day; a late line or two must not warn.
+_STRAY_SHARE, _FEWEST_STRAYS = 0.02, 3
+
+
+class Chunk(NamedTuple):
+    jobs: pa.Table
+    rejects: pa.Table
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """What one read of one file saw."""
+
+    name: str
+    fingerprint: str
+    data_lines: int
+    held_back: bool
+    warnings: list[str]
+
+
+class FileReader:
+    """Iterate over `chunks`; then `read` holds the summary."""
+
+    read: FileRead
+
+    def __init__(self, path: Path, settings: Settings, progress: Progress = lambda _: None) -> None:
+        self._path = path
+        self._settings = settings
+        self._progress = progress
+        self._day = day_of(path.name)
+        self.growing = self._day == settings.today()
+
+    def chunks(self, duplicates: DuplicateFinder) -> Iterator[Chunk]:
+        name, limits = printable(self._path.name), self._settings.limits
+        warnings = Warnings()
+        content = Content(self._path, limits, self._progress)
+        splitter = RecordSplitter(self._path, limits, self.growing, warnings)
+        jobs_read = strays = 0
+        for parsed in map_ahead(partial(parse, file=name), splitter.split(content.blocks()), _PARSING_THREADS):
+            jobs = parsed.jobs
+            if (repeated := duplicates.repeats(jobs)).any():
+                parsed.rejected[DUPLICATE] = parsed.rows[repeated]
+                jobs = jobs.filter(~repeated)
+            warnings.update(parsed.warnings)
+            jobs_read += len(jobs)
+            strays += self._count_strays(jobs)
+            yield Chunk(jobs, _rejects(parsed, name))
+        messages = warnings.messages(name)
+        if strays >= max(_FEWEST_STRAYS, _STRAY_SHARE * jobs_read):
+            messages.append(
+                f"{name}: {strays:,} of {jobs_read:,} jobs end outside this day in the time zone "
+                f"{self._settings.timezone}; is VOV_TIMEZONE the server's zone?"
+            )
+        self.read = FileRead(name, content.fingerprint, splitter.data_lines, splitter.held_back, messages)
+
+    def _count_strays(self, jobs: pa.Table) -> int:
+        if not self._day:
+            return 0
+        first, following = day_bounds(self._day, self._settings.zone)
+        end = epoch_seconds(jobs["end_time"])
+        return int(((end < first) | (end > following)).sum())
+
+
+def _rejects(parsed: Parsed, file: str) -> pa.Table:
+    records = parsed.records
+    parts = [
+        (records.lines[rows], pa.repeat(reason, len(rows)), pc.ascii_rtrim(records.written.take(rows), "\r\n"))
+        for reason, rows in parsed.rejected.items()
+    ]
+    if records.rejects:
+        lines, reasons, texts = zip(*records.rejects, strict=True)
+        parts.append((np.array(lines), pa.array(reasons), pa.array(texts)))
+    tables = [
+        REJECTS.table(file=pa.repeat(file, len(lines)), line=lines, reason=reasons, text=texts)
+        for lines, reasons, texts in parts
+    ]
+    return pa.concat_tables([REJECTS.schema.empty_table(), *tables]).sort_by("line")

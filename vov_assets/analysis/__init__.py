@@ -1,0 +1,1 @@
+"""Computes figures and the causes of waits from a history. It formats nothing."""

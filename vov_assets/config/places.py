@@ -1,0 +1,38 @@
+"""Where a queue's store and Dagster instance live when the settings name no place."""
+
+import os
+from pathlib import Path
+
+from vov_assets.config.settings import Settings, digest
+from vov_assets.utils.errors import SettingsError
+
+
+def data_home() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share", "vov-assets")
+
+
+def jobs_folder(settings: Settings, must_exist: bool = False) -> Path:
+    if not settings.jobs_dir:
+        raise SettingsError("no jobs folder is set: set VOV_JOBS_DIR, or jobs_dir in the settings file")
+    if must_exist and not settings.jobs_dir.is_dir():
+        raise SettingsError(f"the jobs folder {settings.jobs_dir} (VOV_JOBS_DIR or jobs_dir) is not there")
+    return settings.jobs_dir
+
+
+def queue_home(settings: Settings) -> Path:
+    """One for each jobs folder, so that two queues never share a store by accident."""
+    folder = jobs_folder(settings)
+    if folder.is_relative_to(data_home()):
+        return folder.parent
+    return data_home() / f"{folder.parent.name}-{digest(folder)[:8]}"
+
+
+def store_location(settings: Settings) -> str:
+    location = settings.store or str(queue_home(settings) / "store")
+    if settings.jobs_dir and Path(location).is_relative_to(settings.jobs_dir):
+        raise SettingsError(f"the store {location} (VOV_STORE) lies inside the jobs folder, which is only ever read")
+    return location
+
+
+def dagster_home(settings: Settings) -> Path:
+    return Path(os.environ.get("DAGSTER_HOME") or queue_home(settings) / "dagster").expanduser().absolute()

@@ -1,0 +1,1 @@
+"""Builds and verifies a day of the store, and decides which days are due."""

@@ -1,0 +1,134 @@
+"""Decides which days need work, from the jobs folder and the store alone. Sensor, schedule and backfill all ask it."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from vov_assets.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
+from vov_assets.config.places import jobs_folder, store_location
+from vov_assets.config.settings import Settings
+from vov_assets.store.days import Store, StoredDay
+from vov_assets.store.provenance import Reading
+from vov_assets.utils.errors import UnreachableError
+from vov_assets.utils.text import some
+
+_SETTLING_SECONDS = 30
+
+
+class Need(StrEnum):
+    MISSING = "missing"
+    HALF_DONE = "half-done"
+    CHANGED = "file changed"
+    FINAL_READ = "final read"
+    FAILED = "failed"
+    OUTDATED = "settings changed"
+
+
+@dataclass(frozen=True)
+class DayState:
+    need: Need | None
+    """None for a day that is current."""
+    stamp: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    days: dict[date, DayState]
+    """Each day that has a file or is in the store, newest first, but for those left alone for now."""
+    notes: list[str]
+
+    def due(self) -> dict[date, Need]:
+        return {day: state.need for day, state in self.days.items() if state.need}
+
+
+class _NotYetError(Exception):
+    """The day is left alone for now, for the reason given."""
+
+
+def survey(settings: Settings, first_day: date | None, patient: bool = False, seconds: float = math.inf) -> Survey:
+    """Opens a jobs file only if its name, size or time changed, and stops opening them after `seconds`.
+
+    A `patient` caller comes again soon, so it waits for today's next refresh and for archives still being written.
+    """
+    files = find_day_files(jobs_folder(settings))
+    store = Store(store_location(settings))
+    stored = store.inventory(update_cache=True)
+    judge = _Judge(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
+    days: dict[date, DayState] = {}
+    left: dict[str, list[date]] = {}
+    for day in sorted(files.keys() | stored.keys(), reverse=True):
+        try:
+            if first_day and day < first_day:
+                raise _NotYetError(f"before the first day, {first_day} (set first_day, or reload the code location)")
+            copies = files.get(day, [])
+            days[day] = DayState(judge.need(day, copies, stored.get(day)), stamp(copies))
+        except _NotYetError as why:
+            if day in files:
+                left.setdefault(str(why), []).append(day)
+    if judge.learnt:
+        stamps = {stamp(copies) for copies in files.values()}
+        store.write_cache("files", {key: value for key, value in judge.fingerprints.items() if key in stamps})
+    notes = [f"Left alone, {why}: {some(left_days)}." for why, left_days in left.items()]
+    return Survey(days, notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."])
+
+
+class _Judge:
+    def __init__(self, settings: Settings, fingerprints: dict[str, str], patient: bool, deadline: float) -> None:
+        self._settings = settings
+        self._today = settings.today()
+        self._patient = patient
+        self._deadline = deadline
+        self.fingerprints = fingerprints
+        """By stamp, so that a touched or compressed file is read only once."""
+        self.learnt = False
+
+    def need(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> Need | None:
+        if day > self._today:
+            raise _NotYetError(f"in the future in the time zone {self._settings.timezone}")
+        if day == self._today and not self._settings.today_refresh_minutes:
+            raise _NotYetError("until midnight, as today_refresh_minutes is 0")
+        if self._patient and self._being_written(copies):
+            raise _NotYetError("as the archive is still being written")
+        if not stored:
+            return Need.MISSING
+        if stored.failure:
+            return self._news(day, copies, stored.failure.reading, stored.failure.fingerprint) or Need.FAILED
+        if stored.unfinished or not stored.reading:
+            if not copies and not stored.has_jobs:
+                raise _NotYetError("as there is nothing to rebuild it from")
+            return Need.HALF_DONE
+        outdated = Need.OUTDATED if stored.settings != self._settings.shaping else None
+        return self._news(day, copies, stored.reading, stored.fingerprint) or outdated
+
+    def _news(self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None) -> Need | None:
+        if not copies:
+            return None
+        if not last.final and day < self._today:
+            return Need.FINAL_READ
+        if stamp(copies) == last.stamp:
+            return None
+        minutes = self._settings.today_refresh_minutes
+        if self._patient and day == self._today and time.time() < last.at + 60 * minutes:
+            raise _NotYetError(f"as it was read less than {minutes:g} minutes ago")
+        return Need.CHANGED if self._fingerprint(copies) != fingerprint else None
+
+    def _being_written(self, copies: Sequence[DayFile]) -> bool:
+        if len(copies) != 1 or not copies[0].has_suffix:
+            return False
+        fresh = abs(time.time() - copies[0].modified_ns / 1e9) < _SETTLING_SECONDS
+        return fresh and (not copies[0].size or self._fingerprint(copies).startswith(DAMAGED))
+
+    def _fingerprint(self, copies: Sequence[DayFile]) -> str:
+        key = stamp(copies)
+        if key not in self.fingerprints:
+            if time.monotonic() > self._deadline:
+                raise _NotYetError("until there is time to compare the file with the store")
+            try:
+                self.fingerprints[key] = fingerprint_of(copies, self._settings.limits)
+            except UnreachableError:
+                raise _NotYetError("as the file cannot be read just now") from None
+            self.learnt = True
+        return self.fingerprints[key]

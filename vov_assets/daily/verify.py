@@ -1,0 +1,163 @@
+"""Runs the checks on a folder of tables, staged or stored."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from vov_assets.accelerator import checks as on_jobs
+from vov_assets.config.settings import Settings
+from vov_assets.model.attempts import unmapped_statuses
+from vov_assets.opendc import audit as on_events
+from vov_assets.opendc.audit import Audit, whole_instants
+from vov_assets.store.days import day_of_folder, find_conflict, is_store
+from vov_assets.store.folder import Folder, open_folder
+from vov_assets.store.parquet import TableFile, open_table
+from vov_assets.store.provenance import Provenance
+from vov_assets.tables.checks import Check, Finding
+from vov_assets.tables.jobs import JOBS, REJECTS
+from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, TASK_META, events_spec
+from vov_assets.tables.spec import TableSpec
+from vov_assets.utils.arrays import Array, count_texts, to_numpy
+from vov_assets.utils.errors import DataError, SettingsError
+from vov_assets.utils.threads import read_ahead
+
+SCHEMA = Check("schema", "task.parquet and meta/ have their declared columns, types and nullability.")
+ONE_READ = Check("one_read", "task.parquet and meta/ come from the stored jobs, under one set of settings.")
+STATUSES = Check("statuses_known", "Every STATUS is in the status map; the others end as TERMINATED.")
+
+JOBS_CHECKS = (on_jobs.SCHEMA, on_jobs.LINES, on_jobs.CLEAN)
+REJECTS_CHECKS = (on_jobs.REJECTED_SHARE,)
+_ROW_CHECKS = (on_events.ROW_ORDER, on_events.NULLS, on_events.COUNTERS, on_events.IDS, on_events.RECONCILIATION)
+RUN_CHECKS = (*_ROW_CHECKS, SCHEMA, ONE_READ, STATUSES)
+
+
+def run_folders(location: str) -> list[Folder]:
+    """The run folder at this place, or the days of the store there."""
+    folder = open_folder(location)
+    names = folder.names()
+    if is_store(names):
+        return [folder / name for name in names if day_of_folder(name)]
+    if EVENTS.path not in names and JOBS.path not in names:
+        raise SettingsError(f"{location} is neither a run folder, with a {EVENTS.path}, nor a store")
+    return [folder]
+
+
+def verify_folder(folder: Folder, settings: Settings) -> list[Finding]:
+    """All checks that the folder's tables allow. A folder that was shared may lack the jobs."""
+    try:
+        on_parsing = verify_jobs(folder, settings) if {JOBS.path, REJECTS.path} <= set(folder.names()) else []
+        return [*on_parsing, *verify_run(folder, settings)]
+    except DataError as error:
+        return [Finding(SCHEMA, [str(error)])]
+
+
+def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> list[Finding]:
+    with open_table(folder, JOBS.path) as jobs, open_table(folder, REJECTS.path) as rejects:
+        differences = JOBS.differences(jobs.schema) + REJECTS.differences(rejects.schema)
+        if differences:
+            others = (*JOBS_CHECKS[1:], *REJECTS_CHECKS)
+            return [Finding(on_jobs.SCHEMA, differences), *_not_run(others, "the schema is wrong")]
+        reads = jobs.own_provenance().files
+        tally = on_jobs.RejectTally.of(rejects.batches(encoded=False))
+        lines = on_jobs.check_lines(reads, jobs.read(["file"])["file"], tally)
+        conflict = find_conflict({JOBS.path: jobs.own_provenance(), REJECTS.path: rejects.own_provenance()})
+    return [
+        Finding(on_jobs.SCHEMA),
+        Finding(on_jobs.LINES, [conflict]) if conflict else lines,
+        on_jobs.check_clean(reads),
+        on_jobs.check_rejected_share(reads, tally, settings.limits.max_rejected_percent, strict),
+    ]
+
+
+def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
+    """Audit a stored task.parquet, as far as the other tables that are there allow."""
+    shaping = next((footer.settings for footer in footers(folder, (EVENTS, *META)).values() if footer.settings), None)
+    stated = settings.interval if "interval" in settings.model_fields_set else None
+    audit = Audit(shaping["interval"] if shaping else stated)
+    with open_table(folder, EVENTS.path) as events:
+        try:
+            for batch in read_ahead(whole_instants(map(_as_declared, events.batches()))):
+                audit.add(batch)
+        except _UnusableError:
+            return [_check_schemas(folder), *_not_run((*_ROW_CHECKS, ONE_READ, STATUSES), "the schema is wrong")]
+    if JOBS.path not in folder.names():
+        return conclude_audit(audit, folder, None)
+    with open_table(folder, JOBS.path) as jobs:
+        if differences := JOBS.differences(jobs.schema):
+            return [
+                *conclude_audit(audit, folder, None),
+                *_not_run((on_events.RECONCILIATION, STATUSES), differences[0]),
+            ]
+        statuses = count_texts(jobs.read(["status"])["status"])
+        unmapped = unmapped_statuses(statuses, shaping["status_map"] if shaping else settings.status_map)
+        return [*conclude_audit(audit, folder, jobs), Finding(STATUSES, unmapped, warning_only=True)]
+
+
+def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list[Finding]:
+    """The findings on a task.parquet whose rows `audit` has seen."""
+    written = ({JOBS.path: jobs.provenance} if jobs and jobs.provenance else {}) | footers(folder, (EVENTS, *META))
+    conflict = find_conflict(written)
+    return [
+        *audit.findings(_ids(folder, TASK_META), _ids(folder, HOST_META)),
+        *([audit.reconcile(jobs.read(on_events.JOB_COLUMNS))] if jobs else []),
+        _check_schemas(folder),
+        Finding(ONE_READ, [conflict] if conflict else []),
+    ]
+
+
+def footers(folder: Folder, specs: Iterable[TableSpec]) -> dict[str, Provenance]:
+    """Of those tables that are there and have one."""
+    found = {}
+    for spec in specs:
+        try:
+            with open_table(folder, spec.path) as file:
+                if file.provenance:
+                    found[spec.path] = file.provenance
+        except DataError:
+            continue  # The schema check reports it.
+    return found
+
+
+def _check_schemas(folder: Folder) -> Finding:
+    problems = []
+    for spec in (EVENTS, *META):
+        try:
+            with open_table(folder, spec.path) as file:
+                declared = events_spec("gpu_usage" in file.schema.names) if spec is EVENTS else spec
+                problems += declared.differences(file.schema)
+        except DataError as error:
+            problems.append(str(error))
+    return Finding(SCHEMA, problems)
+
+
+def _ids(folder: Folder, spec: TableSpec) -> Array:
+    name = spec.columns[0].name
+    try:
+        with open_table(folder, spec.path) as file:
+            return to_numpy(file.read([name])[name].drop_null().cast(pa.int32()))
+    except (DataError, KeyError):
+        return np.empty(0, np.int32)  # The schema check says why.
+
+
+class _UnusableError(Exception):
+    pass
+
+
+def _as_declared(batch: pa.Table) -> pa.Table:
+    """A file that another tool saved may have other types, and its rows can still be checked."""
+    declared = [
+        field for field in EVENTS_WITH_GPUS.schema if field.name in batch.column_names or field in EVENTS.schema
+    ]
+    try:
+        return pa.table({field.name: _cast(batch[field.name], field.type) for field in declared})
+    except (KeyError, pa.ArrowException) as error:
+        raise _UnusableError from error
+
+
+def _cast(column: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
+    return column if pa.types.is_dictionary(column.type) and type == pa.string() else column.cast(type)
+
+
+def _not_run(checks: Iterable[Check], why: str) -> list[Finding]:
+    return [Finding(check, [f"cannot be checked: {why}"]) for check in checks]

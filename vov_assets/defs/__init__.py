@@ -1,0 +1,1 @@
+"""Dagster's definitions: assets, checks, resources, the IO manager, jobs and automation."""

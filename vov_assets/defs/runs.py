@@ -1,0 +1,59 @@
+"""Which days have a run under way, and which runs only seem to be."""
+
+import os
+import socket
+import time
+from datetime import date
+
+import dagster as dg
+import psutil
+
+from vov_assets.utils.days import parse_day
+
+DAY_JOB = "materialize_day"
+DAYS_GROUP = "days"
+PARTITION_TAG = "dagster/partition"
+_PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
+_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
+
+
+def process_tag(run_id: str) -> dict[str, str]:
+    """It names the run too, as a retry inherits the tags of the run that died."""
+    return {_PROCESS_TAG: f"{run_id} {socket.gethostname()} {os.getpid()} {time.time():.0f}"}
+
+
+def claim(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Note which process has the run."""
+    run, tag = instance.get_run_by_id(run_id), process_tag(run_id)
+    if run and run.tags.get(_PROCESS_TAG, "").split()[:3] != tag[_PROCESS_TAG].split()[:3]:
+        instance.add_run_tags(run_id, tag)
+
+
+def fail_dead_runs(instance: dg.DagsterInstance) -> None:
+    """After a reboot or a kill, Dagster would keep this machine's runs as started until they time out."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        run_id, host, pid, claimed_at = run.tags.get(_PROCESS_TAG, "- - 0 0").split()
+        if (run_id, host) == (run.run_id, socket.gethostname()) and not _is_alive(int(pid), float(claimed_at)):
+            latest = instance.get_run_by_id(run.run_id)  # It may have ended since the listing.
+            if latest and not latest.is_finished:
+                instance.report_run_failed(latest, f"The run's process ({pid} on {host}) is gone.")
+
+
+def _is_alive(pid: int, claimed_at: float) -> bool:
+    try:
+        process = psutil.Process(pid)
+        # One that began after the claim has merely inherited the number.
+        return process.status() != psutil.STATUS_ZOMBIE and process.create_time() < claimed_at + 10
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
+
+
+def busy_days(instance: dg.DagsterInstance) -> set[date]:
+    """Those with a run that is queued or under way."""
+    days = set()
+    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
+        try:
+            days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
+        except ValueError:
+            continue
+    return days

@@ -1,0 +1,1 @@
+"""Starts Dagster: its instance, its processes, the cluster's launcher and the shell's backfill."""

@@ -1,0 +1,122 @@
+"""Materializes days with no daemon. Worker processes last across days, as starting Dagster costs more than a day."""
+
+import multiprocessing
+import os
+import signal
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from datetime import date
+from queue import SimpleQueue
+from threading import Thread
+
+import dagster as dg
+
+from vov_assets.config.settings import Settings
+from vov_assets.defs.partitions import daily_partitions
+from vov_assets.defs.runs import DAY_JOB, fail_dead_runs, process_tag
+from vov_assets.defs.wiring import build_definitions
+from vov_assets.deploy.instance import prepare_instance
+
+
+@dataclass(frozen=True)
+class Outcome:
+    day: date
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+class _Runner:
+    def __init__(self, settings: Settings) -> None:
+        self._job = build_definitions(settings, daily_partitions(settings)).resolve_job_def(DAY_JOB)
+        self._instance = dg.DagsterInstance.get()
+
+    def run(self, day: date, force: bool) -> Outcome:
+        run_id = str(uuid.uuid4())
+        result = self._job.execute_in_process(
+            {
+                "ops": {"parse_jobs_file": {"config": {"force": force}}},
+                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+            },
+            self._instance,
+            str(day),
+            raise_on_error=False,
+            run_id=run_id,
+            # The daemon could not retry it, as it belongs to no code location.
+            tags={"dagster/max_retries": "0", **process_tag(run_id)},
+        )
+        warnings = [
+            str(problem.value)
+            for check in result.get_asset_check_evaluations()
+            if check.severity == dg.AssetCheckSeverity.WARN
+            for problem in check.metadata.values()
+        ]
+        return Outcome(day, None if result.success else _reason(result), warnings)
+
+
+def _reason(result: dg.ExecuteInProcessResult) -> str:
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.user_failure_data and failure.user_failure_data.description:
+            return failure.user_failure_data.description
+        if error := failure.error and (failure.error.cause or failure.error):
+            return error.message.strip()
+    return f"see run {result.run_id} in the UI"
+
+
+def materialize_days(settings: Settings, days: Sequence[date], force: bool, workers: int) -> Iterator[Outcome]:
+    """One run for each day. A day that fails, or takes its process with it, stops no other."""
+    prepare_instance(settings)
+    if len(days) == 1:
+        yield _Runner(settings).run(days[0], force)
+        return
+    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+
+    def run(day: date) -> Outcome:
+        worker = idle.get()
+        try:
+            return worker.submit(_run_in_worker, settings, day, force).result()
+        except BrokenProcessPool:
+            worker = _new_worker()
+            with dg.DagsterInstance.get() as instance:
+                fail_dead_runs(instance)
+            return Outcome(day, "its process was killed, perhaps for lack of memory")
+        finally:
+            idle.put(worker)
+
+    for _ in range(workers):
+        idle.put(_new_worker())
+    threads = ThreadPoolExecutor(workers)
+    try:
+        yield from (future.result() for future in as_completed([threads.submit(run, day) for day in days]))
+    finally:
+        threads.shutdown(cancel_futures=True)
+        while not idle.empty():
+            idle.get().shutdown()
+
+
+_runners: list[_Runner] = []  # A worker process makes one, for its first day.
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    """A pool of its own, since one killed process breaks a whole pool."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's; during a run Dagster takes it too.
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(settings: Settings, day: date, force: bool) -> Outcome:
+    if not _runners:
+        _runners.append(_Runner(settings))
+    return _runners[0].run(day, force)

@@ -1,0 +1,44 @@
+"""Sets up the Dagster instance that `ui`, `backfill` and `worker` share."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import dagster as dg
+import yaml
+
+from vov_assets.config.places import dagster_home
+from vov_assets.config.settings import Settings
+from vov_assets.defs.runs import fail_dead_runs
+from vov_assets.deploy.cluster import is_cluster, prepare_cluster
+from vov_assets.store.folder import LocalFolder
+from vov_assets.store.locks import locked
+from vov_assets.utils.errors import SettingsError
+
+_MANAGED = "# vov-assets rewrites this file at every start. Delete this line to keep your own changes.\n"
+
+
+def prepare_instance(settings: Settings, cluster_only: bool = False) -> Path:
+    """Point this process and its children at the instance, and create it if need be. Returns its folder."""
+    home = dagster_home(settings)
+    os.environ |= {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
+    config = files(__package__).joinpath("dagster.yaml").read_text()
+    if cluster_only or is_cluster():
+        prepare_cluster()
+        overlay = files(__package__).joinpath("cluster.yaml").read_text()
+        config = yaml.safe_dump(yaml.safe_load(config) | yaml.safe_load(overlay), sort_keys=False)
+    with locked(home / "setup.lock"):
+        path = home / "dagster.yaml"
+        if not path.exists() or path.read_text().startswith(_MANAGED):
+            LocalFolder(home).write_bytes(path.name, (_MANAGED + config).encode())
+        _create_tables()
+    return home
+
+
+def _create_tables() -> None:
+    """Once, since processes that create them at the same time collide."""
+    try:
+        with dg.DagsterInstance.get() as instance:
+            fail_dead_runs(instance)
+    except dg.DagsterInvalidConfigError as error:
+        raise SettingsError(f"{os.environ['DAGSTER_HOME']}/dagster.yaml: {error}") from None

@@ -1,0 +1,38 @@
+"""Dagster's Celery run launcher, made to notice a worker that has vanished, and the workers' Celery app."""
+
+import dagster as dg
+from celery import Celery
+from dagster._core.launcher import CheckRunHealthResult, WorkerStatus
+from dagster_celery.launcher import CeleryRunLauncher
+from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
+from dagster_celery.tasks import create_execute_job_task, create_resume_job_task
+
+from vov_assets.utils.errors import SettingsError
+
+_PING_SECONDS = 10
+
+
+class WatchfulCeleryLauncher(CeleryRunLauncher):
+    def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
+        """The task of a worker that was killed whole stays STARTED for ever, so ask the worker itself."""
+        if DAGSTER_CELERY_TASK_ID_TAG not in run.tags:
+            return CheckRunHealthResult(WorkerStatus.RUNNING)  # A run of `vov-assets backfill`.
+        health = super().check_run_worker_health(run)
+        if health.status != WorkerStatus.RUNNING:
+            return health
+        worker = self.celery.AsyncResult(run.tags[DAGSTER_CELERY_TASK_ID_TAG]).info
+        name = worker.get("hostname") if isinstance(worker, dict) else None
+        if name and not self.celery.control.ping([name], _PING_SECONDS, limit=1):
+            return CheckRunHealthResult(WorkerStatus.FAILED, f"The worker {name} does not answer.")
+        return health
+
+
+def worker_app() -> Celery:
+    """With the instance's own broker and options, so that they are configured in one place."""
+    with dg.DagsterInstance.get() as instance:
+        launcher = instance.run_launcher
+    if not isinstance(launcher, CeleryRunLauncher):
+        raise SettingsError(f"{instance.root_directory}/dagster.yaml is your own, and has no Celery run launcher")
+    create_execute_job_task(launcher.celery)
+    create_resume_job_task(launcher.celery)
+    return launcher.celery

@@ -1,0 +1,98 @@
+"""Where jobs ran, and how large and fast those hosts are."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vov_assets.config.settings import Settings
+from vov_assets.inventory.hosts import HostSize
+from vov_assets.utils.arrays import Array, differs_from_previous, encode, share_out, stable_order, to_numpy
+from vov_assets.utils.sweep import peaks
+
+UNKNOWN_HOST = "(unknown)"
+PLACEMENT_COLUMNS = ("exec_host", "dp_hosts")
+MEMORY_COLUMNS = ("requested_ram_mb", "max_ram_mb")
+
+
+def host_ids(names: Sequence[str]) -> Array:
+    """A 31-bit hash of each name. Of two that collide, the later in name order takes the next free id."""
+    hashed = {name: int.from_bytes(hashlib.blake2b(name.encode(), digest_size=4).digest()) >> 1 for name in names}
+    owners = {number: name for name, number in sorted(hashed.items(), reverse=True)}
+    for name, number in sorted(hashed.items()):
+        while owners.setdefault(number, name) != name:
+            number = (number + 1) % 2**31
+        hashed[name] = number
+    return np.array([hashed[name] for name in names], np.int32)
+
+
+def memory_mb(jobs: pa.Table) -> Array:
+    """Asked for, else peak used, else 0."""
+    return to_numpy(pc.coalesce(*(jobs[name] for name in MEMORY_COLUMNS)), null=0)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Hosts are indices into `names`, which is sorted. A job has a slot for each DPHOSTS entry, else one."""
+
+    names: list[str]
+    host: Array
+    """For each job, the host that its events name."""
+    slots: Array
+    """For each job; 0 if it never started."""
+    slot_host: Array
+    """For each slot, in the order of the jobs."""
+
+    @classmethod
+    def of(cls, jobs: pa.Table, started: Array, listed: Sequence[str] = ()) -> "Placement":
+        exec_code, exec_names = encode(jobs["exec_host"])
+        entry_code, entry_names = encode(pc.list_flatten(jobs["dp_hosts"]))
+        entry_code = entry_code + len(exec_names)
+        spellings = [(name or UNKNOWN_HOST).lower() for name in exec_names + entry_names]
+        entries = to_numpy(pc.list_value_length(jobs["dp_hosts"]), null=0)
+        from_entry = (exec_code == len(exec_names) - 1) & (entries > 0)
+        host = exec_code.copy()
+        host[from_entry] = entry_code[(np.cumsum(entries) - entries)[from_entry]]
+
+        slots = np.where(started, np.maximum(entries, 1), 0)
+        slot_host = np.repeat(host, slots)
+        slot_host[np.repeat(entries > 0, slots)] = entry_code[np.repeat(started, entries)]
+
+        seen = np.zeros(len(spellings), bool)
+        seen[host[started]] = seen[slot_host] = True
+        names = sorted({spellings[code] for code in np.flatnonzero(seen)}.union(listed))
+        index = {name: position for position, name in enumerate(names)}
+        recode = np.array([index.get(name, 0) for name in spellings], np.int32)
+        return cls(names, recode[host], slots, recode[slot_host])
+
+    def by_host(self, *amounts: Array) -> tuple[Array, Array, list[Array]]:
+        """A row for each job and host, the job's main host first: the job, the host, and its part of each amount."""
+        job, host = np.repeat(np.arange(len(self.slots)), self.slots), self.slot_host
+        shares = [share_out(amount, self.slots) for amount in amounts]
+        if self.slots.max(initial=0) <= 1:
+            return job, host, shares
+        keys = job * (len(self.names) + 1) + np.where(host == self.host[job], 0, host + 1)
+        order = stable_order(keys)
+        firsts = np.flatnonzero(differs_from_previous(keys[order]))
+        return job[order[firsts]], host[order[firsts]], [np.add.reduceat(share[order], firsts) for share in shares]
+
+    def sizes(self, settings: Settings, start: Array, end: Array, *cores_ram_gpus: Array) -> list[HostSize]:
+        """Each host's size and speeds: from the host list, else the most seen in use at once and the defaults."""
+        amounts = [share_out(amount, self.slots) for amount in cores_ram_gpus]
+        start, end = np.repeat(start, self.slots), np.repeat(end, self.slots)
+        most = peaks(self.slot_host, start, end, amounts, len(self.names))
+        sizes = []
+        for name, cores, ram_mb, gpus in zip(self.names, *(peak.tolist() for peak in most), strict=True):
+            size = settings.hosts.get(name) or HostSize(max(cores, 1), gpus=gpus)
+            mhz, gpu_mhz = host_speeds(name, settings)
+            sizes.append(HostSize(size.cores, mhz, size.ram_mb or ram_mb, size.gpus, gpu_mhz))
+        return sizes
+
+
+def host_speeds(name: str, settings: Settings) -> tuple[float, float]:
+    """MHz of a core and of a GPU."""
+    listed = settings.hosts.get(name, HostSize(0))
+    return listed.mhz or settings.core_mhz, listed.gpu_mhz or settings.gpu_mhz

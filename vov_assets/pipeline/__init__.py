@@ -1,1 +1,0 @@
-"""Whole jobs of work, from sources to checked and published tables. The command and Dagster both call these."""

@@ -1,0 +1,1 @@
+"""Says what a page or a table shows, as data, and renders it."""

@@ -1,1 +1,0 @@
-"""Where cores, memory and licences go: figures, charts and the report."""

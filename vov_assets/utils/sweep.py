@@ -1,0 +1,49 @@
+"""How much is held at once by spans of time. A span holds from its start up to, but not at, its end."""
+
+import numpy as np
+
+from vov_assets.utils.arrays import Array, differs_from_previous, stable_order
+
+_SPANS_AT_ONCE = 50_000
+
+
+class Sweep:
+    """The starts and ends of spans, in order of group and time."""
+
+    def __init__(self, group: Array, start: Array, end: Array) -> None:
+        keys = np.concatenate((end, start), dtype=np.int64)
+        earliest = int(keys.min(initial=2**62))
+        keys -= earliest
+        bits = int(keys.max(initial=0)).bit_length()
+        keys |= np.tile(group.astype(np.int64) << bits, 2)
+        self._order = stable_order(keys)
+        keys = keys.take(self._order)
+        # Only the level after the last change at an instant is real, so spans of no length count for nothing.
+        self._settled = np.flatnonzero(np.roll(differs_from_previous(keys), -1))
+        keys = keys.take(self._settled)
+        self.group: Array = keys >> bits
+        self.time: Array = (keys & (1 << bits) - 1) + earliest
+
+    def levels(self, amount: Array) -> Array:
+        """The total held from each `time` to the next. Every group ends on 0."""
+        changes = np.concatenate((amount, amount), dtype=np.int64)
+        changes[: len(amount)] *= -1
+        return np.cumsum(changes.take(self._order)).take(self._settled)
+
+
+def peaks(group: Array, start: Array, end: Array, amounts: list[Array], groups: int) -> list[Array]:
+    """For each amount, the most that each group held at once."""
+    found = [np.zeros(groups, np.int64) for _ in amounts]
+    for rows in _whole_groups(group):
+        sweep = Sweep(group.take(rows), start.take(rows), end.take(rows))
+        firsts = np.flatnonzero(differs_from_previous(sweep.group))
+        for peak, amount in zip(found, amounts, strict=True):
+            peak[sweep.group[firsts]] = np.maximum.reduceat(sweep.levels(amount.take(rows)), firsts)
+    return found
+
+
+def _whole_groups(group: Array) -> list[Array]:
+    """The row numbers in parts that split no group, and mostly fit the processor's cache."""
+    sizes = np.bincount(group)
+    part = ((np.cumsum(sizes) - sizes) // _SPANS_AT_ONCE).astype(np.uint16).take(group)
+    return np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])

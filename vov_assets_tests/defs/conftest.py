@@ -1,0 +1,49 @@
+import dagster as dg
+import pytest
+
+from vov_assets.defs.partitions import daily_partitions
+from vov_assets.defs.runs import DAY_JOB
+from vov_assets.defs.wiring import build_definitions
+from vov_assets.deploy.instance import prepare_instance
+from vov_assets_tests.helpers import DAY
+
+
+class Deployment:
+    """The site's definitions, loaded afresh for each use, and its lasting instance."""
+
+    def __init__(self, site, instance):
+        self.site, self.instance, self.cursors = site, instance, {}
+
+    @property
+    def defs(self):
+        return build_definitions(self.site.settings, daily_partitions(self.site.settings))
+
+    def run(self, day=DAY, job=DAY_JOB, **options):
+        return self.defs.resolve_job_def(job).execute_in_process(
+            instance=self.instance, partition_key=day and str(day), raise_on_error=False, **options
+        )
+
+    def tick(self, name="jobs_folder_sensor"):
+        defs = self.defs
+        context = dg.build_sensor_context(self.instance, self.cursors.get(name), definitions=defs)
+        tick = defs.resolve_sensor_def(name).evaluate_tick(context)
+        dg.serialize_value(tick)  # As on its way to the daemon.
+        self.cursors[name] = tick.cursor
+        return tick
+
+    def night(self):
+        defs = self.defs
+        context = dg.build_schedule_context(self.instance, repository_def=defs.get_repository_def())
+        return defs.resolve_schedule_def("nightly_backfill").evaluate_tick(context)
+
+    def leave_run(self, day, status=dg.DagsterRunStatus.STARTED, **options):
+        tags = {"dagster/partition": str(day)} | options.pop("tags", {})
+        job = self.defs.resolve_job_def(DAY_JOB)
+        return self.instance.create_run_for_job(job, status=status, tags=tags, **options)
+
+
+@pytest.fixture
+def deployment(site):
+    prepare_instance(site.settings)
+    with dg.DagsterInstance.get() as instance:
+        yield Deployment(site, instance)

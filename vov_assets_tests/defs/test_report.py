@@ -1,0 +1,45 @@
+from datetime import timedelta
+
+from vov_assets_tests.defs.results import materialized
+from vov_assets_tests.helpers import DAY, job
+
+NEXT = DAY + timedelta(1)
+
+
+def test_the_report_covers_the_latest_days_in_the_ui_and_as_a_page(site, deployment):
+    site.configure("report_days = 1")
+    site.write(DAY, [job(1, USER="earlier")])
+    site.write(NEXT, [job(2, day=NEXT, USER="[b](c)<i>")])
+    site.build(DAY, NEXT)
+    shown = materialized(deployment.run(None, "refresh_report"))["farm_report"]
+    page = (site.store / "reports/farm_report.html").read_text()
+
+    assert shown["days"].value.startswith(f"{NEXT} to {NEXT}")
+    assert "](data:image/png;base64," in shown["Cores in use"].value
+    assert r"\[b\]\(c\)\<i\>" in shown["Usage by user"].value
+    assert "[b](c)&lt;i&gt;" in page
+    assert "earlier" not in page
+
+
+def test_an_empty_store_has_no_report(deployment):
+    result = deployment.run(None, "refresh_report")
+    assert result.success
+    assert not materialized(result)
+    assert deployment.tick("farm_report_sensor").skip_message == "The store has no days yet."
+
+
+def test_the_report_is_refreshed_once_after_its_days_have_settled(site, deployment):
+    def refreshes():
+        return len(deployment.tick("farm_report_sensor").run_requests or [])
+
+    site.write(DAY)
+    site.write(NEXT)
+    site.build(DAY)
+    run = deployment.leave_run(NEXT)
+    assert refreshes() == 0
+    site.build(NEXT)
+    deployment.instance.report_run_canceled(run)
+    assert (refreshes(), refreshes()) == (1, 0)
+    site.write(DAY, 9)
+    site.build(DAY)
+    assert (refreshes(), refreshes()) == (1, 0)
