@@ -25,6 +25,7 @@ lint: .venv/.dev .venv/.cluster
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/.dev  ## All benchmarks, or some: make bench ONLY="convert report"
 	$(BIN)/python -m vov_assets_tests.benchmarks $(ONLY)

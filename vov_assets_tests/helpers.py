@@ -16,7 +16,8 @@ from click.testing import CliRunner
 from vov_assets.accelerator.duplicates import DuplicateFinder
 from vov_assets.accelerator.reader import FileReader
 from vov_assets.cli import main
-from vov_assets.config.settings import Settings, load_settings
+from vov_assets.config.loading import load_settings
+from vov_assets.config.settings import Settings
 from vov_assets.daily.steps import DaySteps
 from vov_assets.tables.checks import raise_on_error
 from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS

@@ -1,6 +1,6 @@
 import os
 
-from vov_assets.config.settings import load_settings
+from vov_assets.config.loading import load_settings
 from vov_assets.demo.files import or_demo
 from vov_assets_tests.helpers import report, rows, vov
 

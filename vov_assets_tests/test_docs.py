@@ -13,6 +13,7 @@ import yaml
 from vov_assets.config.settings import Limits, Settings
 from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
 from vov_assets.defs.exports import WorkloadConfig
+from vov_assets.inventory.lists import load_inventory
 from vov_assets_tests.helpers import DAY, ROOT, job, rows, vov
 
 NEXT, NOON = DAY + timedelta(1), 12 * 3600
@@ -83,7 +84,7 @@ def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch)
 def test_the_example_settings_and_run_configuration_are_valid(site):
     (site.root / "hosts.csv").write_text(blocks("settings", "csv")[0])
     site.configure(blocks("settings", "toml")[0])
-    assert (len(site.settings.hosts), site.settings.status_map["idle"]) == (405, "PAUSED")
+    assert (len(load_inventory(site.settings).hosts), site.settings.status_map["idle"]) == (405, "PAUSED")
     config = yaml.safe_load(blocks("opendc", "yaml")[0])["ops"]["write_workload"]["config"]
     assert WorkloadConfig(**config).scale == [0.8, 1]
 

@@ -12,6 +12,7 @@ from vov_assets.analysis.pieces import Pieces, calendar, measures
 from vov_assets.analysis.where import TIME_KEYS, Where
 from vov_assets.config.settings import Settings
 from vov_assets.history.history import History
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.utils.arrays import Array, differs_from_previous, encode, to_numpy
 from vov_assets.utils.sweep import Sweep
 
@@ -136,7 +137,7 @@ class _Tally:
                 **{name: peaks[name] for name in ("peak_cores", "peak_running_jobs")},
             }
         )
-        if settings.hosts:
+        if load_inventory(settings).host_sizes():
             cores = _cores(settings, where.get("host"))
             capacity = np.array([_cores(settings, [str(name)]) for name in names]) if self._key == "host" else cores
             frame["utilization"] = _ratio(sums["covered_core_hours"], pd.Series(capacity * seconds / 3600))
@@ -161,8 +162,12 @@ class _Tally:
 
 
 def _cores(settings: Settings, hosts: Sequence[str] | None) -> int:
-    names = settings.hosts if hosts is None else {name.lower() for name in hosts}
-    return sum(settings.hosts[name].cores for name in names if name in settings.hosts)
+    names = load_inventory(settings).host_sizes() if hosts is None else {name.lower() for name in hosts}
+    return sum(
+        load_inventory(settings).host_sizes()[name].cores
+        for name in names
+        if name in load_inventory(settings).host_sizes()
+    )
 
 
 def _ratio(above: "pd.Series[float]", below: "pd.Series[float]") -> "pd.Series[float]":

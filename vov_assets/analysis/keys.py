@@ -87,7 +87,7 @@ def _one_row_per_job(runs: pa.Table) -> pa.Table:
 
 def _by_host(runs: pa.Table) -> pa.Table:
     """A job's main host comes first. One that never started keeps one row, with no host."""
-    placement = Placement.of(runs, np.ones(len(runs), bool))
+    placement = Placement.from_jobs(runs, np.ones(len(runs), bool))
     job, host, (cores, gpus) = placement.by_host(to_numpy(runs["cores"]), to_numpy(runs["gpus"]))
     started = to_numpy(runs["started"])[job]
     names = pa.array([None if name == UNKNOWN_HOST else name for name in placement.names], pa.string())

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from vov_assets.config.settings import load_settings, pass_on
+from vov_assets.config.loading import load_settings, pass_on
 from vov_assets.utils.days import DayRange, parse_day
 
 Command = Callable[..., None]

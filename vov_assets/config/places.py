@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError
 
 
@@ -36,3 +37,29 @@ def store_location(settings: Settings) -> str:
 
 def dagster_home(settings: Settings) -> Path:
     return Path(os.environ.get("DAGSTER_HOME") or queue_home(settings) / "dagster").expanduser().absolute()
+
+
+def queue_name(location: str | Path) -> str:
+    """The name of a queue that the settings do not name: `/farm/vnc.swd/jobs` is the queue `vnc`."""
+    *_, parent, name = ("", *str(location).split("/"))
+    return parent.removesuffix(".swd") if name in ("jobs", "store") and parent else name
+
+
+def queue_settings(settings: Settings) -> dict[str, Settings]:
+    """For each queue by name, the settings with its own `jobs_dir` and `store`.
+
+    The first queue has the site's store, so a site keeps its days when it gains a second queue.
+    """
+    if not settings.queues:
+        return {queue_name(jobs_folder(settings)): settings}
+    found: dict[str, Settings] = {}
+    for name, queue in settings.queues.items():
+        inherited = settings.store and (f"{settings.store}/queues/{name}" if found else settings.store)
+        found[name] = settings.model_copy(update={"jobs_dir": queue.jobs_dir, "store": queue.store or inherited})
+    return found
+
+
+def queue_of(settings: Settings) -> str:
+    """The name of the queue that one of the `queue_settings` is for."""
+    folder = jobs_folder(settings)
+    return next((name for name, queue in settings.queues.items() if queue.jobs_dir == folder), queue_name(folder))

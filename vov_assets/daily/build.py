@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 from vov_assets.accelerator.reader import Chunk, Progress
 from vov_assets.config.settings import Settings
 from vov_assets.daily.verify import STATUSES, conclude_audit
+from vov_assets.inventory.farm import Inventory
+from vov_assets.inventory.hardware import Hardware
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.model.attempts import ATTEMPT_COLUMNS, Attempts, link_attempts, unmapped_statuses
 from vov_assets.model.placement import MEMORY_COLUMNS, PLACEMENT_COLUMNS, Placement
 from vov_assets.opendc import meta
@@ -22,8 +26,14 @@ from vov_assets.tables.checks import Finding
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import HOST_META, SERVICE, SIMULATION_META, TASK_META, events_spec
 from vov_assets.utils.arrays import count_texts
+from vov_assets.utils.days import ALL_DAYS
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.threads import read_ahead
+
+
+def table_inputs(settings: Settings) -> dict[str, Any]:
+    hardware = Hardware.in_force(load_inventory(settings), settings, ALL_DAYS, None)
+    return settings.table_settings | {"host_list": hardware.fingerprint()}
 
 
 def stage_jobs(staging: Staging, chunks: Iterable[Chunk], provenance: Callable[[], Provenance]) -> None:
@@ -41,13 +51,16 @@ def stage_run(
     staging: Staging,
     source: Folder,
     settings: Settings,
+    inventory: Inventory,
+    queue: str | None,
     relative: bool = False,
     with_service: bool = False,
     progress: Progress = lambda _: None,
 ) -> list[Finding]:
     """Stage task.parquet and meta/ from the jobs table in `source`, which is read a few columns at a time."""
     with open_table(source, JOBS.path) as file:
-        footer = file.own_provenance().derived(settings.shaping)
+        hardware = Hardware.in_force(inventory, settings, ALL_DAYS, queue)
+        footer = file.own_provenance().derived(settings.table_settings | {"host_list": hardware.fingerprint()})
         jobs = file.read(ATTEMPT_COLUMNS)
         unmapped = unmapped_statuses(count_texts(jobs["status"]), settings.status_map)
         attempts = link_attempts(jobs, settings.status_map)
@@ -57,13 +70,13 @@ def stage_run(
 
         started = np.empty(len(attempts), bool)
         started[attempts.row] = attempts.started
-        placement = Placement.of(file.read(PLACEMENT_COLUMNS), started, list(settings.hosts))
+        placement = Placement.from_jobs(file.read(PLACEMENT_COLUMNS), started, hardware.listed)
         jobs = file.read(LOAD_COLUMNS)
-        events = Events(attempts, jobs, placement, settings)
+        events = Events(attempts, jobs, placement, hardware, settings.interval)
         del jobs
 
         def stage_meta() -> None:
-            hosts = meta.host_meta(attempts, file.read(("cores", "gpus", *MEMORY_COLUMNS)), placement, settings)
+            hosts = meta.host_meta(attempts, file.read(("cores", "gpus", *MEMORY_COLUMNS)), placement, hardware)
             staging.write(HOST_META, [hosts], footer)
             staging.write(TASK_META, meta.task_meta(attempts, file.read(meta.META_COLUMNS)), footer)
             staging.write(SIMULATION_META, [SIMULATION_META.table(start_time=[origin * 1000])], footer)
@@ -73,7 +86,7 @@ def stage_run(
         audit = Audit(settings.interval)
         with ThreadPoolExecutor(1) as pool:
             meta_staged = pool.submit(stage_meta)
-            with staging.writer(events_spec(settings.has_gpus)) as writer:
+            with staging.writer(events_spec(hardware.has_gpus)) as writer:
                 for batch in read_ahead(map(audit.add, read_ahead(events))):
                     writer.write(batch)
                     progress(len(batch))

@@ -12,9 +12,10 @@ from vov_assets.accelerator.files import DayFile, choose, find_day_files, finger
 from vov_assets.accelerator.reader import FileReader
 from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.daily.build import stage_jobs, stage_run
+from vov_assets.daily.build import stage_jobs, stage_run, table_inputs
 from vov_assets.daily.usage import DAILY_COLUMNS, daily_usage
 from vov_assets.daily.verify import verify_jobs
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.store.days import Failure, Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
@@ -145,7 +146,7 @@ class DaySteps:
     def _expand(self, staging: Staging) -> Draft | None:
         if not self.has_jobs():
             return None
-        findings = stage_run(staging, self.folder, self._settings)
+        findings = stage_run(staging, self.folder, self._settings, load_inventory(self._settings), None)
         with open_table(staging.folder, EVENTS.path) as events:
             return Draft(staging, findings, counts={EVENTS.path: {"rows by state": events.count_by("task_state")}})
 
@@ -153,7 +154,7 @@ class DaySteps:
         if not self.has_jobs():
             return None
         with open_table(self.folder, JOBS.path) as jobs:
-            footer = jobs.own_provenance().derived(self._settings.shaping)
+            footer = jobs.own_provenance().derived(table_inputs(self._settings))
             staging.write(DAILY_USAGE, [daily_usage(jobs.read(DAILY_COLUMNS), self._settings)], footer)
         return Draft(staging)
 

@@ -10,6 +10,7 @@ from enum import StrEnum
 from vov_assets.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
 from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
+from vov_assets.daily.build import table_inputs
 from vov_assets.store.days import Store, StoredDay
 from vov_assets.store.provenance import Reading
 from vov_assets.utils.errors import UnreachableError
@@ -80,6 +81,7 @@ class _Judge:
         self._settings = settings
         self._today = settings.today()
         self._patient = patient
+        self._inputs = table_inputs(settings)
         self._deadline = deadline
         self.fingerprints = fingerprints
         """By stamp, so that a touched or compressed file is read only once."""
@@ -100,7 +102,7 @@ class _Judge:
             if not copies and not stored.has_jobs:
                 raise _NotYetError("as there is nothing to rebuild it from")
             return Need.HALF_DONE
-        outdated = Need.OUTDATED if stored.settings != self._settings.shaping else None
+        outdated = Need.OUTDATED if stored.settings != self._inputs else None
         return self._news(day, copies, stored.reading, stored.fingerprint) or outdated
 
     def _news(self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None) -> Need | None:

@@ -18,6 +18,7 @@ from vov_assets.defs.guard import guarded, op_tags
 from vov_assets.defs.io_manager import Audited
 from vov_assets.defs.metadata import column_schema, table_metadata
 from vov_assets.defs.runs import DAYS_GROUP
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.tables.checks import raise_on_error
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import HOST_META, SIMULATION_META, TASK_META, events_spec
@@ -40,7 +41,7 @@ def day_tables(settings: Settings) -> dict[str, TableSpec]:
     return {
         "jobs": JOBS,
         "rejected_lines": REJECTS,
-        "task_events": events_spec(settings.has_gpus),
+        "task_events": events_spec(load_inventory(settings).has_gpus),
         "task_meta": TASK_META,
         "host_meta": HOST_META,
         "simulation_meta": SIMULATION_META,

@@ -6,10 +6,11 @@ from datetime import date
 
 import dagster as dg
 
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
 from vov_assets.daily.survey import Need, Survey, survey
 from vov_assets.defs.assets import JOBS_FILE, day_tables
 from vov_assets.defs.runs import DAY_JOB, busy_days, fail_dead_runs
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import count, some
 

@@ -18,7 +18,7 @@ _OUTAGE_RETRIES, _OUTAGE_PAUSE_SECONDS = 60, 15
 def op_tags(settings: Settings) -> dict[str, str]:
     """A run's plan keeps the tags of the process that launched it, whichever way it was launched."""
     places = {"jobs_dir": str(settings.jobs_dir), "store": store_location(settings)}
-    return {_SETTINGS_TAG: json.dumps(places | settings.shaping | {"limits": settings.limits.model_dump()})}
+    return {_SETTINGS_TAG: json.dumps(places | settings.table_settings | {"limits": settings.limits.model_dump()})}
 
 
 @contextmanager

@@ -9,7 +9,6 @@ import dagster as dg
 import pandas as pd
 import pyarrow as pa
 
-from vov_assets.config.settings import digest
 from vov_assets.daily.steps import Draft
 from vov_assets.defs.guard import translated_errors
 from vov_assets.store.days import Store
@@ -19,6 +18,7 @@ from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage
 from vov_assets.tables.spec import Column, TableSpec
 from vov_assets.utils.days import parse_day
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError
 
 _OWN_FILE = "part.parquet"

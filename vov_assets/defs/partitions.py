@@ -9,9 +9,10 @@ import dagster as dg
 
 from vov_assets.accelerator.files import find_day_files
 from vov_assets.config.places import dagster_home, jobs_folder, store_location
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
 from vov_assets.store.days import Store
 from vov_assets.store.folder import LocalFolder
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError
 
 _LISTING_SECONDS = 15

@@ -6,12 +6,14 @@ from typing import Any
 import dagster as dg
 
 from vov_assets.config.places import store_location
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
+from vov_assets.daily.build import table_inputs
 from vov_assets.defs.guard import guarded, op_tags
 from vov_assets.defs.runs import busy_days
 from vov_assets.history.sources import stored_queue
 from vov_assets.store.days import Store, StoredDay
 from vov_assets.utils.days import DayRange
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import markdown_table
 
@@ -73,7 +75,7 @@ def report_sensor(settings: Settings, report: dg.AssetsDefinition) -> dg.SensorD
         contents = {
             str(day): (s.fingerprint, s.unfinished, bool(s.failure)) for day, s in stored.items() if day in days
         }
-        state = digest([contents, settings.shaping, settings.report_days])
+        state = digest([contents, table_inputs(settings), settings.report_days])
         if state == context.cursor:
             return dg.SkipReason("The report is current.")
         if any(day in days for day in busy_days(context.instance)):

@@ -13,12 +13,13 @@ from zoneinfo import ZoneInfo
 
 from vov_assets.accelerator.files import find_day_files
 from vov_assets.config.places import data_home
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
 from vov_assets.demo.farm import Farm
 from vov_assets.store.folder import LocalFolder
 from vov_assets.store.locks import locked
 from vov_assets.tables.jobs import FIELDS
 from vov_assets.utils.days import day_bounds
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError
 
 _MARK = "# Made up by vov-assets demo"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from vov_assets.accelerator.files import day_of
 from vov_assets.accelerator.reader import Chunk, FileRead
-from vov_assets.config.settings import Settings
+from vov_assets.inventory.farm import Inventory
 from vov_assets.utils.arrays import encode
 from vov_assets.utils.errors import SettingsError
 
@@ -79,8 +79,8 @@ class Pseudonyms:
         fingerprint = self.name("content", read.fingerprint)
         return replace(read, name=self.name("file", read.name), fingerprint=fingerprint, warnings=[])
 
-    def settings(self, settings: Settings) -> Settings:
-        return settings.with_hosts({self.name("host", name): size for name, size in settings.hosts.items()})
+    def inventory(self, inventory: Inventory) -> Inventory:
+        return Inventory(tuple(replace(host, name=self.name("host", host.name)) for host in inventory.hosts))
 
 
 def _map_texts(values: pa.Array, change: Callable[[str], str]) -> pa.Array:

@@ -9,6 +9,7 @@ from vov_assets.daily.verify import verify_jobs
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.history.source_reader import SourceReader
 from vov_assets.history.sources import Queue, Source, refuse
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
@@ -56,8 +57,9 @@ def convert(
     refuse(queue.faults(days))
     reader = SourceReader(settings, on_bytes)
     chunks = reader.chunks(chosen_sources(queue, days))
+    inventory = load_inventory(settings)
     if pseudonyms:
-        chunks, settings = map(pseudonyms.chunk, chunks), pseudonyms.settings(settings)
+        chunks, inventory = map(pseudonyms.chunk, chunks), pseudonyms.inventory(inventory)
 
     def provenance() -> Provenance:
         return Provenance.of([pseudonyms.file_read(read) for read in reader.reads] if pseudonyms else reader.reads)
@@ -66,7 +68,9 @@ def convert(
         stage_jobs(staging, chunks, provenance)
         findings: list[Finding] = verify_jobs(staging.folder, settings, strict)
         raise_on_error(findings)
-        findings += stage_run(staging, staging.folder, settings, relative, with_service=True, progress=on_rows)
+        findings += stage_run(
+            staging, staging.folder, settings, inventory, None, relative, with_service=True, progress=on_rows
+        )
         raise_on_error(findings)
         counts = []
         for spec, noun in ((JOBS, "job"), (REJECTS, "rejected line"), (TASK_META, "task"), (EVENTS, "task row")):

@@ -4,17 +4,20 @@ import json
 from collections.abc import Sequence
 
 from vov_assets.accelerator.reader import Progress
-from vov_assets.config.settings import Settings, digest
+from vov_assets.config.settings import Settings
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.exports.convert import Written, not_anonymized
 from vov_assets.history.loading import load_history
 from vov_assets.history.sources import Queue, refuse
+from vov_assets.inventory.hardware import Hardware
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.opendc.workload import WORKLOAD_COLUMNS, build_workload
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage_export
 from vov_assets.utils.arrays import to_numpy
 from vov_assets.utils.days import ALL_DAYS, DayRange
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, SettingsError
 from vov_assets.utils.text import count
 
@@ -30,7 +33,8 @@ def export_workload(
     on_bytes: Progress = lambda _: None,
 ) -> Written:
     """The experiment has a topology for each of `scales`, or else the farm as it is."""
-    if scales and not settings.hosts:
+    inventory = load_inventory(settings)
+    if scales and not inventory.hosts:
         raise SettingsError("--scale needs a host list (the setting host_list), since peaks understate a farm")
     if not all(0 < scale <= 1000 for scale in scales):
         raise SettingsError("--scale takes factors above 0 and up to 1000, such as 0.8,1,1.2")
@@ -45,8 +49,9 @@ def export_workload(
         raise DataError(f"no job ran from {history.first} to {history.last}; there are {left_out}")
     runs = history.runs.filter(ran)
     if pseudonyms:
-        runs, settings = pseudonyms.table(runs), pseudonyms.settings(settings)
-    workload = build_workload(runs, settings)
+        runs, inventory = pseudonyms.table(runs), pseudonyms.inventory(inventory)
+    hardware = Hardware.in_force(inventory, settings, DayRange(history.first, history.last), None)
+    workload = build_workload(runs, hardware)
 
     names = {scale: "topology.json" if scale == 1 else f"topology-{scale:g}.json" for scale in (*scales, 1)}
     topologies = {name: workload.topology.scaled(scale) for scale, name in names.items()}
@@ -56,7 +61,10 @@ def export_workload(
         "topologies": [{"pathToFile": name} for name in simulated],
         "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
     }
-    footer = Provenance(digest([history.first, history.last, len(runs)]), settings.shaping)
+    footer = Provenance(
+        digest([history.first, history.last, len(runs)]),
+        settings.table_settings | {"host_list": hardware.fingerprint()},
+    )
     with stage_export(out) as staging:
         for spec, table in workload.tables.items():
             staging.write(spec, [table], footer)

@@ -13,6 +13,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.history.history import RECENT_DAYS, RunLengths
 from vov_assets.history.source_reader import SourceReader
 from vov_assets.history.sources import Queue, Source, TableSource
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.model.attempts import unmapped_statuses
 from vov_assets.model.runs import LINK_COLUMNS, SOURCE_COLUMNS, runs_of, settle_waits
 from vov_assets.tables.jobs import JOBS
@@ -60,7 +61,11 @@ class QueueLoader:
         # A job may be filed a moment before its day begins, or the zone may be off.
         from_day = self._days.first - _ONE_DAY if self._days.first else date.min
         kept, earlier, lengths = [self._runs(JOBS.schema.empty_table())], [], RunLengths()
-        columns = (*SOURCE_COLUMNS, *self._keep, *(["exec_host"] if self._settings.hosts else []))
+        columns = (
+            *SOURCE_COLUMNS,
+            *self._keep,
+            *(["exec_host"] if load_inventory(self._settings).host_sizes() else []),
+        )
         for source in (source for source in self._sources if (source.day or date.max) >= from_day):
             is_recent = (source.day or date.max) > recent
             for jobs in self._reader.jobs(source, columns, None if is_recent else self._until):
@@ -77,7 +82,7 @@ class QueueLoader:
                 self._take_stock(jobs, wanted)
                 earlier.append(runs.select(LINK_COLUMNS).filter(early))
         warnings = self._reader.conclude() + unmapped_statuses(self._statuses, self._settings.status_map)
-        if unlisted := sorted(self._hosts - self._settings.hosts.keys()):
+        if unlisted := sorted(self._hosts - load_inventory(self._settings).host_sizes().keys()):
             names = some(map(printable, unlisted))
             self._notes.append(f"Jobs ran on hosts that the host list lacks, so it understates the farm: {names}.")
         runs = pa.concat_tables(kept)
@@ -88,7 +93,7 @@ class QueueLoader:
 
     def _take_stock(self, jobs: pa.Table, wanted: Array) -> None:
         self._statuses += count_texts(jobs["status"].filter(wanted))
-        if self._settings.hosts:
+        if load_inventory(self._settings).host_sizes():
             self._hosts.update(map(str.lower, count_texts(jobs["exec_host"].filter(wanted))))
 
     def _runs(self, jobs: pa.Table) -> pa.Table:

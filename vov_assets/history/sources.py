@@ -118,7 +118,7 @@ def with_stored_settings(settings: Settings, queues: Sequence[Queue], warn: Call
     stored = [day.settings for queue in queues for _, day in queue.stored_days() if day.settings]
     if not stored:
         return settings
-    if stored[-1]["host_list"] and not settings.hosts:
+    if stored[-1]["host_list"] and not settings.host_list:
         warn(["the store was built with a host list, but none is set now (host_list, in --config or VOV_CONFIG)"])
     facts = {name: stored[-1][name] for name in ("timezone", "status_map", "core_mhz", "gpu_mhz")}
     return Settings(**facts | settings.model_dump(exclude_unset=True))

@@ -1,15 +1,15 @@
 """Where jobs ran, and how large and fast those hosts are."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vov_assets.config.settings import Settings
-from vov_assets.inventory.hosts import HostSize
+from vov_assets.inventory.farm import HostNames, HostSize
+from vov_assets.inventory.hardware import Hardware
 from vov_assets.utils.arrays import Array, differs_from_previous, encode, share_out, stable_order, to_numpy
 from vov_assets.utils.sweep import peaks
 
@@ -47,11 +47,13 @@ class Placement:
     """For each slot, in the order of the jobs."""
 
     @classmethod
-    def of(cls, jobs: pa.Table, started: Array, listed: Sequence[str] = ()) -> "Placement":
+    def from_jobs(cls, jobs: pa.Table, started: Array, listed: Collection[str] = ()) -> "Placement":
+        """Hosts go by their `listed` names, all of which are among `names`."""
+        known = HostNames(listed)
         exec_code, exec_names = encode(jobs["exec_host"])
         entry_code, entry_names = encode(pc.list_flatten(jobs["dp_hosts"]))
         entry_code = entry_code + len(exec_names)
-        spellings = [(name or UNKNOWN_HOST).lower() for name in exec_names + entry_names]
+        spellings = [known.resolve(name or UNKNOWN_HOST) for name in exec_names + entry_names]
         entries = to_numpy(pc.list_value_length(jobs["dp_hosts"]), null=0)
         from_entry = (exec_code == len(exec_names) - 1) & (entries > 0)
         host = exec_code.copy()
@@ -79,20 +81,14 @@ class Placement:
         firsts = np.flatnonzero(differs_from_previous(keys[order]))
         return job[order[firsts]], host[order[firsts]], [np.add.reduceat(share[order], firsts) for share in shares]
 
-    def sizes(self, settings: Settings, start: Array, end: Array, *cores_ram_gpus: Array) -> list[HostSize]:
+    def sizes(self, hardware: Hardware, start: Array, end: Array, *cores_ram_gpus: Array) -> list[HostSize]:
         """Each host's size and speeds: from the host list, else the most seen in use at once and the defaults."""
         amounts = [share_out(amount, self.slots) for amount in cores_ram_gpus]
         start, end = np.repeat(start, self.slots), np.repeat(end, self.slots)
         most = peaks(self.slot_host, start, end, amounts, len(self.names))
         sizes = []
         for name, cores, ram_mb, gpus in zip(self.names, *(peak.tolist() for peak in most), strict=True):
-            size = settings.hosts.get(name) or HostSize(max(cores, 1), gpus=gpus)
-            mhz, gpu_mhz = host_speeds(name, settings)
+            size = hardware.listed.get(name) or HostSize(max(cores, 1), gpus=gpus)
+            mhz, gpu_mhz = hardware.speeds(name)
             sizes.append(HostSize(size.cores, mhz, size.ram_mb or ram_mb, size.gpus, gpu_mhz))
         return sizes
-
-
-def host_speeds(name: str, settings: Settings) -> tuple[float, float]:
-    """MHz of a core and of a GPU."""
-    listed = settings.hosts.get(name, HostSize(0))
-    return listed.mhz or settings.core_mhz, listed.gpu_mhz or settings.gpu_mhz

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.config.settings import Settings
+from vov_assets.inventory.hardware import Hardware
 from vov_assets.model.attempts import Attempts
-from vov_assets.model.placement import Placement, host_ids, host_speeds
+from vov_assets.model.placement import Placement, host_ids
 from vov_assets.opendc.timeline import CLOSE, END, QUEUE, RUN, Rows, windows
 from vov_assets.tables.opendc import FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED, events_spec
 from vov_assets.utils.arrays import Array, to_numpy
@@ -25,16 +25,18 @@ def cpu_milliseconds(jobs: pa.Table) -> Array:
 class Events:
     """Iterates over task.parquet in time-ordered batches. Memory follows the number of jobs, not of rows."""
 
-    def __init__(self, attempts: Attempts, jobs: pa.Table, placement: Placement, settings: Settings) -> None:
+    def __init__(
+        self, attempts: Attempts, jobs: pa.Table, placement: Placement, hardware: Hardware, interval: int
+    ) -> None:
         self._attempts = attempts
-        self._interval = settings.interval
-        self._has_gpus = settings.has_gpus
+        self._interval = interval
+        self._has_gpus = hardware.has_gpus
         self._cores, self._gpus = (to_numpy(jobs[name])[attempts.row] for name in ("cores", "gpus"))
         self._cpu_ms = np.where(to_numpy(jobs["cpu_seconds"].is_valid()), cpu_milliseconds(jobs), _NEVER)[attempts.row]
         self._host = placement.host[attempts.row]
         names = placement.names or [""]  # Attempts that never started point at host 0, whatever it is.
         self._host_id = host_ids(names)
-        self._mhz, self._gpu_mhz = np.array([host_speeds(name, settings) for name in names]).T
+        self._mhz, self._gpu_mhz = np.array([hardware.speeds(name) for name in names]).T
 
         self._reruns = np.flatnonzero(~attempts.first)
         self._rerun_number = np.cumsum(~attempts.first, dtype=np.int32) - 1

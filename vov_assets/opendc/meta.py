@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.config.settings import Settings
+from vov_assets.inventory.hardware import Hardware
 from vov_assets.model.attempts import Attempts
 from vov_assets.model.placement import MEMORY_COLUMNS, Placement, host_ids, memory_mb
 from vov_assets.tables.opendc import COMPLETED, HOST_META, SERVICE, TASK_META
@@ -34,10 +34,10 @@ def task_meta(attempts: Attempts, jobs: pa.Table) -> Iterator[pa.Table]:
         )
 
 
-def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, settings: Settings) -> pa.Table:
+def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, hardware: Hardware) -> pa.Table:
     start, end = np.empty(len(attempts), np.uint32), np.empty(len(attempts), np.uint32)
     start[attempts.row], end[attempts.row] = attempts.start, attempts.end
-    sizes = placement.sizes(settings, start, end, to_numpy(jobs["cores"]), memory_mb(jobs), to_numpy(jobs["gpus"]))
+    sizes = placement.sizes(hardware, start, end, to_numpy(jobs["cores"]), memory_mb(jobs), to_numpy(jobs["gpus"]))
     return HOST_META.table(
         host_id=host_ids(placement.names),
         host_name=placement.names,
@@ -45,7 +45,7 @@ def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, settings
         core_count=[min(size.cores, 2**31 - 1) for size in sizes],
         cpu_capacity=[size.cores * (size.mhz or 0) for size in sizes],
         mem_capacity=[size.ram_mb for size in sizes],
-        size_source=["host_list" if name in settings.hosts else "peak_seen" for name in placement.names],
+        size_source=["host_list" if name in hardware.listed else "peak_seen" for name in placement.names],
     )
 
 

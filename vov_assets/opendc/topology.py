@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vov_assets.inventory.hosts import HostSize
+from vov_assets.inventory.farm import HostSize
 from vov_assets.utils.arrays import Array
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.config.settings import Settings
-from vov_assets.model.placement import PLACEMENT_COLUMNS, Placement, host_speeds, memory_mb
+from vov_assets.inventory.hardware import Hardware
+from vov_assets.model.placement import PLACEMENT_COLUMNS, Placement, memory_mb
 from vov_assets.opendc.topology import Topology
 from vov_assets.tables.spec import Column, TableSpec
 from vov_assets.utils.arrays import Array, share_out, to_numpy
@@ -61,18 +61,18 @@ class Workload:
     warnings: list[str]
 
 
-def build_workload(runs: pa.Table, settings: Settings) -> Workload:
+def build_workload(runs: pa.Table, hardware: Hardware) -> Workload:
     """Every run must have a length."""
     start, end, wait = (to_numpy(runs[name]).astype(np.int64) for name in ("start", "end", "wait"))
     order = np.lexsort((end, start, to_numpy(runs["job_id"]), start - wait))
     runs, start, end, wait = runs.take(order), start[order], end[order], wait[order]
     job_cores = to_numpy(runs["cores"])
-    amounts = (job_cores, memory_mb(runs), to_numpy(runs["gpus"]) * settings.has_gpus)
-    placement = Placement.of(runs, np.ones(len(runs), bool), list(settings.hosts))
-    topology = _topology(placement, settings, start, end, amounts)
+    amounts = (job_cores, memory_mb(runs), to_numpy(runs["gpus"]) * hardware.has_gpus)
+    placement = Placement.from_jobs(runs, np.ones(len(runs), bool), hardware.listed)
+    topology = _topology(placement, hardware, start, end, amounts)
 
     run, host, (cores, ram_mb, gpus) = placement.by_host(*amounts)
-    mhz, gpu_mhz = np.array([host_speeds(name, settings) for name in placement.names]).T
+    mhz, gpu_mhz = np.array([hardware.speeds(name) for name in placement.names]).T
     parts, kind = topology.fit(cores, ram_mb, gpus, mhz[host])
     oversized = np.unique(run[parts > 1])
     cores, asked_mb, asked_gpus = (share_out(amount, parts) for amount in (cores, ram_mb, gpus))
@@ -102,7 +102,7 @@ def build_workload(runs: pa.Table, settings: Settings) -> Workload:
         "start_time": start[run] * 1000,
         "end_time": end[run] * 1000,
     }
-    specs = [spec if settings.has_gpus else spec.without("gpu_") for spec in (TASKS, FRAGMENTS, REAL_TASKS)]
+    specs = [spec if hardware.has_gpus else spec.without("gpu_") for spec in (TASKS, FRAGMENTS, REAL_TASKS)]
 
     warnings = []
     if len(oversized):
@@ -113,11 +113,11 @@ def build_workload(runs: pa.Table, settings: Settings) -> Workload:
 
 
 def _topology(
-    placement: Placement, settings: Settings, start: Array, end: Array, amounts: tuple[Array, ...]
+    placement: Placement, hardware: Hardware, start: Array, end: Array, amounts: tuple[Array, ...]
 ) -> Topology:
-    sizes = dict(zip(placement.names, placement.sizes(settings, start, end, *amounts), strict=True))
-    if not settings.hosts:
+    sizes = dict(zip(placement.names, placement.sizes(hardware, start, end, *amounts), strict=True))
+    if not hardware.listed:
         return Topology.of(replace(size, ram_mb=size.ram_mb or 1) for size in sizes.values())
     # Where the list gives no memory, hosts get the most seen on any, so that equal hosts stay equal.
     ample = max(size.ram_mb or 1 for size in sizes.values())
-    return Topology.of(replace(sizes[name], ram_mb=listed.ram_mb or ample) for name, listed in settings.hosts.items())
+    return Topology.of(replace(sizes[name], ram_mb=listed.ram_mb or ample) for name, listed in hardware.listed.items())

@@ -17,6 +17,7 @@ from vov_assets.analysis.savings import savings
 from vov_assets.analysis.where import Where
 from vov_assets.config.settings import Settings
 from vov_assets.history.history import History
+from vov_assets.inventory.lists import load_inventory
 from vov_assets.report.charts import Chart, bars, over_time
 from vov_assets.utils.text import count, markdown_table, printable
 
@@ -88,7 +89,7 @@ def build_report(history: History, settings: Settings, where: Where = EVERYTHING
     by = {key: figures(history, key, settings, where) for key in (*REPORT_KEYS, "day", None)}
     total = by[None].iloc[0]
     headline = {_HEADINGS[name][0]: _cell(name, total[name]) for name in (*_HEADLINE, "failed_core_hours")}
-    if settings.hosts:
+    if load_inventory(settings).host_sizes():
         headline = _utilization(by["day"], history) | headline
     filters = "".join(f", {key} {' or '.join(map(printable, values))}" for key, values in where.items())
     return Report(
@@ -122,7 +123,11 @@ def _over_time(history: History, settings: Settings, where: Where, by_day: pd.Da
     frame = figures(history, step, settings, where) if step == "hour" else by_day
     _, edges = calendar(step, history.first, history.last, history.zone)
     cores = {f"mean of the {step}": frame["core_hours"] * 3600 / np.diff(edges), "peak": frame["peak_cores"]}
-    size = ("farm size", sum(host.cores for host in settings.hosts.values())) if settings.hosts else None
+    size = (
+        ("farm size", sum(host.cores for host in load_inventory(settings).host_sizes().values()))
+        if load_inventory(settings).host_sizes()
+        else None
+    )
     waiting = {f"mean of the {step}": jobs_waiting(history, step, where)}
     return [
         Section("Cores in use", "Cores held by jobs, busy or not.", over_time(history, edges, cores, "cores", size)),

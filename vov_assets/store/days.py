@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from vov_assets.config.settings import digest
 from vov_assets.store.folder import Folder, open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import FORMAT, Provenance, Reading
@@ -20,6 +19,7 @@ from vov_assets.store.staging import Staging, stage
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import EVENTS, META
 from vov_assets.tables.usage import DAILY_USAGE
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, VovError
 
 T = TypeVar("T")

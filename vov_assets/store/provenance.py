@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from vov_assets.accelerator.reader import FileRead
-from vov_assets.config.settings import digest
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError
 
 FOOTER_KEY = "vov_assets"

@@ -10,8 +10,8 @@ from typing import Any
 import s3fs
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, PartialCredentialsError
 
-from vov_assets.config.settings import digest
 from vov_assets.store.folder import Folder
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import OutageError, SettingsError
 
 _NO_KEY = ("NoSuchKey", "404")

@@ -24,6 +24,10 @@ def day_bounds(day: date, zone: ZoneInfo) -> tuple[int, int]:
     return first, following
 
 
+def day_at(seconds: int, zone: ZoneInfo) -> date:
+    return datetime.fromtimestamp(seconds, zone).date()
+
+
 @dataclass(frozen=True)
 class DayRange:
     """Both ends are inclusive, and either may be open."""
@@ -37,6 +41,11 @@ class DayRange:
 
     def __contains__(self, day: date) -> bool:
         return (self.first or date.min) <= day <= (self.last or date.max)
+
+    def overlaps(self, other: "DayRange") -> bool:
+        return (self.first or date.min) <= (other.last or date.max) and (other.first or date.min) <= (
+            self.last or date.max
+        )
 
     def __str__(self) -> str:
         return f"{self.first or 'the first day'} to {self.last or 'the last day'}"
