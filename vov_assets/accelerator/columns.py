@@ -1,6 +1,5 @@
-"""Turns a run of records into typed columns. Python runs per distinct value or per bad line, never per job."""
+"""Turns consecutive records into typed columns. Python runs per distinct value or per bad line, never per job."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from vov_assets.accelerator.holdings import HOLDING_FIELDS, holdings
 from vov_assets.accelerator.numbers import read_numbers
 from vov_assets.accelerator.records import Records
-from vov_assets.accelerator.resources import count_licenses, read_resources
 from vov_assets.accelerator.warnings import Warnings
+from vov_assets.accelerator.wild import without_wild_values
 from vov_assets.tables.jobs import FIELDS, JOBS, LONGEST_SECONDS, TEXT, TIME
 from vov_assets.utils.arrays import Array, encode, to_numpy
 
@@ -159,10 +159,6 @@ def _take(values: pa.Array, indices: pa.Array) -> pa.Array:
     return values.dictionary_encode().take(indices)
 
 
-def _entries(text: str | None) -> list[str]:
-    return re.findall(r"[^\s,;]+", text or "")
-
-
 def _integers(values: Array) -> pa.Array:
     unknown = np.isnan(values)
     return pa.array(np.rint(np.where(unknown, 0, values)).astype(np.int64), mask=unknown)
@@ -195,10 +191,10 @@ class _JobsBuilder:
             "file": pa.DictionaryArray.from_arrays(np.zeros(len(end), np.int32), pa.array([file])),
             "line": self._lines,
             "extra": self._extra(extra_names),
-            **self._holdings(),
+            **holdings({name: _field(self._fields, name) for name in HOLDING_FIELDS}, self._lines, self.warnings),
         }
         texts = {column: self._text(name) for name, column in FIELDS.items() if column not in columns}
-        return JOBS.table(**columns, **texts)
+        return without_wild_values(JOBS.table(**columns, **texts), self.warnings)
 
     def _text(self, name: str) -> pa.Array:
         return _trim(_field(self._fields, name))
@@ -229,48 +225,6 @@ class _JobsBuilder:
         unreadable |= values > _LARGEST_MEASURE
         self._warn_unreadable(name, unreadable)
         return np.where(unreadable | (values < 0), np.nan, values)
-
-    def _holdings(self) -> dict[str, pa.Array]:
-        """Cores, memory, GPUs and licences, worked out once for each distinct text."""
-        (grab, grabbed), (ask, asked), (use, used), (place, placed) = (
-            encode(_field(self._fields, name)) for name in ("GRABBED", "RESOURCES", "LICENSES", "DPHOSTS")
-        )
-        grants = [read_resources(text, granted=True) for text in grabbed]
-        requests = [read_resources(text, granted=False) for text in asked]
-        for name, codes, results in (("GRABBED", grab, grants), ("RESOURCES", ask, requests)):
-            malformed = np.array([not result.well_formed for result in results])[codes]
-            self._warn(f"{name} cannot be parsed in full: what is readable is used", name, malformed)
-
-        def amount(name: str) -> Array:
-            given, wanted = (np.array([getattr(r, name) for r in results], float) for results in (grants, requests))
-            return np.where(np.isnan(given)[grab], wanted[ask], given[grab])
-
-        features, hosts = ([_entries(text) for text in texts] for texts in (used, placed))
-        slots = np.array([max(len(names), 1) for names in hosts])[place]
-
-        # Texts differ mostly in things other than licences, so group them by their licences first.
-        signature = np.zeros(len(use), np.int64)
-        for codes, results in ((grab, grants), (ask, requests)):
-            kinds: dict[object, int] = {}
-            kind = np.array([kinds.setdefault(result.licenses, len(kinds)) for result in results])
-            signature = signature * len(kinds) + kind[codes]
-        mix = to_numpy(pa.array(signature * len(used) + use).dictionary_encode().indices)
-        examples = np.zeros(mix.max(initial=-1) + 1, np.int64)
-        examples[mix] = np.arange(len(mix))
-        counts = [count_licenses(grants[grab[row]], requests[ask[row]], features[use[row]]) for row in examples]
-        return {
-            "cores": np.fmax(amount("cores"), slots).astype(np.int32),
-            "requested_ram_mb": _integers(amount("ram_mb")),
-            "gpus": np.nan_to_num(amount("gpus")).astype(np.int32),
-            **{
-                column: pa.array([value or None for value in values], JOBS.schema.field(column).type).take(codes)
-                for column, values, codes in (
-                    ("licenses", features, use),
-                    ("dp_hosts", hosts, place),
-                    ("license_counts", counts, mix),
-                )
-            },
-        }
 
     def _extra(self, names: dict[str, str]) -> pa.Array:
         rows = len(self._lines)

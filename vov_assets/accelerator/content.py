@@ -50,11 +50,16 @@ class Measure:
     size: int
 
 
-def measure(path: Path, limits: Limits) -> Measure:
-    """Read a file to its end without parsing it."""
-    content = Content(path, limits)
-    size = sum(map(len, content.uncompressed(look_ahead=False)))
-    return Measure(content.fingerprint, size)
+def measure(path: Path, limits: Limits, first_bytes: int | None = None) -> Measure:
+    """Read a file to its end, or only its `first_bytes`, without parsing it."""
+    fingerprint, size = xxhash.xxh3_128(), 0
+    for chunk in Content(path, limits).uncompressed(look_ahead=False):
+        wanted = chunk if first_bytes is None else chunk[: first_bytes - size]
+        fingerprint.update(wanted)
+        size += len(wanted)
+        if size == first_bytes:
+            break
+    return Measure(fingerprint.hexdigest(), size)
 
 
 class Content:

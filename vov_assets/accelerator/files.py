@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -35,10 +35,12 @@ class DayFile:
 
 @dataclass(frozen=True)
 class Choice:
-    path: Path
+    """The copies of a day that must be read, the fullest first."""
+
+    paths: list[Path]
     warnings: list[str]
-    measure: Measure | None = None
-    """Known if the choice had to read the file."""
+    measures: list[Measure]
+    """Empty if the choice did not have to read the files."""
 
 
 def day_of(name: str) -> date | None:
@@ -74,9 +76,12 @@ def find_day_files(folder: Path, only: date | None = None) -> dict[date, list[Da
 
 
 def choose(copies: Sequence[DayFile], limits: Limits) -> Choice:
-    """The whole copy with the most content. An archive that is still being written is not whole."""
+    """The fullest whole copy, and any that has other content, as a file that the server began after archiving.
+
+    An archive that is still being written is not whole.
+    """
     if len(copies) == 1:
-        return Choice(copies[0].path, [])
+        return Choice([copies[0].path], [], [])
     whole: dict[DayFile, Measure] = {}
     errors: dict[DayFile, DataError] = {}
     for copy in copies:
@@ -86,19 +91,29 @@ def choose(copies: Sequence[DayFile], limits: Limits) -> Choice:
             errors[copy] = error
     if not whole or (errors and not any(found.size for found in whole.values())):
         raise next(iter(errors.values()))
-    best = max(whole, key=lambda copy: whole[copy].size)
-    warnings = [f"{error}; read {best.name} instead" for error in errors.values()] + [
-        f"{best.name} and {copy.name} differ; read {best.name}, which has no less content"
-        for copy, found in whole.items()
-        if found != whole[best]
-    ]
-    return Choice(best.path, warnings, whole[best])
+    best, *others = sorted(whole, key=lambda copy: -whole[copy].size)
+    chosen, warnings = [best], [f"{error}; read {best.name} instead" for error in errors.values()]
+    for copy in others:
+        found = whole[copy]
+        if found in map(whole.get, chosen):
+            continue
+        if any(measure(fuller.path, limits, found.size) == found for fuller in chosen):
+            warnings.append(f"{best.name} and {copy.name} differ; read {best.name}, which has no less content")
+        else:
+            chosen.append(copy)
+            warnings.append(f"{best.name} and {copy.name} differ, and neither holds the other; read both")
+    return Choice([copy.path for copy in chosen], warnings, [whole[copy] for copy in chosen])
+
+
+def joint_fingerprint(fingerprints: Iterable[str]) -> str:
+    """Of a day, from those of the copies that were read."""
+    return "+".join(fingerprints)
 
 
 def fingerprint_of(copies: Sequence[DayFile], limits: Limits) -> str:
     """Of the content that would be read. Damaged files are told apart by their sizes."""
     try:
         choice = choose(copies, limits)
-        return (choice.measure or measure(choice.path, limits)).fingerprint
+        return joint_fingerprint(found.fingerprint for found in choice.measures or [measure(choice.paths[0], limits)])
     except DataError:
         return f"{DAMAGED}:{[copy.size for copy in copies]}"

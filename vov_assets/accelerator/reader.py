@@ -1,10 +1,12 @@
 """Reads a jobs file as a stream of jobs and rejects."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -13,12 +15,12 @@ import pyarrow.compute as pc
 from vov_assets.accelerator.columns import Parsed, parse
 from vov_assets.accelerator.content import Content
 from vov_assets.accelerator.duplicates import DUPLICATE, DuplicateFinder
-from vov_assets.accelerator.files import day_of
+from vov_assets.accelerator.files import DayFile, choose, day_of
 from vov_assets.accelerator.records import RecordSplitter
 from vov_assets.accelerator.warnings import Warnings
 from vov_assets.config.settings import Settings
 from vov_assets.tables.jobs import REJECTS
-from vov_assets.utils.arrays import epoch_seconds
+from vov_assets.utils.arrays import Array, epoch_seconds, to_numpy
 from vov_assets.utils.days import day_bounds
 from vov_assets.utils.text import printable
 from vov_assets.utils.threads import map_ahead
@@ -26,6 +28,7 @@ from vov_assets.utils.threads import map_ahead
 Progress = Callable[[int], object]
 
 _PARSING_THREADS = 2
+_WEEK = 7 * 86_400
 # A zone that is wrong by an hour puts 4 % of jobs outside their day; a late line or two must not warn.
 _STRAY_SHARE, _FEWEST_STRAYS = 0.02, 3
 
@@ -71,7 +74,7 @@ class FileReader:
                 jobs = jobs.filter(~repeated)
             warnings.update(parsed.warnings)
             jobs_read += len(jobs)
-            strays += self._count_strays(jobs)
+            strays += self._count_strays(jobs, warnings)
             yield Chunk(jobs, _rejects(parsed, name))
         messages = warnings.messages(name)
         if strays >= max(_FEWEST_STRAYS, _STRAY_SHARE * jobs_read):
@@ -81,12 +84,41 @@ class FileReader:
             )
         self.read = FileRead(name, content.fingerprint, splitter.data_lines, splitter.held_back, messages)
 
-    def _count_strays(self, jobs: pa.Table) -> int:
+    def _count_strays(self, jobs: pa.Table, warnings: Warnings) -> int:
         if not self._day:
             return 0
         first, following = day_bounds(self._day, self._settings.zone)
         end = epoch_seconds(jobs["end_time"])
+        kind = "ENDTIME is over a week from the file's day, as from a wrong clock"
+        warnings.add_where(kind, far_from_day(end, self._day, self._settings.zone), to_numpy(jobs["line"]))
         return int(((end < first) | (end > following)).sum())
+
+
+class DayReader:
+    """Reads what is needed of a day's copies. Iterate over `chunks`; then `reads` has a summary for each file."""
+
+    def __init__(self, copies: Sequence[DayFile], settings: Settings, progress: Progress = lambda _: None) -> None:
+        self._copies = copies
+        self._settings = settings
+        self._progress = progress
+        self.reads: list[FileRead] = []
+
+    def chunks(self, duplicates: DuplicateFinder, growing: bool | None = None) -> Iterator[Chunk]:
+        """Whether the server may still be writing is judged by the file's name, unless `growing` says so."""
+        choice = choose(self._copies, self._settings.limits)
+        for path in choice.paths:
+            reader = FileReader(path, self._settings, self._progress)
+            reader.growing = reader.growing if growing is None else growing
+            yield from reader.chunks(duplicates)
+            of_choice = [] if self.reads else choice.warnings
+            self.reads.append(replace(reader.read, warnings=of_choice + reader.read.warnings))
+
+
+def far_from_day(end: Array, day: date, zone: ZoneInfo) -> Array:
+    """True for the ends that no wrong time zone or late line could have put in this day's file."""
+    first, following = day_bounds(day, zone)
+    far: Array = (end < first - _WEEK) | (end >= following + _WEEK)
+    return far
 
 
 def _rejects(parsed: Parsed, file: str) -> pa.Table:

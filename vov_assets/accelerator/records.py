@@ -1,4 +1,4 @@
-"""Cuts a jobs file into runs of records that Arrow can parse, each with its true line number.
+"""Cuts a jobs file into stretches of records that Arrow can parse, each with its true line number.
 
 Ordinary lines pass through untouched. Python looks only at the irregular ones, and skips, rewrites or rejects each.
 """
@@ -51,8 +51,8 @@ class Records:
 
 
 @dataclass
-class _Run:
-    """What was decided about the irregular lines of a run, by index in the block."""
+class _Decisions:
+    """What was decided about the irregular lines of a stretch, by index in the block."""
 
     skipped: list[int] = field(default_factory=list)
     rewritten: dict[int, tuple[str, str]] = field(default_factory=dict)
@@ -110,7 +110,7 @@ class RecordSplitter:
         position, unfinished = 0, False
         while position < len(lines) and not unfinished:
             if self._layout:
-                position, unfinished = yield from self._read_run(lines, position, self._layout)
+                position, unfinished = yield from self._read_stretch(lines, position, self._layout)
             else:
                 position, unfinished = self._find_layout(lines, position)
         self._lines_before += position
@@ -188,9 +188,9 @@ class RecordSplitter:
             raise _UnfinishedError
         return found
 
-    def _read_run(self, lines: Lines, first: int, layout: Layout) -> Generator[Records, None, tuple[int, bool]]:
+    def _read_stretch(self, lines: Lines, first: int, layout: Layout) -> Generator[Records, None, tuple[int, bool]]:
         """Read up to the next header or the end of the block."""
-        run, stop, unfinished = _Run(), len(lines), False
+        decided, stop, unfinished = _Decisions(), len(lines), False
         irregular = lines.irregular(layout)
         skip_to = first
         for index in map(int, irregular[np.searchsorted(irregular, first) :]):
@@ -201,11 +201,11 @@ class RecordSplitter:
                     stop, self._layout = index, None
                     self._reject_before_header(lines[index], self._number(index))
                     break
-                skip_to = index + self._settle(lines, index, layout, run)
+                skip_to = index + self._settle(lines, index, layout, decided)
             except _UnfinishedError:
                 stop, unfinished = index, True
                 break
-        yield self._records(lines, first, stop, layout, run)
+        yield self._records(lines, first, stop, layout, decided)
         return stop, unfinished
 
     def _reject_before_header(self, text: str, number: int) -> None:
@@ -214,35 +214,35 @@ class RecordSplitter:
             self._rejects.append(Reject(number, NUL_BYTES, text.rpartition("\0")[0].rstrip("\0") + "\0"))
             self._not_data -= 1
 
-    def _settle(self, lines: Lines, index: int, layout: Layout, run: _Run) -> int:
+    def _settle(self, lines: Lines, index: int, layout: Layout, decided: _Decisions) -> int:
         """Decide on one irregular record, and return the number of lines that it takes."""
         text, number, used = lines[index], self._number(index), 1
         if "\0" in text:
             before, _, after = text.rpartition("\0")
             if not layout.holds_job(after):
-                return self._reject(run, index, NUL_BYTES, re.sub("\0{17,}", "\0" * 16, text))
+                return self._reject(decided, index, NUL_BYTES, re.sub("\0{17,}", "\0" * 16, text))
             if before.strip("\0"):
                 self._rejects.append(Reject(number, NUL_BYTES, before.strip("\0")))
                 self._not_data -= 1
             self._warnings.add("NUL bytes before the job: a crash may have lost lines here", number)
             text = after
         elif COMMENT.match(text) and not layout.holds_job(text, ["ENDTIME"]):
-            run.skipped.append(index)
+            decided.skipped.append(index)
             self._not_data += 1
             return 1
         fields = layout.split(text)
         if fields is None:
             if not (joined := self._join_lines(lines, index, layout)):
-                return self._reject(run, index, OPEN_QUOTE, text)
+                return self._reject(decided, index, OPEN_QUOTE, text)
             fields, text = joined
             used += text.count("\n")
-            run.skipped += range(index + 1, index + used)
+            decided.skipped += range(index + 1, index + used)
             self._not_data += used - 1 - int(lines.blank[index + 1 : index + used].sum())
-        run.rewritten[index] = (layout.join(fields), text)
+        decided.rewritten[index] = (layout.join(fields), text)
         return used
 
-    def _reject(self, run: _Run, index: int, reason: str, text: str) -> int:
-        run.skipped.append(index)
+    def _reject(self, decided: _Decisions, index: int, reason: str, text: str) -> int:
+        decided.skipped.append(index)
         self._rejects.append(Reject(self._number(index), reason, text))
         return 1
 
@@ -265,17 +265,17 @@ class RecordSplitter:
             raise _UnfinishedError
         return None
 
-    def _records(self, lines: Lines, first: int, stop: int, layout: Layout, run: _Run) -> Records:
+    def _records(self, lines: Lines, first: int, stop: int, layout: Layout, decided: _Decisions) -> Records:
         keep = ~lines.blank[first:stop]
         self._not_data += int((~keep).sum())
-        keep[np.array(run.skipped, int) - first] = False
+        keep[np.array(decided.skipped, int) - first] = False
         indices = np.flatnonzero(keep) + first
         csv = written = lines.array[first:stop] if keep.all() else lines.array.take(indices)
-        if run.rewritten:
-            changed = pa.array(np.isin(indices, list(run.rewritten)))
+        if decided.rewritten:
+            changed = pa.array(np.isin(indices, list(decided.rewritten)))
             csv, written = (
                 pc.replace_with_mask(written, changed, pa.array(texts, written.type))
-                for texts in zip(*run.rewritten.values(), strict=True)
+                for texts in zip(*decided.rewritten.values(), strict=True)
             )
         rejects, self._rejects = self._rejects, []
         return Records(layout, csv, written, indices + self._lines_before + 1, rejects)

@@ -3,13 +3,13 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 from vov_assets.accelerator.duplicates import KEY_COLUMNS, DuplicateFinder
-from vov_assets.accelerator.files import DayFile, choose, find_day_files, fingerprint_of, stamp
-from vov_assets.accelerator.reader import FileReader
+from vov_assets.accelerator.files import DayFile, find_day_files, fingerprint_of, stamp
+from vov_assets.accelerator.reader import DayReader
 from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.build import stage_jobs, stage_run, table_inputs
@@ -132,15 +132,12 @@ class DaySteps:
         self._reading = self._reading_now()
         if not self._copies:
             return None
-        choice = choose(self._copies, self._settings.limits)
-        reader = FileReader(choice.path, self._settings)
-        reader.growing = not self._reading.final
+        reader = DayReader(self._copies, self._settings)
 
         def provenance() -> Provenance:
-            read = replace(reader.read, warnings=choice.warnings + reader.read.warnings)
-            return Provenance.of([read], self._reading)
+            return Provenance.of(reader.reads, self._reading)
 
-        stage_jobs(staging, reader.chunks(DuplicateFinder()), provenance)
+        stage_jobs(staging, reader.chunks(DuplicateFinder(), growing=not self._reading.final), provenance)
         return provenance()
 
     def _expand(self, staging: Staging) -> Draft | None:

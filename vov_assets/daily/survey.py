@@ -56,7 +56,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     """
     files = find_day_files(jobs_folder(settings))
     store = Store(store_location(settings))
-    stored = store.inventory(update_cache=True)
+    stored = store.scan(update_cache=True)
     judge = _Judge(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
     days: dict[date, DayState] = {}
     left: dict[str, list[date]] = {}

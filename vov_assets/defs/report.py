@@ -67,7 +67,7 @@ def report_sensor(settings: Settings, report: dg.AssetsDefinition) -> dg.SensorD
     def farm_report_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Refreshes the report when its days have changed, and none of them is being worked on."""
         try:
-            stored = Store(store_location(settings)).inventory()
+            stored = Store(store_location(settings)).scan()
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
         if not (days := _latest(stored, settings)):

@@ -1,15 +1,13 @@
 """Reads a queue's sources, whether files or stored tables, as one stream in which no attempt comes twice."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from vov_assets.accelerator.checks import RejectTally, check_clean, check_rejected_share
 from vov_assets.accelerator.duplicates import DUPLICATE, DuplicateFinder
-from vov_assets.accelerator.files import choose
-from vov_assets.accelerator.reader import Chunk, FileRead, FileReader, Progress
+from vov_assets.accelerator.reader import Chunk, DayReader, FileRead, Progress
 from vov_assets.config.settings import Settings
 from vov_assets.history.sources import Source, TableSource
 from vov_assets.store.days import find_conflict
@@ -35,10 +33,9 @@ class SourceReader:
             if isinstance(source, TableSource):
                 yield from self._stored_chunks(source.folder)
                 continue
-            choice = choose(source.copies, self._settings.limits)
-            reader = FileReader(choice.path, self._settings, self._progress)
+            reader = DayReader(source.copies, self._settings, self._progress)
             yield from reader.chunks(self._duplicates)
-            self.reads.append(replace(reader.read, warnings=choice.warnings + reader.read.warnings))
+            self.reads += reader.reads
 
     def jobs(self, source: Source, columns: Sequence[str], before: int | None = None) -> Iterator[pa.Table]:
         """Only some columns of the jobs, for figures. Jobs submitted from the time `before` on may be left out."""

@@ -109,7 +109,7 @@ def one_queue(arguments: Iterable[str], settings: Settings) -> Queue:
 
 
 def stored_queue(store: Store) -> Queue:
-    days = store.inventory().items()
+    days = store.scan().items()
     return Queue(_queue_name(str(store.folder)), [TableSource(d, store.day_folder(d), stored) for d, stored in days])
 
 

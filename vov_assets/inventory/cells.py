@@ -93,10 +93,11 @@ class Cells:
             return None
         if re.fullmatch(r"[3-7]\d{4}([.,]0+)?", text):
             return _SPREADSHEET_EPOCH + timedelta(int(text[:5]))
-        # A year in front is followed by the month, and nobody who writes points begins with the month.
-        day_first = (
-            [False] if re.match(r"\d{4}", text) else [True] if re.match(r"\d+\.\s?\d+\.", text) else [False, True]
-        )
+        day_first = [False, True]
+        if re.match(r"\d{4}", text):
+            day_first = [False]
+        elif re.match(r"\d+\.\s?\d+\.", text):
+            day_first = [True]  # Nobody who writes points begins with the month.
         try:
             readings = {
                 parser.parse(text, default=default, dayfirst=order, ignoretz=True).date()

@@ -119,8 +119,8 @@ def _column_of(heading: str, spellings: Spellings) -> tuple[str, int, str] | Non
     """The column, how unlikely this spelling of it is, and the unit that it names."""
     word = re.sub(r"[\W_]", "", heading.lower())
     unit = _UNIT.search(word)
-    for column, words in spellings.items():
-        for candidate in (word, word[: unit.start()] if unit else word):
+    for candidate in (word, word[: unit.start()] if unit else word):
+        for column, words in spellings.items():
             if candidate in words:
                 return column, words.index(candidate), unit[1] if unit else ""
     return None

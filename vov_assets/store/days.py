@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
+from vov_assets.accelerator.files import joint_fingerprint
 from vov_assets.store.folder import Folder, open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import FORMAT, Provenance, Reading
@@ -122,7 +123,7 @@ class Store:
         with suppress(OSError, VovError):
             self.folder.write_bytes(f"{STATE_FOLDER}/cache/{name}-{FORMAT}.json", to_json(content))
 
-    def inventory(self, update_cache: bool = False) -> dict[date, StoredDay]:
+    def scan(self, update_cache: bool = False) -> dict[date, StoredDay]:
         """Every day that has a table or a failure. It costs one listing, and footers only of days that changed."""
         files: dict[str, dict[str, str]] = defaultdict(dict)
         for path, version in self.folder.versions().items():
@@ -166,7 +167,7 @@ class Store:
         return StoredDay(
             missing=[path for path in DAY_PATHS if path not in present],
             conflict=conflict or find_conflict(footers),
-            fingerprint=jobs.files[0].fingerprint if jobs and jobs.files else None,
+            fingerprint=joint_fingerprint(file.fingerprint for file in jobs.files) if jobs and jobs.files else None,
             reading=jobs.reading if jobs else None,
             settings=settings,
             failure=self.failure(day) if "failure" in present else None,

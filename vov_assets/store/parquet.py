@@ -111,6 +111,12 @@ class TableFile:
             for batch in file.iter_batches(_ROWS_PER_BATCH, [group], _distinct(columns)):
                 yield pa.Table.from_batches([batch]).replace_schema_metadata()
 
+    def row_groups(self) -> list[pq.RowGroupMetaData]:
+        return [self._plain.metadata.row_group(index) for index in range(self._plain.num_row_groups)]
+
+    def read_row_group(self, index: int, columns: Sequence[str] | None = None) -> pa.Table:
+        return self._encoded.read_row_group(index, _distinct(columns)).replace_schema_metadata()
+
     def count_by(self, column: str) -> dict[str, int]:
         """Rows for each text in the column, commonest first."""
         counts = sum((count_texts(batch[column]) for batch in self.batches([column])), Counter[str]())

@@ -37,6 +37,7 @@ class Provenance:
     files: list[FileRead] = field(default_factory=list)
     reading: Reading | None = None
     format: int = FORMAT
+    code_version: str = "1"
 
     @classmethod
     def of(cls, files: list[FileRead], reading: Reading | None = None) -> "Provenance":

@@ -22,6 +22,8 @@ class TableSpec:
     path: str
     description: str
     columns: tuple[Column, ...]
+    code_version: str = "1"
+    """Raise it when a rule for its values changes, and stored days are rebuilt."""
 
     @cached_property
     def schema(self) -> pa.Schema:

@@ -1,0 +1,81 @@
+"""What each job held: cores, memory, GPUs and licences, worked out once for each distinct text."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from vov_assets.accelerator.resources import Resources, count_licenses, read_resources
+from vov_assets.accelerator.warnings import Warnings
+from vov_assets.tables.jobs import JOBS
+from vov_assets.utils.arrays import Array, encode, to_numpy
+
+HOLDING_FIELDS = ("GRABBED", "RESOURCES", "LICENSES", "DPHOSTS")
+_SLOTS = re.compile(r"(?:(\d{1,4})\*)?([^\s,;:+*]+)(?:[*:](\d{1,4})(?![^\s,;:+]))?")
+
+Encoded = tuple[Array, list[Resources]]
+
+
+def holdings(fields: Mapping[str, pa.Array], lines: Array, warnings: Warnings) -> dict[str, pa.Array]:
+    """The columns of the jobs table that come from the texts of the HOLDING_FIELDS."""
+    granted, requested = (_expressions(name, fields[name], lines, warnings) for name in HOLDING_FIELDS[:2])
+    used, feature_texts = encode(fields["LICENSES"])
+    placed, host_texts = encode(fields["DPHOSTS"])
+    features = [re.findall(r"[^\s,;]+", text or "") for text in feature_texts]
+    hosts = [_slot_hosts(text or "") for text in host_texts]
+    slots = np.array([max(len(names), 1) for names in hosts])[placed]
+    ram_mb = _amount("ram_mb", granted, requested)
+    return {
+        "cores": np.fmax(_amount("cores", granted, requested), slots).astype(np.int32),
+        "requested_ram_mb": pa.array(np.nan_to_num(ram_mb).astype(np.int64), mask=np.isnan(ram_mb)),
+        "gpus": np.nan_to_num(_amount("gpus", granted, requested)).astype(np.int32),
+        "licenses": _column("licenses", features, used),
+        "dp_hosts": _column("dp_hosts", hosts, placed),
+        "license_counts": _license_counts(granted, requested, used, features),
+    }
+
+
+def _expressions(name: str, texts: pa.Array, lines: Array, warnings: Warnings) -> Encoded:
+    codes, distinct = encode(texts)
+    results = [read_resources(text, granted=name == "GRABBED") for text in distinct]
+    odd = {f"{name} cannot be parsed in full: what is readable is used": [not r.well_formed for r in results]}
+    if name == "RESOURCES":
+        kind = "PERCENT asks for a share of a host, which `cores` lacks; reports count it if the host is listed"
+        odd[kind] = [result.percent is not None for result in results]
+    for kind, flags in odd.items():
+        if any(flags):
+            warnings.add_where(kind, np.array(flags)[codes], lines, lambda row: distinct[codes[row]] or "")
+    return codes, results
+
+
+def _slot_hosts(text: str) -> list[str]:
+    """A host for each slot: `a a b`, `2*a b`, `a:2 b` and `a:a:b` all give a, a, b."""
+    return [name for before, name, after in _SLOTS.findall(text) for _ in range(int(before or after or 1))]
+
+
+def _amount(name: str, granted: Encoded, requested: Encoded) -> Array:
+    """As granted, else as requested, else NaN."""
+    given, wanted = (
+        np.array([getattr(r, name) for r in results], float)[codes] for codes, results in (granted, requested)
+    )
+    return np.where(np.isnan(given), wanted, given)
+
+
+def _license_counts(granted: Encoded, requested: Encoded, used: Array, features: list[list[str]]) -> pa.Array:
+    # Texts differ mostly in things other than licences, so group them by their licences first.
+    signature = np.zeros(len(used), np.int64)
+    for codes, results in (granted, requested):
+        kinds: dict[object, int] = {}
+        kind = np.array([kinds.setdefault((result.licenses, result.mentioned), len(kinds)) for result in results])
+        signature = signature * len(kinds) + kind[codes]
+    mix = to_numpy(pa.array(signature * len(features) + used).dictionary_encode().indices)
+    examples = np.zeros(mix.max(initial=-1) + 1, np.int64)
+    examples[mix] = np.arange(len(mix))
+    (grant, grants), (request, requests) = granted, requested
+    counts = [count_licenses(grants[grant[row]], requests[request[row]], features[used[row]]) for row in examples]
+    return _column("license_counts", counts, mix)
+
+
+def _column(name: str, values: list[list[str]] | list[list[tuple[str, int]]], codes: Array) -> pa.Array:
+    return pa.array([value or None for value in values], JOBS.schema.field(name).type).take(codes)
