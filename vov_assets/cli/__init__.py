@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from vov_assets.cli import exports, reporting, running
+from vov_assets.cli import checking, exports, reporting, running
 from vov_assets.utils.errors import VovError, explain
 
 
@@ -32,7 +32,8 @@ class _Commands(click.Group):
         exports.convert,
         exports.workload,
         reporting.report,
-        reporting.check,
+        checking.check,
+        checking.status,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -9,8 +9,6 @@ from vov_assets.cli import options
 from vov_assets.cli.output import progress, refuse_jobs_folder, warn
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
-from vov_assets.utils.errors import DataError
-from vov_assets.utils.text import count, printable
 
 
 @click.command()
@@ -61,34 +59,3 @@ def report(
         html.parent.mkdir(parents=True, exist_ok=True)
         html.write_text(build_report(history, settings, where).html(), "utf-8")
         click.echo(f"Wrote the report for {history.first} to {history.last} to {html}", err=bool(by))
-
-
-@click.command()
-@click.argument("location", metavar="DIR")
-@options.settings
-def check(location: str, settings: Settings) -> None:
-    """Check a run folder, or every day of a store.
-
-    The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
-    """
-    from vov_assets.daily.verify import run_folders, verify_folder
-    from vov_assets.store.days import Store
-
-    folders, results, failed = run_folders(location), {}, []
-    warn(
-        f"the last run of {day} failed: {printable(why.message, 400)}"
-        for day, why in Store(location).failures().items()
-    )
-    with progress("Checking", "day", len(folders)) as advance:
-        for folder in folders:
-            results[folder] = verify_folder(folder, settings)
-            advance(1)
-    for folder, findings in results.items():
-        for finding in findings:
-            label = "Failed" if finding.is_error else "Warning"
-            warn(finding.problems, f"{label} {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else ""))
-            failed += [finding] if finding.is_error else []
-    checks = count(sum(map(len, results.values())), "check")
-    if failed:
-        raise DataError(f"{len(failed):,} of {checks} failed in {location}")
-    click.echo(f"{checks} passed in {location}")

@@ -40,6 +40,8 @@ class Survey:
     days: dict[date, DayState]
     """Each day that has a file or is in the store, newest first, but for those left alone for now."""
     notes: list[str]
+    newest_file: date | None
+    """Files that are dated in the future do not count."""
 
     def due(self) -> dict[date, Need]:
         return {day: state.need for day, state in self.days.items() if state.need}
@@ -73,7 +75,8 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
         stamps = {stamp(copies) for copies in files.values()}
         store.write_cache("files", {key: value for key, value in judge.fingerprints.items() if key in stamps})
     notes = [f"Left alone, {why}: {some(left_days)}." for why, left_days in left.items()]
-    return Survey(days, notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."])
+    notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
+    return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None))
 
 
 class _Judge:

@@ -1,0 +1,68 @@
+"""The commands that tell whether all is well."""
+
+import csv
+import json
+import sys
+
+import click
+
+from vov_assets.cli import options
+from vov_assets.cli.output import progress, warn
+from vov_assets.config.settings import Settings
+from vov_assets.utils.errors import DataError
+from vov_assets.utils.text import count, printable
+
+
+@click.command()
+@click.argument("location", metavar="DIR")
+@options.settings
+def check(location: str, settings: Settings) -> None:
+    """Check a run folder, or every day of a store.
+
+    The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
+    """
+    from vov_assets.daily.verify import run_folders, verify_folder
+    from vov_assets.store.days import Store
+
+    folders, results, failed = run_folders(location), {}, []
+    warn(
+        f"the last run of {day} failed: {printable(why.message, 400)}"
+        for day, why in Store(location).failures().items()
+    )
+    with progress("Checking", "day", len(folders)) as advance:
+        for folder in folders:
+            results[folder] = verify_folder(folder, settings)
+            advance(1)
+    for folder, findings in results.items():
+        for finding in findings:
+            label = "Failed" if finding.is_error else "Warning"
+            warn(finding.problems, f"{label} {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else ""))
+            failed += [finding] if finding.is_error else []
+    checks = count(sum(map(len, results.values())), "check")
+    if failed:
+        raise DataError(f"{len(failed):,} of {checks} failed in {location}")
+    click.echo(f"{checks} passed in {location}")
+
+
+@click.command()
+@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@options.settings
+def status(style: str, settings: Settings) -> None:
+    """Show the last day built, and each failed or missing one.
+
+    For cron and monitoring: it exits 1 if a day failed, a list or a folder cannot be read, or the newest day with a
+    file ended over stale_after_hours ago.
+    """
+    from tabulate import tabulate
+
+    from vov_assets.daily.status import StatusRow, farm_status
+
+    rows, alarms = farm_status(settings)
+    if style == "json":
+        click.echo(json.dumps([row._asdict() for row in rows], indent=1, default=str))
+    elif style == "csv":
+        csv.writer(sys.stdout, lineterminator="\n").writerows([StatusRow._fields, *rows])
+    else:
+        click.echo(tabulate(rows, StatusRow._fields, disable_numparse=bool(rows)))
+    if alarms:
+        raise DataError("\n".join(alarms))

@@ -1,0 +1,67 @@
+"""Tells monitoring how each queue's days stand, from the jobs folders and the stores alone."""
+
+import time
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from vov_assets.config.places import queue_settings, store_location
+from vov_assets.config.settings import Settings
+from vov_assets.daily.survey import Need, survey
+from vov_assets.inventory.lists import load_inventory
+from vov_assets.inventory.sheet import ListError
+from vov_assets.store.days import Store
+from vov_assets.utils.days import day_bounds
+from vov_assets.utils.errors import UnreachableError
+from vov_assets.utils.text import count, printable, some
+
+
+class StatusRow(NamedTuple):
+    queue: str
+    day: date | None
+    state: str
+    detail: str | None = None
+
+
+def farm_status(settings: Settings) -> tuple[list[StatusRow], list[str]]:
+    """Returns the rows to show, and a sentence for each thing that needs someone's attention."""
+    rows: list[StatusRow] = []
+    alarms: list[str] = []
+    try:
+        load_inventory(settings)
+    except ListError as error:
+        alarms.append(str(error))
+    for name, queue in queue_settings(settings).items():
+        try:
+            of_queue, problems = _queue_status(name, queue)
+        except UnreachableError as error:
+            of_queue, problems = [], [str(error)]
+        rows += of_queue
+        alarms += [f"{name}: {problem}" for problem in problems]
+    return rows, alarms
+
+
+def _queue_status(name: str, settings: Settings) -> tuple[list[StatusRow], list[str]]:
+    found, stored = survey(settings, settings.first_day), Store(store_location(settings)).scan()
+    built = [day for day, content in stored.items() if not (content.failure or content.unfinished)]
+    rows = [StatusRow(name, max(built, default=None), "last built")]
+    failed = []
+    first, last = min(found.days, default=date.max), max(found.days, default=date.min)
+    for day in (first + timedelta(offset) for offset in range((last - first).days + 1)):
+        content = stored.get(day)
+        if content and content.failure:
+            failed.append(day)
+            rows.append(StatusRow(name, day, "failed", printable(content.failure.message, 400)))
+        elif content and content.unfinished:
+            rows.append(StatusRow(name, day, "half-done", content.unfinished))
+        elif not content:
+            is_due = day in found.days and found.days[day].need == Need.MISSING
+            rows.append(StatusRow(name, day, "missing", "its file is not read yet" if is_due else "no jobs file"))
+    alarms = [f"{count(len(failed), 'day')} failed: {some(failed)}"] if failed else []
+    if not found.newest_file:
+        alarms.append(f"the jobs folder {settings.jobs_dir} holds no jobs files")
+    elif (hours := (time.time() - day_bounds(found.newest_file, settings.zone)[1]) / 3600) > settings.stale_after_hours:
+        alarms.append(
+            f"the newest jobs file is that of {found.newest_file}, which ended {hours:,.0f} hours ago, "
+            f"over the {settings.stale_after_hours:g} of stale_after_hours"
+        )
+    return rows, alarms
