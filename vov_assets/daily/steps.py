@@ -165,9 +165,8 @@ class DaySteps:
             return None
 
     def _reading_now(self) -> Reading:
-        return Reading(
-            str(self._settings.jobs_dir), stamp(self._copies), time.time(), self._day < self._settings.today()
-        )
+        is_over = self._day < self._settings.today()
+        return Reading(folder=str(self._settings.jobs_dir), stamp=stamp(self._copies), at=time.time(), final=is_over)
 
     def _failure(self, step: str, message: str) -> Failure:
         if step != _PARSING and (stored := self._stored_provenance()) and stored.reading:

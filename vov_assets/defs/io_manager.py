@@ -81,7 +81,7 @@ class ParquetIOManager(dg.IOManager):
         with stage(folder, self._store.folder.scratch() / digest(str(folder))) as staging:
             with staging.writer(spec, keep_arrow_types=True) as writer:
                 writer.write(obj.replace_schema_metadata())
-                writer.finish(Provenance(context.run_id))
+                writer.finish(Provenance(content=context.run_id))
             staging.publish()
         rows = "dagster/partition_row_count" if context.has_asset_partitions else "dagster/row_count"
         context.add_output_metadata({rows: len(obj)})

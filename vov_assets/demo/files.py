@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import cast
 from zoneinfo import ZoneInfo
 
+from filelock import FileLock
+
 from vov_assets.accelerator.files import find_day_files
 from vov_assets.config.places import data_home
 from vov_assets.config.settings import Settings
 from vov_assets.demo.farm import Farm
 from vov_assets.store.folder import LocalFolder
-from vov_assets.store.locks import locked
 from vov_assets.tables.jobs import FIELDS
 from vov_assets.utils.days import day_bounds
 from vov_assets.utils.digest import digest
@@ -73,7 +74,7 @@ def or_demo(settings: Settings) -> Settings:
         return settings
     home = data_home() / f"demo-{digest(settings.timezone)[:8]}"  # Another zone cuts the days elsewhere.
     jobs, hosts = home / "jobs", home / "hosts.csv"
-    with locked(home / "demo.lock"):
+    with FileLock(home / "demo.lock"):
         if not (jobs / f"{settings.today():%Y.%m.%d}").exists():
             write_demo(jobs, settings.zone, host_list=hosts)
     own = {"jobs_dir": jobs, "store": str(home / "store"), "host_list": hosts, "first_day": None}

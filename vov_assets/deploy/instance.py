@@ -6,13 +6,13 @@ from pathlib import Path
 
 import dagster as dg
 import yaml
+from filelock import FileLock
 
 from vov_assets.config.places import dagster_home
 from vov_assets.config.settings import Settings
 from vov_assets.defs.runs import fail_dead_runs
 from vov_assets.deploy.cluster import is_cluster, prepare_cluster
 from vov_assets.store.folder import LocalFolder
-from vov_assets.store.locks import locked
 from vov_assets.utils.errors import SettingsError
 
 _MANAGED = "# vov-assets rewrites this file at every start. Delete this line to keep your own changes.\n"
@@ -27,7 +27,7 @@ def prepare_instance(settings: Settings, cluster_only: bool = False) -> Path:
         prepare_cluster()
         overlay = files(__package__).joinpath("cluster.yaml").read_text()
         config = yaml.safe_dump(yaml.safe_load(config) | yaml.safe_load(overlay), sort_keys=False)
-    with locked(home / "setup.lock"):
+    with FileLock(home / "setup.lock"):
         path = home / "dagster.yaml"
         if not path.exists() or path.read_text().startswith(_MANAGED):
             LocalFolder(home).write_bytes(path.name, (_MANAGED + config).encode())

@@ -62,8 +62,8 @@ def export_workload(
         "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
     }
     footer = Provenance(
-        digest([history.first, history.last, len(runs)]),
-        settings.table_settings | {"host_list": hardware.fingerprint()},
+        content=digest([history.first, history.last, len(runs)]),
+        settings=settings.table_settings | {"host_list": hardware.fingerprint()},
     )
     with stage_export(out) as staging:
         for spec, table in workload.tables.items():

@@ -43,7 +43,7 @@ class TableWriter:
 
     def finish(self, provenance: Provenance) -> None:
         writer = self._writer or self._open(self._spec.schema)
-        writer.add_key_value_metadata(provenance.footer())
+        writer.add_key_value_metadata(provenance.footer(self._spec.code_version))
         writer.close()
         os.fsync(self._sink.fileno())  # Else a power cut after the rename could leave an empty file.
 

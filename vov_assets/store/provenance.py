@@ -1,8 +1,9 @@
 """What every Parquet footer says about where its table came from."""
 
 import json
-from dataclasses import asdict, dataclass, field
 from typing import Any
+
+from pydantic import BaseModel, ConfigDict
 
 from vov_assets.accelerator.reader import FileRead
 from vov_assets.utils.digest import digest
@@ -16,47 +17,55 @@ class NewerFormatError(DataError):
     """The file must be neither trusted nor replaced by this release."""
 
 
-@dataclass(frozen=True)
-class Reading:
-    """From which jobs folder, and when, a store's day was read."""
+class _Footer(BaseModel):
+    """Keys that a later release adds are kept, at any depth."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+
+class Reading(_Footer):
+    """Says from which jobs folder a store's day was read, and when."""
 
     folder: str
     stamp: str
-    """Names, sizes and times of the day's files just before."""
+    """The names, sizes and times that the day's files had just before."""
     at: float
     final: bool
     """Whether the day was over."""
 
 
-@dataclass(frozen=True)
-class Provenance:
+class Provenance(_Footer):
     content: str
-    """The same in all tables that come from one read of the same content."""
+    """This is the same in all tables that come from one read of the same content."""
     settings: dict[str, Any] | None = None
-    """Those that shaped the table; none shape the jobs and rejects tables."""
-    files: list[FileRead] = field(default_factory=list)
+    """The settings under which the table was derived. The jobs and rejects tables have none."""
+    files: list[FileRead] = []
     reading: Reading | None = None
     format: int = FORMAT
     code_version: str = "1"
+    """The writer sets it from the table's declaration."""
+    jobs_code_version: str = "1"
+    """The code version of the jobs table that this one was derived from."""
 
     @classmethod
     def of(cls, files: list[FileRead], reading: Reading | None = None) -> "Provenance":
-        return cls(digest([(file.fingerprint, file.data_lines) for file in files]), None, files, reading)
+        content = digest([(file.fingerprint, file.data_lines) for file in files])
+        return cls(content=content, files=files, reading=reading)
 
     def derived(self, settings: dict[str, Any]) -> "Provenance":
-        return Provenance(self.content, settings)
+        """Returns the provenance of a table that is computed from these jobs."""
+        return Provenance(content=self.content, settings=settings, jobs_code_version=self.code_version)
 
-    def footer(self) -> dict[str, str]:
-        return {FOOTER_KEY: json.dumps(asdict(self))}
+    def footer(self, code_version: str) -> dict[str, str]:
+        return {FOOTER_KEY: json.dumps(self.model_dump() | {"code_version": code_version})}
 
     @classmethod
     def from_footer(cls, footer: dict[bytes, bytes] | None, where: str) -> "Provenance | None":
-        """None for a file that another program wrote."""
+        """Returns None for a file that another program wrote."""
         try:
             values = json.loads((footer or {})[FOOTER_KEY.encode()])
             if values["format"] > FORMAT:
                 raise NewerFormatError(f"{where} has store format {values['format']}: upgrade vov-assets to read it")
-            files = [FileRead(**file) for file in values["files"]]
-            return cls(values["content"], values["settings"], files, values["reading"] and Reading(**values["reading"]))
+            return cls.model_validate(values)
         except (KeyError, TypeError, ValueError):
             return None

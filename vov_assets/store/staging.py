@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
+from filelock import FileLock
 
 from vov_assets.store.folder import Folder, LocalFolder
-from vov_assets.store.locks import locked
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
 from vov_assets.tables.spec import TableSpec
@@ -45,12 +45,14 @@ class Staging:
 @contextmanager
 def stage(target: Folder, scratch: Path) -> Iterator[Staging]:
     """Wait for other writers of `target` on this machine, and clear what a killed one left."""
-    with locked(scratch.with_name(f"{scratch.name}.lock")):
+    lock = scratch.with_name(f"{scratch.name}.lock")
+    with FileLock(lock):
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             yield Staging(scratch, target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+            lock.unlink(missing_ok=True)  # A process that was waiting for it notices, and makes a new one.
 
 
 @contextmanager
