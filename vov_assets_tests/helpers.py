@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,15 +19,16 @@ from vov_assets.accelerator.reader import FileReader
 from vov_assets.cli import main
 from vov_assets.config.loading import load_settings
 from vov_assets.config.settings import Settings
-from vov_assets.daily.steps import DaySteps
-from vov_assets.tables.checks import raise_on_error
+from vov_assets.tables.checks import Check, Finding
 from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS
+from vov_assets.tables.registry import DAY_TABLES
 
 ROOT = Path(__file__).parent.parent
 CASES = Path(__file__).parent / "cases"
 WORKED = CASES / "worked/2026.03.15"
 COMMAND = [sys.executable, "-m", "vov_assets"]
 DAY = date(2026, 3, 15)
+DAY_PATHS = [table.spec.path for table in DAY_TABLES]
 HEADER = f"# V 1\n# T 1773532800\n# FIELDS: {','.join(FIELDS)}\n"
 
 
@@ -122,15 +124,46 @@ def wait_for(condition, seconds=120):
     return result
 
 
+@cache
+def _day_job(settings_json, first_day):
+    import dagster as dg
+
+    from vov_assets.defs.scope import DAY_JOB, QueueScope
+    from vov_assets.defs.wiring import queue_definitions
+
+    settings = Settings.model_validate_json(settings_json)
+    days = dg.DailyPartitionsDefinition(start_date=str(first_day), timezone=settings.timezone, end_offset=400)
+    return queue_definitions(QueueScope(settings, days)).resolve_job_def(DAY_JOB)
+
+
+@cache
+def _instance():
+    """All tests of a process share it. It keeps no events, as storing them would cost more than the day."""
+    import dagster as dg
+
+    instance = dg.DagsterInstance.ephemeral(settings={"telemetry": {"enabled": False}})
+    instance.event_log_storage.store_event = instance.event_log_storage.store_event_batch = lambda *_: None
+    return instance
+
+
 def build_day(settings, day, force=False):
-    """Make a day with Dagster's steps, but without its cost."""
-    steps, findings = DaySteps(settings, day), []
-    for step in (steps.parse(force), steps.expand(), steps.sum_usage()):
-        with step as draft:
-            raise_on_error(draft.findings)
-            draft.staging.publish()
-            findings += draft.findings
-    return findings
+    """Materializes a day through the real assets and IO manager. Raises the error that failed it."""
+    import dagster as dg
+
+    config = {
+        "ops": {"parse_jobs_file": {"config": {"force": force}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    try:
+        result = _day_job(settings.model_dump_json(), day.replace(day=1)).execute_in_process(
+            config, _instance(), str(day)
+        )
+    except dg.Failure as failure:
+        raise failure.__context__ from None
+    return [
+        Finding(Check(check.check_name, ""), [text.value for text in check.metadata.values()], warning_only=True)
+        for check in result.get_asset_check_evaluations()
+    ]
 
 
 class Site:

@@ -34,9 +34,12 @@ def check(location: str, settings: Settings) -> None:
             results[folder] = verify_folder(folder, settings)
             advance(1)
     for folder, findings in results.items():
+        told: set[str] = set()  # A table that cannot be read fails several checks for one reason.
         for finding in findings:
             label = "Failed" if finding.is_error else "Warning"
-            warn(finding.problems, f"{label} {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else ""))
+            label += f" {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else "")
+            warn((problem for problem in finding.problems if problem not in told), label)
+            told.update(finding.problems)
             failed += [finding] if finding.is_error else []
     checks = count(sum(map(len, results.values())), "check")
     if failed:

@@ -49,7 +49,7 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
     jobs_folder(settings, must_exist=True)
     found = survey(settings, settings.first_day)
     known = [day for day in found.days if day in days]
-    due = [day for day in known if force or found.days[day].need]
+    due = {day: None if force else found.days[day].assets for day in known if force or found.days[day].need}
     warn(found.notes, "Note")
     failed = _materialize(settings, due, force, workers or min(os.cpu_count() or 1, 4)) if due else []
     done = count(len(due) - len(failed), "day")
@@ -58,13 +58,13 @@ def backfill(days: DayRange, force: bool, workers: int | None, settings: Setting
         raise DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed), len(failed))}")
 
 
-def _materialize(settings: Settings, days: list[date], force: bool, workers: int) -> list[date]:
+def _materialize(settings: Settings, days: dict[date, tuple[str, ...] | None], force: bool, workers: int) -> list[date]:
     """Returns the days that failed."""
-    from vov_assets.deploy.backfill import materialize_days
+    from vov_assets.deploy.backfill import Order, materialize_days
 
     failed = []
     with progress("Materializing", "day", len(days)) as advance:
-        for outcome in materialize_days(settings, days, force, workers):
+        for outcome in materialize_days(settings, [Order(*day, force) for day in days.items()], workers):
             warn(outcome.warnings, f"Warning, {outcome.day}")
             if outcome.error:
                 warn([outcome.error], f"Failed, {outcome.day}")

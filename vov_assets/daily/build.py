@@ -57,7 +57,7 @@ def stage_run(
     with_service: bool = False,
     progress: Progress = lambda _: None,
 ) -> list[Finding]:
-    """Stage task.parquet and meta/ from the jobs table in `source`, which is read a few columns at a time."""
+    """Stages task.parquet and meta/ from the jobs table in `source`, which is read a few columns at a time."""
     with open_table(source, JOBS.path) as file:
         hardware = Hardware.in_force(inventory, settings, ALL_DAYS, queue)
         footer = file.own_provenance().derived(settings.table_settings | {"host_list": hardware.fingerprint()})

@@ -13,6 +13,8 @@ from vov_assets.config.settings import Settings
 from vov_assets.daily.build import table_inputs
 from vov_assets.store.days import Store, StoredDay
 from vov_assets.store.provenance import Reading
+from vov_assets.tables.jobs import JOBS
+from vov_assets.tables.registry import DAY_TABLES, DayTable
 from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.text import some
 
@@ -20,19 +22,24 @@ _SETTLING_SECONDS = 30
 
 
 class Need(StrEnum):
+    """Why a day is due. Of several reasons, the first here counts."""
+
     MISSING = "missing"
     HALF_DONE = "half-done"
     CHANGED = "file changed"
     FINAL_READ = "final read"
     FAILED = "failed"
+    NEW_CODE = "code changed"
     OUTDATED = "settings changed"
 
 
 @dataclass(frozen=True)
 class DayState:
     need: Need | None
-    """None for a day that is current."""
+    """This is None for a day that is current."""
     stamp: str
+    assets: tuple[str, ...] | None = None
+    """The tables that are due, or None if all are."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     files = find_day_files(jobs_folder(settings))
     store = Store(store_location(settings))
     stored = store.scan(update_cache=True)
-    judge = _Judge(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
+    assessor = _DayAssessor(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
     days: dict[date, DayState] = {}
     left: dict[str, list[date]] = {}
     for day in sorted(files.keys() | stored.keys(), reverse=True):
@@ -67,30 +74,46 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
             if first_day and day < first_day:
                 raise _NotYetError(f"before the first day, {first_day} (set first_day, or reload the code location)")
             copies = files.get(day, [])
-            days[day] = DayState(judge.need(day, copies, stored.get(day)), stamp(copies))
+            days[day] = assessor.state(day, copies, stored.get(day))
         except _NotYetError as why:
             if day in files:
                 left.setdefault(str(why), []).append(day)
-    if judge.learnt:
+    if assessor.learnt:
         stamps = {stamp(copies) for copies in files.values()}
-        store.write_cache("files", {key: value for key, value in judge.fingerprints.items() if key in stamps})
+        store.write_cache("files", {key: value for key, value in assessor.fingerprints.items() if key in stamps})
     notes = [f"Left alone, {why}: {some(left_days)}." for why, left_days in left.items()]
     notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
     return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None))
 
 
-class _Judge:
+class _DayAssessor:
     def __init__(self, settings: Settings, fingerprints: dict[str, str], patient: bool, deadline: float) -> None:
         self._settings = settings
         self._today = settings.today()
         self._patient = patient
-        self._inputs = table_inputs(settings)
+        inputs = table_inputs(settings)
+        self._inputs = {table.asset: table.digest_inputs(inputs) for table in DAY_TABLES}
         self._deadline = deadline
         self.fingerprints = fingerprints
-        """By stamp, so that a touched or compressed file is read only once."""
+        """They are kept by stamp, so that a touched or compressed file is read only once."""
         self.learnt = False
 
-    def need(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> Need | None:
+    def state(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> DayState:
+        if (need := self._need_to_read(day, copies, stored)) or not stored:
+            return DayState(need, stamp(copies))
+        due = {table.asset: need for table in DAY_TABLES if (need := self._table_need(table, stored))}
+        need = Need.HALF_DONE if stored.unfinished else min(due.values(), key=list(Need).index, default=None)
+        return DayState(need, stamp(copies), None if "jobs" in due else tuple(due))
+
+    def _table_need(self, table: DayTable, stored: StoredDay) -> Need | None:
+        basis, jobs = stored.tables.get(table.spec.path), stored.tables[JOBS.path]
+        if not basis or basis.content != jobs.content:
+            return Need.NEW_CODE  # If it is no new table, the day as a whole is half-done.
+        if basis.code_version != table.spec.code_version or basis.jobs_code_version not in (None, jobs.code_version):
+            return Need.NEW_CODE
+        return Need.OUTDATED if basis.inputs != self._inputs[table.asset] else None
+
+    def _need_to_read(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> Need | None:
         if day > self._today:
             raise _NotYetError(f"in the future in the time zone {self._settings.timezone}")
         if day == self._today and not self._settings.today_refresh_minutes:
@@ -100,15 +123,18 @@ class _Judge:
         if not stored:
             return Need.MISSING
         if stored.failure:
-            return self._news(day, copies, stored.failure.reading, stored.failure.fingerprint) or Need.FAILED
-        if stored.unfinished or not stored.reading:
+            return self._file_change(day, copies, stored.failure.reading, stored.failure.fingerprint) or Need.FAILED
+        if not stored.reading:
             if not copies and not stored.has_jobs:
                 raise _NotYetError("as there is nothing to rebuild it from")
             return Need.HALF_DONE
-        outdated = Need.OUTDATED if stored.settings != self._inputs else None
-        return self._news(day, copies, stored.reading, stored.fingerprint) or outdated
+        # A day that is half-done is not left waiting for today's next refresh.
+        change = self._file_change(day, copies, stored.reading, stored.fingerprint, at_once=bool(stored.unfinished))
+        return Need.HALF_DONE if change and stored.unfinished else change
 
-    def _news(self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None) -> Need | None:
+    def _file_change(
+        self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None, at_once: bool = False
+    ) -> Need | None:
         if not copies:
             return None
         if not last.final and day < self._today:
@@ -116,7 +142,7 @@ class _Judge:
         if stamp(copies) == last.stamp:
             return None
         minutes = self._settings.today_refresh_minutes
-        if self._patient and day == self._today and time.time() < last.at + 60 * minutes:
+        if self._patient and not at_once and day == self._today and time.time() < last.at + 60 * minutes:
             raise _NotYetError(f"as it was read less than {minutes:g} minutes ago")
         return Need.CHANGED if self._fingerprint(copies) != fingerprint else None
 

@@ -1,6 +1,6 @@
 """Runs the checks on a folder of tables, staged or stored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Container, Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from vov_assets.store.provenance import Provenance
 from vov_assets.tables.checks import Check, Finding
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, TASK_META, events_spec
+from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.arrays import Array, count_texts, to_numpy
 from vov_assets.utils.errors import DataError, SettingsError
@@ -32,8 +33,18 @@ _ROW_CHECKS = (on_events.ROW_ORDER, on_events.NULLS, on_events.COUNTERS, on_even
 RUN_CHECKS = (*_ROW_CHECKS, SCHEMA, ONE_READ, STATUSES)
 
 
+def checks_of(spec: TableSpec) -> tuple[Check, ...]:
+    """A table of the registry that has no checks of its own gets the one that `verify_table` runs."""
+    own = {JOBS.path: JOBS_CHECKS, REJECTS.path: REJECTS_CHECKS, EVENTS.path: RUN_CHECKS, **{m.path: () for m in META}}
+    return own.get(spec.path, (_table_check(spec),))
+
+
+def _table_check(spec: TableSpec) -> Check:
+    return Check("schema", f"{spec.path} has its declared columns, types and nullability, and is of the stored jobs.")
+
+
 def run_folders(location: str) -> list[Folder]:
-    """The run folder at this place, or the days of the store there."""
+    """Returns the run folder at this place, or the days of the store there."""
     folder = open_folder(location)
     names = folder.names()
     if is_store(names):
@@ -43,13 +54,35 @@ def run_folders(location: str) -> list[Folder]:
     return [folder]
 
 
-def verify_folder(folder: Folder, settings: Settings) -> list[Finding]:
-    """All checks that the folder's tables allow. A folder that was shared may lack the jobs."""
+def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | None = None) -> list[Finding]:
+    """Checks every table of a stored day or a run folder. A run folder that was shared may lack the jobs."""
+    present = folder.versions()
+    is_day = bool(day_of_folder(folder.location.rpartition("/")[2]))
+    groups: dict[tuple[Check, ...], Callable[[], list[Finding]]] = {}
+    if is_day or JOBS.path in present:
+        groups[JOBS_CHECKS + REJECTS_CHECKS] = lambda: verify_jobs(folder, settings)
+    groups[RUN_CHECKS] = lambda: verify_run(folder, settings)
+    findings = []
+    for checks, verify in groups.items():
+        try:
+            findings += verify() if only is None or any(check in only for check in checks) else []
+        except DataError as error:
+            findings += [Finding(check, [str(error)]) for check in checks]
+    expected = [table.spec for table in DAY_TABLES if table.spec.path in present or (is_day and table.always_there)]
+    others = [spec for spec in expected if _table_check(spec) in checks_of(spec)]
+    return findings + [verify_table(folder, spec, footers(folder, [JOBS])) for spec in others]
+
+
+def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenance]) -> Finding:
+    """A table from other code is due, and is not held to today's columns."""
     try:
-        on_parsing = verify_jobs(folder, settings) if {JOBS.path, REJECTS.path} <= set(folder.names()) else []
-        return [*on_parsing, *verify_run(folder, settings)]
+        with open_table(folder, spec.path) as file:
+            footer = file.own_provenance()
+            problems = spec.differences(file.schema) if footer.code_version == spec.code_version else []
     except DataError as error:
-        return [Finding(SCHEMA, [str(error)])]
+        return Finding(_table_check(spec), [str(error)])
+    conflict = find_conflict({**beside, spec.path: footer})
+    return Finding(_table_check(spec), [conflict] if conflict else problems)
 
 
 def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> list[Finding]:
@@ -71,10 +104,10 @@ def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> lis
 
 
 def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
-    """Audit a stored task.parquet, as far as the other tables that are there allow."""
-    shaping = next((footer.settings for footer in footers(folder, (EVENTS, *META)).values() if footer.settings), None)
+    """Audits a stored task.parquet, as far as the other tables that are there allow."""
+    built_under = next((f.settings for f in footers(folder, (EVENTS, *META)).values() if f.settings), None)
     stated = settings.interval if "interval" in settings.model_fields_set else None
-    audit = Audit(shaping["interval"] if shaping else stated)
+    audit = Audit(built_under["interval"] if built_under else stated)
     with open_table(folder, EVENTS.path) as events:
         try:
             for batch in read_ahead(whole_instants(map(_as_declared, events.batches()))):
@@ -90,12 +123,12 @@ def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
                 *_not_run((on_events.RECONCILIATION, STATUSES), differences[0]),
             ]
         statuses = count_texts(jobs.read(["status"])["status"])
-        unmapped = unmapped_statuses(statuses, shaping["status_map"] if shaping else settings.status_map)
+        unmapped = unmapped_statuses(statuses, built_under["status_map"] if built_under else settings.status_map)
         return [*conclude_audit(audit, folder, jobs), Finding(STATUSES, unmapped, warning_only=True)]
 
 
 def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list[Finding]:
-    """The findings on a task.parquet whose rows `audit` has seen."""
+    """Returns the findings on a task.parquet whose rows `audit` has seen."""
     written = ({JOBS.path: jobs.provenance} if jobs and jobs.provenance else {}) | footers(folder, (EVENTS, *META))
     conflict = find_conflict(written)
     return [
@@ -107,7 +140,7 @@ def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list
 
 
 def footers(folder: Folder, specs: Iterable[TableSpec]) -> dict[str, Provenance]:
-    """Of those tables that are there and have one."""
+    """Returns the provenance of those tables that are there and have one."""
     found = {}
     for spec in specs:
         try:

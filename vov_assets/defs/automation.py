@@ -7,39 +7,41 @@ from datetime import date
 import dagster as dg
 
 from vov_assets.config.settings import Settings
-from vov_assets.daily.survey import Need, Survey, survey
-from vov_assets.defs.assets import JOBS_FILE, day_tables
-from vov_assets.defs.runs import DAY_JOB, busy_days, fail_dead_runs
+from vov_assets.daily.survey import DayState, Need, Survey, survey
+from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs
+from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, QueueScope
+from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
-_RETRY_MINUTES = 60
-_NIGHTLY = (Need.FAILED, Need.OUTDATED)
+_NIGHTLY = (Need.FAILED, Need.NEW_CODE, Need.OUTDATED)
 
 
-def folder_sensor(settings: Settings, first_day: date) -> dg.SensorDefinition:
+def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
+    settings = queue.settings
+
     @dg.sensor(job_name=DAY_JOB, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
     def jobs_folder_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Starts a day when its file appears or changes, or when it is half-done; newest first."""
         try:
-            found, busy = _look(context.instance, settings, first_day, patient=True)
+            found, busy = _survey_and_busy_days(context.instance, queue, patient=True)
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
         due = found.due()
-        occasions = {str(day): _occasion(day, found, settings) for day, need in due.items() if need not in _NIGHTLY}
+        reasons = {str(day): _reason_to_try(day, found, settings) for day, need in due.items() if need not in _NIGHTLY}
         # The cursor keeps a run that fails without a trace in the store from being started on every tick.
         tried = {
-            day: (occasion, until)
-            for day, (occasion, until) in json.loads(context.cursor or "{}").items()
-            if occasions.get(day) == occasion and time.time() < until
+            day: (reason, until)
+            for day, (reason, until) in json.loads(context.cursor or "{}").items()
+            if reasons.get(day) == reason and time.time() < until
         }
-        ready = [day for day in due if str(day) in occasions and str(day) not in tried and day not in busy]
+        ready = [day for day in due if str(day) in reasons and str(day) not in tried and day not in busy]
         started = ready[: settings.sensor_max_days]
-        cursor = json.dumps(tried | {str(day): (occasions[str(day)], _next_try(day, settings)) for day in started})
+        cursor = json.dumps(tried | {str(day): (reasons[str(day)], _next_try(day, settings)) for day in started})
         return dg.SensorResult(
-            run_requests=[_request(day, due[day], settings) for day in started],
+            run_requests=[_request(queue, day, found.days[day]) for day in started],
             skip_reason=None if started else _why_idle(found, busy),
             cursor=cursor,
             asset_events=_unrecorded(context.instance, found, busy, settings),
@@ -48,36 +50,36 @@ def folder_sensor(settings: Settings, first_day: date) -> dg.SensorDefinition:
     return jobs_folder_sensor
 
 
-def nightly_schedule(settings: Settings, first_day: date) -> dg.ScheduleDefinition:
+def nightly_schedule(queue: QueueScope) -> dg.ScheduleDefinition:
     @dg.schedule(
         "30 3 * * *",  # After the hours in which clocks change.
         job_name=DAY_JOB,
-        execution_timezone=settings.timezone,
+        execution_timezone=queue.settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def nightly_backfill(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Requests every day that is missing, failed or outdated, and not yet queued."""
         try:
-            found, busy = _look(context.instance, settings, first_day, patient=False)
+            found, busy = _survey_and_busy_days(context.instance, queue, patient=False)
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
-        requests = [_request(day, need, settings, str(day)) for day, need in found.due().items() if day not in busy]
+        requests = [_request(queue, day, found.days[day], str(day)) for day in found.due() if day not in busy]
         return requests or dg.SkipReason(_why_idle(found, busy))
 
     return nightly_backfill
 
 
-def _look(instance: dg.DagsterInstance, settings: Settings, first_day: date, patient: bool) -> tuple[Survey, set[date]]:
+def _survey_and_busy_days(instance: dg.DagsterInstance, queue: QueueScope, patient: bool) -> tuple[Survey, set[date]]:
     fail_dead_runs(instance)
     busy = busy_days(instance)  # Asked twice, as a run may end or begin during the survey.
-    return survey(settings, first_day, patient, _SECONDS_TO_SURVEY), busy | busy_days(instance)
+    return survey(queue.settings, queue.days.start.date(), patient, _SECONDS_TO_SURVEY), busy | busy_days(instance)
 
 
 def _unrecorded(
     instance: dg.DagsterInstance, found: Survey, busy: set[date], settings: Settings
 ) -> list[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
     """Shows in the UI the current days that Dagster's database does not know, as after its loss."""
-    tables = list(day_tables(settings))
+    tables = [table.asset for table in DAY_TABLES]
     recorded = instance.get_materialized_partitions(dg.AssetKey(tables[-1]))
     days = [day for day, state in found.days.items() if not (state.need or day in busy or str(day) in recorded)]
     return [
@@ -87,21 +89,24 @@ def _unrecorded(
     ]
 
 
-def _occasion(day: date, found: Survey, settings: Settings) -> str:
+def _reason_to_try(day: date, found: Survey, settings: Settings) -> str:
     """Changes when the day deserves another try at once. Today's file changes all the time, so that does not count."""
     state = found.days[day]
     return digest([state.need, None if day == settings.today() else state.stamp])
 
 
 def _next_try(day: date, settings: Settings) -> int:
-    return int(time.time() + 60 * (settings.today_refresh_minutes if day == settings.today() else _RETRY_MINUTES))
+    return int(time.time() + 60 * (settings.today_refresh_minutes if day == settings.today() else RETRY_MINUTES))
 
 
-def _request(day: date, need: Need, settings: Settings, run_key: str | None = None) -> dg.RunRequest:
+def _request(queue: QueueScope, day: date, state: DayState, run_key: str | None = None) -> dg.RunRequest:
     # Today and yesterday go ahead of runs launched by hand, which have priority 0, and older days after them.
-    priority = 2 - (settings.today() - day).days
+    priority = 2 - (queue.settings.today() - day).days
     return dg.RunRequest(
-        run_key, partition_key=str(day), tags={"vov/reason": need.value, "dagster/priority": str(priority)}
+        run_key,
+        partition_key=str(day),
+        asset_selection=[queue.key(asset) for asset in state.assets] if state.assets else None,
+        tags={"vov/reason": str(state.need), "dagster/priority": str(priority)},
     )
 
 

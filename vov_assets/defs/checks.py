@@ -6,57 +6,73 @@ from datetime import date
 
 import dagster as dg
 
-from vov_assets.config.places import store_location
-from vov_assets.config.settings import Settings
-from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS, verify_jobs, verify_run
-from vov_assets.defs.guard import guarded, op_tags
+from vov_assets.daily.verify import checks_of, verify_folder
+from vov_assets.defs.guard import guarded
+from vov_assets.defs.scope import QueueScope
 from vov_assets.store.days import Store
 from vov_assets.tables.checks import Check, Finding, raise_on_error
-from vov_assets.tables.jobs import JOBS
+from vov_assets.tables.registry import DAY_TABLES, day_table
 from vov_assets.utils.days import parse_day
-from vov_assets.utils.errors import DataError
 from vov_assets.utils.text import count
 
-_CHECKS = {"jobs": JOBS_CHECKS, "rejected_lines": REJECTS_CHECKS, "task_events": RUN_CHECKS}
-_KEYS = {check: dg.AssetCheckKey(dg.AssetKey(name), check.name) for name in _CHECKS for check in _CHECKS[name]}
 _SHOWN_PROBLEMS = 20
 
 
-def check_specs(asset: str, days: dg.DailyPartitionsDefinition) -> list[dg.AssetCheckSpec]:
+def check_specs(queue: QueueScope, asset: str) -> list[dg.AssetCheckSpec]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.PreviewWarning)  # Results per day are a preview feature.
         return [
-            dg.AssetCheckSpec(check.name, asset=asset, description=check.description, partitions_def=days)
-            for check in _CHECKS.get(asset, ())
+            dg.AssetCheckSpec(
+                check.name, asset=queue.key(asset), description=check.description, partitions_def=queue.days
+            )
+            for check in checks_of(day_table(asset).spec)
         ]
 
 
-def check_results(findings: Iterable[Finding], selected: Collection[dg.AssetCheckKey]) -> Iterator[dg.AssetCheckResult]:
-    for finding in findings:
-        if (key := _KEYS[finding.check]) in selected:
-            shown = enumerate(finding.problems[:_SHOWN_PROBLEMS], 1)
-            yield dg.AssetCheckResult(
-                passed=not finding.problems,
-                asset_key=key.asset_key,
-                check_name=key.name,
-                severity=dg.AssetCheckSeverity.WARN if finding.warning_only else dg.AssetCheckSeverity.ERROR,
-                description=count(len(finding.problems), "finding") if finding.problems else None,
-                metadata={f"finding {n}": dg.MetadataValue.text(problem) for n, problem in shown},
-            )
+def check_keys(queue: QueueScope) -> dict[Check, dg.AssetCheckKey]:
+    return {
+        check: dg.AssetCheckKey(queue.key(table.asset), check.name)
+        for table in DAY_TABLES
+        for check in checks_of(table.spec)
+    }
 
 
-def check_day_job(settings: Settings, days: dg.DailyPartitionsDefinition) -> dg.JobDefinition:
-    """An op job, since an asset job that selects only checks has no partitions."""
+def check_result(key: dg.AssetCheckKey, finding: Finding) -> dg.AssetCheckResult:
+    shown = enumerate(finding.problems[:_SHOWN_PROBLEMS], 1)
+    return dg.AssetCheckResult(
+        passed=not finding.problems,
+        asset_key=key.asset_key,
+        check_name=key.name,
+        severity=dg.AssetCheckSeverity.WARN if finding.warning_only else dg.AssetCheckSeverity.ERROR,
+        description=count(len(finding.problems), "finding") if finding.problems else None,
+        metadata={f"finding {n}": dg.MetadataValue.text(problem) for n, problem in shown},
+    )
 
-    @dg.op(out={}, tags=op_tags(settings))
+
+def check_results(
+    queue: QueueScope, findings: Iterable[Finding], selected: Collection[dg.AssetCheckKey]
+) -> list[dg.AssetCheckResult]:
+    keys = check_keys(queue)
+    return [check_result(keys[finding.check], finding) for finding in findings if keys[finding.check] in selected]
+
+
+def for_day(day: date, results: Iterable[dg.AssetCheckResult]) -> list[dg.AssetCheckEvaluation]:
+    """Assigns results to a day that need not be the run's."""
+    return [dg.AssetCheckEvaluation(**result._asdict(), partition=str(day)) for result in results]
+
+
+def check_day_job(queue: QueueScope) -> dg.JobDefinition:
+    """This is an op job, since an asset job that selects only checks has no partitions."""
+
+    @dg.op(out={}, required_resource_keys={queue.resource_key})
     def check_stored_day(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
-        with guarded(context):
-            day = parse_day(context.partition_key)
-            findings = _check(context, day, _KEYS.values(), settings)
-            yield from _evaluations(day, findings, _KEYS.values())
+        with guarded(context, queue):
+            day, keys = parse_day(context.partition_key), check_keys(queue).values()
+            findings = _check(context, queue, day, keys)
+            yield from for_day(day, check_results(queue, findings, keys))
             raise_on_error(findings)
 
-    @dg.job(partitions_def=days)
+    @dg.job(partitions_def=queue.days)
     def check_day() -> None:
         """Runs a day's checks again on what is stored. It writes nothing."""
         check_stored_day()
@@ -65,44 +81,30 @@ def check_day_job(settings: Settings, days: dg.DailyPartitionsDefinition) -> dg.
 
 
 def check_selected(
-    context: dg.OpExecutionContext, settings: Settings
+    context: dg.OpExecutionContext, queue: QueueScope
 ) -> Iterator[dg.AssetCheckResult | dg.AssetCheckEvaluation]:
-    """For a run that selects only checks. The UI's "Execute all" names no day: that checks every day, and sums up."""
+    """Serves a run that selects only checks. The UI's "Execute all" names no day: it checks every day, and sums up."""
     selected = context.selected_asset_check_keys
     if context.has_partition_key:
-        yield from check_results(_check(context, parse_day(context.partition_key), selected, settings), selected)
+        yield from check_results(queue, _check(context, queue, parse_day(context.partition_key), selected), selected)
         return
     sums: dict[Check, Finding] = {}
-    for day in reversed(Store(store_location(settings)).days()):
-        findings = _check(context, day, selected, settings)
-        yield from _evaluations(day, findings, selected)
+    for day in reversed(Store(queue.resource(context).store).days()):
+        findings = _check(context, queue, day, selected)
+        yield from for_day(day, check_results(queue, findings, selected))
         for finding in findings:
             so_far = sums.get(finding.check, Finding(finding.check))
             problems = so_far.problems + [f"{day}: {problem}" for problem in finding.problems[:1]]
             sums[finding.check] = Finding(finding.check, problems, not (so_far.is_error or finding.is_error))
-    yield from check_results(sums.values(), selected)
-
-
-def _evaluations(
-    day: date, findings: Iterable[Finding], selected: Collection[dg.AssetCheckKey]
-) -> Iterator[dg.AssetCheckEvaluation]:
-    """Results for a day that need not be the run's."""
-    for result in check_results(findings, selected):
-        yield dg.AssetCheckEvaluation(**result._asdict(), partition=str(day))
+    yield from check_results(queue, sums.values(), selected)
 
 
 def _check(
-    context: dg.OpExecutionContext, day: date, selected: Collection[dg.AssetCheckKey], settings: Settings
+    context: dg.OpExecutionContext, queue: QueueScope, day: date, selected: Collection[dg.AssetCheckKey]
 ) -> list[Finding]:
-    folder = Store(store_location(settings)).day_folder(day)
-    if JOBS.path not in folder.names():
-        context.log.warning(f"Skipped {day}: it has no stored jobs to check.")
+    resource = queue.resource(context)
+    folder = Store(resource.store).day_folder(day)
+    if not folder.names():
+        context.log.warning(f"Skipped {day}: it has no stored tables to check.")
         return []
-    findings = []
-    groups: list[tuple[Check, ...]] = [JOBS_CHECKS + REJECTS_CHECKS, RUN_CHECKS]
-    for checks, verify in zip(groups, (verify_jobs, verify_run), strict=True):
-        try:
-            findings += verify(folder, settings) if any(_KEYS[check] in selected for check in checks) else []
-        except DataError as error:
-            findings += [Finding(check, [str(error)]) for check in checks]
-    return findings
+    return verify_folder(folder, resource.settings, [c for c, key in check_keys(queue).items() if key in selected])

@@ -6,9 +6,8 @@ from functools import partial
 import dagster as dg
 from pydantic import Field
 
-from vov_assets.config.places import store_location
-from vov_assets.config.settings import Settings
-from vov_assets.defs.guard import guarded, op_tags
+from vov_assets.defs.guard import guarded
+from vov_assets.defs.scope import QueueScope
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.exports.convert import Written, convert
 from vov_assets.exports.workload import export_workload
@@ -24,7 +23,7 @@ class ExportConfig(dg.Config):
     anonymize: bool = Field(default=False, description="With the key in VOV_ANONYMIZE_KEY or VOV_ANONYMIZE_KEY_FILE")
 
 
-class RunConfig(ExportConfig):
+class RunFolderConfig(ExportConfig):
     relative: bool = Field(default=False, description="Count time from the first submission")
 
 
@@ -32,15 +31,15 @@ class WorkloadConfig(ExportConfig):
     scale: list[float] = Field(default=[], description="Farm sizes such as [0.8, 1.0, 1.2]; needs a host list")
 
 
-def export_jobs(settings: Settings) -> list[dg.JobDefinition]:
-    @dg.op(tags=op_tags(settings))
-    def write_run(context: dg.OpExecutionContext, config: RunConfig) -> None:
+def export_jobs(queue: QueueScope) -> list[dg.JobDefinition]:
+    @dg.op(required_resource_keys={queue.resource_key})
+    def write_run(context: dg.OpExecutionContext, config: RunFolderConfig) -> None:
         name = "run-relative" if config.relative else "run"
-        _export(context, settings, config, name, partial(convert, relative=config.relative))
+        _export(context, queue, config, name, partial(convert, relative=config.relative))
 
-    @dg.op(tags=op_tags(settings))
+    @dg.op(required_resource_keys={queue.resource_key})
     def write_workload(context: dg.OpExecutionContext, config: WorkloadConfig) -> None:
-        _export(context, settings, config, "workload", partial(export_workload, scales=config.scale))
+        _export(context, queue, config, "workload", partial(export_workload, scales=config.scale))
 
     @dg.job(name="export_run")
     def run_job() -> None:
@@ -56,18 +55,19 @@ def export_jobs(settings: Settings) -> list[dg.JobDefinition]:
 
 
 def _export(
-    context: dg.OpExecutionContext, settings: Settings, config: ExportConfig, name: str, write: Callable[..., Written]
+    context: dg.OpExecutionContext, queue: QueueScope, config: ExportConfig, name: str, write: Callable[..., Written]
 ) -> None:
-    with guarded(context):
+    with guarded(context, queue) as resource:
         try:
             days = DayRange(parse_day(config.first_day), parse_day(config.last_day))
         except ValueError as error:
             raise SettingsError(f"first_day or last_day: {error}") from None
-        store = Store(store_location(settings))
-        if not (queue := stored_queue(store)).sources:
+        store = Store(resource.store)
+        if not (stored := stored_queue(store)).sources:
             raise DataError("the store has no days yet")
         out = store.folder / f"exports/{name}{'-anonymized' * config.anonymize}-{days.first}_{days.last}"
-        written = write(queue, out, settings, days, pseudonyms=Pseudonyms.from_key() if config.anonymize else None)
+        pseudonyms = Pseudonyms.from_key() if config.anonymize else None
+        written = write(stored, out, resource.settings, days, pseudonyms=pseudonyms)
     for warning in written.warnings:
         context.log.warning(warning)
     context.log.info(written.summary)

@@ -6,27 +6,20 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from vov_assets.config.places import store_location
-from vov_assets.config.settings import Settings
+from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.runs import claim
+from vov_assets.defs.scope import QueueScope
 from vov_assets.utils.errors import OutageError, SettingsError, VovError, explain
 
-_SETTINGS_TAG = "vov/settings"
 _OUTAGE_RETRIES, _OUTAGE_PAUSE_SECONDS = 60, 15
 
 
-def op_tags(settings: Settings) -> dict[str, str]:
-    """A run's plan keeps the tags of the process that launched it, whichever way it was launched."""
-    places = {"jobs_dir": str(settings.jobs_dir), "store": store_location(settings)}
-    return {_SETTINGS_TAG: json.dumps(places | settings.table_settings | {"limits": settings.limits.model_dump()})}
-
-
 @contextmanager
-def guarded(context: dg.OpExecutionContext) -> Iterator[None]:
+def guarded(context: dg.OpExecutionContext, queue: QueueScope) -> Iterator[QueueResource]:
     claim(context.instance, context.run_id)
     with translated_errors():
-        _agree(context)
-        yield
+        _refuse_other_settings(context, queue)
+        yield queue.resource(context)
 
 
 @contextmanager
@@ -39,15 +32,17 @@ def translated_errors() -> Iterator[None]:
         raise dg.Failure(explain(error), allow_retries=False) from None
 
 
-def _agree(context: dg.OpExecutionContext) -> None:
-    if not (plan_id := context.run.execution_plan_snapshot_id):
+def _refuse_other_settings(context: dg.OpExecutionContext, queue: QueueScope) -> None:
+    """A run's snapshot of its job keeps the resource's configuration in the process that launched it."""
+    if not context.run.job_snapshot_id:
         return
-    steps = context.instance.get_execution_plan_snapshot(plan_id).steps
-    planned = next((step.tags or {} for step in steps if step.key == context.op.name), {})
-    own = json.loads(context.op_def.tags[_SETTINGS_TAG])
-    asked = json.loads(planned[_SETTINGS_TAG]) if _SETTINGS_TAG in planned else own
+    (mode,) = context.instance.get_job_snapshot(context.run.job_snapshot_id).mode_def_snaps
+    field = next(snap.config_field_snap for snap in mode.resource_def_snaps if snap.name == queue.resource_key)
+    asked = json.loads((field and field.default_value_as_json_str) or "{}")
+    asked |= context.run.run_config.get("resources", {}).get(queue.resource_key, {}).get("config", {})  # type: ignore[attr-defined]
+    own = queue.resource(context).model_dump()
     differences = [
-        f"{key} is {own.get(key)} here, but {asked[key]} for the run" for key in asked if own.get(key) != asked[key]
+        f"{key} is {own[key]} here, but {asked.get(key)} for the run" for key in own if own[key] != asked.get(key)
     ]
     if differences:
         raise SettingsError(

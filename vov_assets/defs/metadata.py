@@ -22,9 +22,9 @@ def column_schema(spec: TableSpec) -> dg.TableSchema:
     )
 
 
-def table_metadata(folder: Folder, spec: TableSpec, counts: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
+def table_metadata(folder: Folder, path: str, counts: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
     """`counts` are rows by some key, each under its title."""
-    with open_table(folder, spec.path) as file:
+    with open_table(folder, path) as file:
         head, rows = file.head(_PREVIEW_ROWS), file.rows
     preview = markdown_table(head.column_names, (row.values() for row in head.to_pylist()))
     return {

@@ -24,7 +24,7 @@ def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
 
 
 def _oldest_day(settings: Settings) -> date:
-    """Of the jobs folder and the store. While either is unreachable or empty, as an unmounted share is, it stays."""
+    """Looks in the jobs folder and the store. While either is unreachable or empty, the day stays what it was."""
     store = store_location(settings)
     listings = [_listed(lambda: find_day_files(jobs_folder(settings))), _listed(lambda: Store(store).days())]
     home, note = LocalFolder(dagster_home(settings)), f"first-day-{digest([settings.jobs_dir, store])}"
@@ -39,7 +39,7 @@ def _oldest_day(settings: Settings) -> date:
 
 
 def _listed(days: Callable[[], Iterable[date]]) -> list[date]:
-    """Nothing if the listing fails, or hangs as it does on a dead NFS mount."""
+    """Returns nothing if the listing fails, or hangs as it does on a dead NFS mount."""
     found: list[date] = []
 
     def list_days() -> None:

@@ -10,10 +10,9 @@ import psutil
 
 from vov_assets.utils.days import parse_day
 
-DAY_JOB = "materialize_day"
-DAYS_GROUP = "days"
 PARTITION_TAG = "dagster/partition"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
+RETRY_MINUTES = 60
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
 
@@ -23,7 +22,7 @@ def process_tag(run_id: str) -> dict[str, str]:
 
 
 def claim(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Note which process has the run."""
+    """Notes which process has the run."""
     run, tag = instance.get_run_by_id(run_id), process_tag(run_id)
     if run and run.tags.get(_PROCESS_TAG, "").split()[:3] != tag[_PROCESS_TAG].split()[:3]:
         instance.add_run_tags(run_id, tag)
@@ -49,7 +48,7 @@ def _is_alive(pid: int, claimed_at: float) -> bool:
 
 
 def busy_days(instance: dg.DagsterInstance) -> set[date]:
-    """Those with a run that is queued or under way."""
+    """Returns the days with a run that is queued or under way."""
     days = set()
     for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
         try:
@@ -57,3 +56,19 @@ def busy_days(instance: dg.DagsterInstance) -> set[date]:
         except ValueError:
             continue
     return days
+
+
+def refresh(
+    context: dg.SensorEvaluationContext, asset: dg.AssetKey, noun: str, state: str, is_current: bool
+) -> dg.SensorResult | dg.SkipReason:
+    """Requests a run of an asset that has no partitions, unless it is current or has just failed in this `state`."""
+    entry = next((record.asset_entry for record in context.instance.get_asset_records([asset])), None)
+    last = context.instance.get_run_record_by_id(entry.last_run_id) if entry and entry.last_run_id else None
+    if last and last.dagster_run.status in _UNFINISHED:
+        return dg.SkipReason(f"The {noun} is being refreshed.")
+    if last and not last.dagster_run.is_success:
+        if state == context.cursor and time.time() < last.update_timestamp.timestamp() + 60 * RETRY_MINUTES:
+            return dg.SkipReason(f"The {noun}'s last run failed. It is tried again on a change, or after an hour.")
+    elif is_current and entry and entry.last_materialization:
+        return dg.SkipReason(f"The {noun} is current.")
+    return dg.SensorResult([dg.RunRequest()], cursor=state)

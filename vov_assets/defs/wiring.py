@@ -1,20 +1,27 @@
-"""Puts the definitions together for one set of settings."""
+"""Puts the definitions together."""
 
 import dagster as dg
 
 from vov_assets.config.places import store_location
-from vov_assets.config.settings import Settings
-from vov_assets.defs.assets import daily_assets, day_tables
+from vov_assets.defs.assets import day_assets
 from vov_assets.defs.automation import folder_sensor, nightly_schedule
 from vov_assets.defs.checks import check_day_job
 from vov_assets.defs.exports import export_jobs
 from vov_assets.defs.io_manager import ParquetIOManager
-from vov_assets.defs.report import report_asset, report_sensor
-from vov_assets.defs.runs import DAY_JOB, DAYS_GROUP
+from vov_assets.defs.report import report_definitions
+from vov_assets.defs.resources import QueueResource
+from vov_assets.defs.scope import DAY_JOB, DAYS_GROUP, QueueScope
 
 
-def build_definitions(settings: Settings, days: dg.DailyPartitionsDefinition) -> dg.Definitions:
-    report, first_day = report_asset(settings), days.start.date()
+def build_definitions(queue: QueueScope) -> dg.Definitions:
+    return dg.Definitions.merge(
+        queue_definitions(queue),
+        report_definitions(queue),
+        dg.Definitions(executor=dg.in_process_executor),  # A process for each step would double the cost of a day.
+    )
+
+
+def queue_definitions(queue: QueueScope) -> dg.Definitions:
     day_job = dg.define_asset_job(
         DAY_JOB,
         dg.AssetSelection.groups(DAYS_GROUP),
@@ -22,10 +29,12 @@ def build_definitions(settings: Settings, days: dg.DailyPartitionsDefinition) ->
         tags={"dagster/retry_strategy": "ALL_STEPS"},
     )
     return dg.Definitions(
-        assets=[*daily_assets(settings, days), report],
-        jobs=[day_job, check_day_job(settings, days), *export_jobs(settings)],
-        sensors=[folder_sensor(settings, first_day), report_sensor(settings, report)],
-        schedules=[nightly_schedule(settings, first_day)],
-        resources={"io_manager": ParquetIOManager(store_location(settings), day_tables(settings))},
-        executor=dg.in_process_executor,  # A process for each step would more than double the cost of a day.
+        assets=day_assets(queue),
+        jobs=[day_job, check_day_job(queue), *export_jobs(queue)],
+        sensors=[folder_sensor(queue)],
+        schedules=[nightly_schedule(queue)],
+        resources={
+            queue.resource_key: QueueResource.from_settings(queue.settings),
+            "io_manager": ParquetIOManager(store=store_location(queue.settings)),
+        },
     )

@@ -16,7 +16,8 @@ import dagster as dg
 
 from vov_assets.config.settings import Settings
 from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.runs import DAY_JOB, fail_dead_runs, process_tag
+from vov_assets.defs.runs import fail_dead_runs, process_tag
+from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
 
@@ -28,20 +29,30 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Order:
+    """A day to materialize: only these assets, or all of them."""
+
+    day: date
+    assets: tuple[str, ...] | None
+    force: bool
+
+
 class _Runner:
     def __init__(self, settings: Settings) -> None:
-        self._job = build_definitions(settings, daily_partitions(settings)).resolve_job_def(DAY_JOB)
+        self._job = build_definitions(QueueScope(settings, daily_partitions(settings))).resolve_job_def(DAY_JOB)
         self._instance = dg.DagsterInstance.get()
 
-    def run(self, day: date, force: bool) -> Outcome:
+    def run(self, order: Order) -> Outcome:
         run_id = str(uuid.uuid4())
         result = self._job.execute_in_process(
             {
-                "ops": {"parse_jobs_file": {"config": {"force": force}}},
+                "ops": {"parse_jobs_file": {"config": {"force": True}}} if order.force else {},
                 "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
             },
             self._instance,
-            str(day),
+            str(order.day),
+            asset_selection=[dg.AssetKey(asset) for asset in order.assets] if order.assets else None,
             raise_on_error=False,
             run_id=run_id,
             # The daemon could not retry it, as it belongs to no code location.
@@ -53,7 +64,7 @@ class _Runner:
             if check.severity == dg.AssetCheckSeverity.WARN
             for problem in check.metadata.values()
         ]
-        return Outcome(day, None if result.success else _reason(result), warnings)
+        return Outcome(order.day, None if result.success else _reason(result), warnings)
 
 
 def _reason(result: dg.ExecuteInProcessResult) -> str:
@@ -66,23 +77,23 @@ def _reason(result: dg.ExecuteInProcessResult) -> str:
     return f"see run {result.run_id} in the UI"
 
 
-def materialize_days(settings: Settings, days: Sequence[date], force: bool, workers: int) -> Iterator[Outcome]:
-    """One run for each day. A day that fails, or takes its process with it, stops no other."""
+def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[Outcome]:
+    """Starts a run for each day. A day that fails, or takes its process with it, stops no other."""
     prepare_instance(settings)
-    if len(days) == 1:
-        yield _Runner(settings).run(days[0], force)
+    if len(orders) == 1:
+        yield _Runner(settings).run(orders[0])
         return
     idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
 
-    def run(day: date) -> Outcome:
+    def run(order: Order) -> Outcome:
         worker = idle.get()
         try:
-            return worker.submit(_run_in_worker, settings, day, force).result()
+            return worker.submit(_run_in_worker, settings, order).result()
         except BrokenProcessPool:
             worker = _new_worker()
             with dg.DagsterInstance.get() as instance:
                 fail_dead_runs(instance)
-            return Outcome(day, "its process was killed, perhaps for lack of memory")
+            return Outcome(order.day, "its process was killed, perhaps for lack of memory")
         finally:
             idle.put(worker)
 
@@ -90,7 +101,7 @@ def materialize_days(settings: Settings, days: Sequence[date], force: bool, work
         idle.put(_new_worker())
     threads = ThreadPoolExecutor(workers)
     try:
-        yield from (future.result() for future in as_completed([threads.submit(run, day) for day in days]))
+        yield from (future.result() for future in as_completed([threads.submit(run, order) for order in orders]))
     finally:
         threads.shutdown(cancel_futures=True)
         while not idle.empty():
@@ -101,7 +112,7 @@ _runners: list[_Runner] = []  # A worker process makes one, for its first day.
 
 
 def _new_worker() -> ProcessPoolExecutor:
-    """A pool of its own, since one killed process breaks a whole pool."""
+    """Each has a pool of its own, since one killed process breaks a whole pool."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
 
@@ -116,7 +127,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(settings: Settings, day: date, force: bool) -> Outcome:
+def _run_in_worker(settings: Settings, order: Order) -> Outcome:
     if not _runners:
         _runners.append(_Runner(settings))
-    return _runners[0].run(day, force)
+    return _runners[0].run(order)

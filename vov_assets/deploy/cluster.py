@@ -15,7 +15,7 @@ def is_cluster() -> bool:
 
 
 def prepare_cluster() -> None:
-    """Complete the variables that cluster.yaml reads, and make sure that both servers let this machine in."""
+    """Completes the variables that cluster.yaml reads, and makes sure that both servers let this machine in."""
     if missing := [name for name in (_POSTGRES, _REDIS) if not os.environ.get(name)]:
         raise SettingsError(f"a cluster needs {' and '.join(missing)}")
     if not all(map(find_spec, ("dagster_celery", "dagster_postgres", "redis"))):

@@ -19,7 +19,7 @@ _MANAGED = "# vov-assets rewrites this file at every start. Delete this line to 
 
 
 def prepare_instance(settings: Settings, cluster_only: bool = False) -> Path:
-    """Point this process and its children at the instance, and create it if need be. Returns its folder."""
+    """Points this process and its children at the instance, and creates it if need be. Returns its folder."""
     home = dagster_home(settings)
     os.environ |= {"DAGSTER_HOME": str(home), "DAGSTER_DISABLE_TELEMETRY": "1"}
     config = files(__package__).joinpath("dagster.yaml").read_text()
@@ -36,7 +36,7 @@ def prepare_instance(settings: Settings, cluster_only: bool = False) -> Path:
 
 
 def _create_tables() -> None:
-    """Once, since processes that create them at the same time collide."""
+    """This happens once, since processes that create them at the same time collide."""
     try:
         with dg.DagsterInstance.get() as instance:
             fail_dead_runs(instance)

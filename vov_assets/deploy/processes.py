@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.defs.runs import DAYS_GROUP
+from vov_assets.defs.scope import DAYS_GROUP
 from vov_assets.deploy.instance import prepare_instance
 from vov_assets.store.days import Store
 from vov_assets.utils.errors import SettingsError, UnreachableError
@@ -22,7 +22,7 @@ _LOOPBACK = "127.0.0.1"  # The UI has no login.
 
 
 def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int:
-    """Run the web server and the daemon until they end or this process is told to. Returns their exit status."""
+    """Runs the web server and the daemon until they end or this process is told to. Returns their exit status."""
     _check_places(settings)
     if _is_listening(port):
         raise SettingsError(f"port {port} is in use: choose another with --port")
@@ -47,7 +47,7 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
 
 
 def work(settings: Settings, slots: int) -> None:
-    """Take runs from the cluster's queue until stopped."""
+    """Takes runs from the cluster's queue until stopped."""
     _check_places(settings)
     os.chdir(prepare_instance(settings, cluster_only=True))
     from vov_assets.deploy.launcher import worker_app

@@ -24,23 +24,23 @@ class Folder(ABC):
 
     @abstractmethod
     def names(self) -> list[str]:
-        """What the folder holds directly; nothing if it does not exist."""
+        """Lists what the folder holds directly, which is nothing if it does not exist."""
 
     @abstractmethod
     def versions(self) -> dict[str, str]:
-        """For every file below the folder, a text that changes when the file does."""
+        """Returns, for every file below the folder, a text that changes when the file does."""
 
     @abstractmethod
     def open(self, path: str) -> Any:
-        """A seekable binary file."""
+        """Returns a seekable binary file."""
 
     @abstractmethod
     def put(self, local: Path, path: str) -> None:
-        """Make a finished file, written in a `scratch` folder, appear whole or not at all."""
+        """Makes a finished file, written in a `scratch` folder, appear whole or not at all."""
 
     @abstractmethod
     def write_bytes(self, path: str, content: bytes) -> None:
-        """Replace a small file, whole or not at all."""
+        """Replaces a small file, whole or not at all."""
 
     @abstractmethod
     def remove(self, path: str) -> None:
@@ -48,7 +48,7 @@ class Folder(ABC):
 
     @abstractmethod
     def scratch(self) -> Path:
-        """A local folder from which `put` can take files."""
+        """Returns a local folder from which `put` can take files."""
 
     def read_bytes(self, path: str) -> bytes:
         with self.open(path) as file:

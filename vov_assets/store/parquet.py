@@ -118,7 +118,7 @@ class TableFile:
         return self._encoded.read_row_group(index, _distinct(columns)).replace_schema_metadata()
 
     def count_by(self, column: str) -> dict[str, int]:
-        """Rows for each text in the column, commonest first."""
+        """Counts the rows for each text in the column, commonest first."""
         counts = sum((count_texts(batch[column]) for batch in self.batches([column])), Counter[str]())
         return dict((counts + Counter({"(none)": self.rows - counts.total()})).most_common(_MOST_COUNTS))
 

@@ -57,7 +57,8 @@ class Provenance(_Footer):
         return Provenance(content=self.content, settings=settings, jobs_code_version=self.code_version)
 
     def footer(self, code_version: str) -> dict[str, str]:
-        return {FOOTER_KEY: json.dumps(self.model_dump() | {"code_version": code_version})}
+        files = [vars(file) for file in self.files]  # A dataclass would be dumped without its unknown keys.
+        return {FOOTER_KEY: json.dumps(self.model_dump() | {"code_version": code_version, "files": files})}
 
     @classmethod
     def from_footer(cls, footer: dict[bytes, bytes] | None, where: str) -> "Provenance | None":

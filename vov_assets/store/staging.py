@@ -37,14 +37,14 @@ class Staging:
         self.folder.write_bytes(path, text.encode())
 
     def publish(self, *paths: str) -> None:
-        """The named files, or all of them."""
+        """Publishes the named files, or all of them."""
         for path in paths or self.paths:
             self.target.put(self.folder.path(path), path)
 
 
 @contextmanager
 def stage(target: Folder, scratch: Path) -> Iterator[Staging]:
-    """Wait for other writers of `target` on this machine, and clear what a killed one left."""
+    """Waits for other writers of `target` on this machine, and clears what a killed one left."""
     lock = scratch.with_name(f"{scratch.name}.lock")
     with FileLock(lock):
         shutil.rmtree(scratch, ignore_errors=True)
@@ -57,7 +57,7 @@ def stage(target: Folder, scratch: Path) -> Iterator[Staging]:
 
 @contextmanager
 def stage_export(target: Folder) -> Iterator[Staging]:
-    """As `stage`, but an export that fails leaves no empty folder."""
+    """Works as `stage` does, but an export that fails leaves no empty folder."""
     scratch = target.scratch()
     is_new = not scratch.parent.exists()
     try:

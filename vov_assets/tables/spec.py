@@ -33,13 +33,13 @@ class TableSpec:
         return replace(self, columns=tuple(column for column in self.columns if not column.name.startswith(prefix)))
 
     def table(self, **columns: object) -> pa.Table:
-        """The columns in their declared order and types. Dictionary-encoded text stays encoded."""
+        """Returns the columns in their declared order and types. Dictionary-encoded text stays encoded."""
         arrays = [_as_type(columns[column.name], column.type) for column in self.columns]
         fields = [field.with_type(array.type) for field, array in zip(self.schema, arrays, strict=True)]
         return pa.table(arrays, schema=pa.schema(fields))
 
     def differences(self, found: pa.Schema) -> list[str]:
-        """How a schema departs from the declared one."""
+        """Says how a schema departs from the declared one."""
         declared = self.schema
         if found.names != declared.names:
             missing = [f"{self.path}: column {name} is missing" for name in declared.names if name not in found.names]

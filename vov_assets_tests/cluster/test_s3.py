@@ -6,11 +6,10 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.daily.survey import Need, survey
-from vov_assets.store.days import DAY_PATHS
 from vov_assets.store.folder import open_folder
 from vov_assets.utils.errors import OutageError
 from vov_assets_tests.cluster.services import BUCKET, SECRET
-from vov_assets_tests.helpers import COMMAND, DAY, report, rows, vov, wait_for
+from vov_assets_tests.helpers import COMMAND, DAY, DAY_PATHS, report, rows, vov, wait_for
 
 pytestmark = pytest.mark.cluster
 STORE = f"s3://{BUCKET}/store"
@@ -20,7 +19,7 @@ def test_every_command_reads_a_store_on_s3(site, s3, tmp_path):
     site.write(DAY)
     site.write(DAY + timedelta(1))
     assert "Materialized 2 days" in subprocess.check_output([*COMMAND, "backfill"], text=True)
-    assert "24 checks passed" in vov("check", STORE).stdout
+    assert "26 checks passed" in vov("check", STORE).stdout
     assert report(STORE, "--by", "user") == report(site.jobs, "--by", "user")
     for command, table in (("convert", "task.parquet"), ("workload", "workload/tasks.parquet")):
         vov(command, site.jobs, "--out", tmp_path / "from-files")

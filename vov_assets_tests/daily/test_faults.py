@@ -11,14 +11,13 @@ import pytest
 
 from vov_assets.accelerator import content
 from vov_assets.daily.survey import survey
-from vov_assets.store.days import DAY_PATHS
 from vov_assets.store.provenance import FORMAT
 from vov_assets.utils.errors import DataError
-from vov_assets_tests.helpers import DAY, ROOT, job, rows, snapshot, vov, write_jobs
+from vov_assets_tests.helpers import DAY, DAY_PATHS, ROOT, job, rows, snapshot, vov, write_jobs
 
 KILLED_AT_RENAME = """
 import itertools, os, signal, sys
-from vov_assets_tests.helpers import build_day, load_settings, DAY
+from vov_assets_tests.helpers import DAY_PATHS, build_day, load_settings, DAY
 renames = itertools.count()
 def hook(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith(".parquet") and next(renames) == int(sys.argv[1]):

@@ -9,9 +9,8 @@ import pytest
 
 from vov_assets.config.settings import Settings
 from vov_assets.daily.survey import Need, survey
-from vov_assets.store.days import DAY_PATHS
 from vov_assets.utils.errors import DataError, UnreachableError
-from vov_assets_tests.helpers import DAY, HEADER, job, lines, rows
+from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, job, lines, rows
 
 
 def due(site, first_day=None, **options):

@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.runs import DAY_JOB
+from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
 from vov_assets_tests.helpers import DAY
@@ -12,11 +12,15 @@ class Deployment:
     """The site's definitions, loaded afresh for each use, and its lasting instance."""
 
     def __init__(self, site, instance):
-        self.site, self.instance, self.cursors = site, instance, {}
+        self.site, self.instance, self.cursors, self.added = site, instance, {}, []
+
+    @property
+    def queue(self):
+        return QueueScope(self.site.settings, daily_partitions(self.site.settings))
 
     @property
     def defs(self):
-        return build_definitions(self.site.settings, daily_partitions(self.site.settings))
+        return dg.Definitions.merge(build_definitions(self.queue), dg.Definitions(assets=self.added))
 
     def run(self, day=DAY, job=DAY_JOB, **options):
         return self.defs.resolve_job_def(job).execute_in_process(
@@ -30,6 +34,13 @@ class Deployment:
         dg.serialize_value(tick)  # As on its way to the daemon.
         self.cursors[name] = tick.cursor
         return tick
+
+    def follow(self, tick):
+        """Runs what a sensor or the schedule asked for."""
+        return [
+            self.run(request.partition_key, request.job_name or DAY_JOB, asset_selection=request.asset_selection)
+            for request in tick.run_requests or []
+        ]
 
     def night(self):
         defs = self.defs

@@ -7,11 +7,10 @@ import pytest
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
 
-from vov_assets.defs.runs import DAY_JOB
+from vov_assets.defs.scope import DAY_JOB
 from vov_assets.opendc.events import Events
-from vov_assets.store.days import DAY_PATHS
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
-from vov_assets_tests.helpers import DAY, HEADER, WORKED, job, lines, rewrite, rows, snapshot, vov
+from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, WORKED, job, lines, rewrite, rows, snapshot, vov
 
 NEXT = DAY + timedelta(1)
 TABLES = {"jobs", "rejected_lines", "task_events", "task_meta", "host_meta", "simulation_meta", "daily_usage"}
@@ -32,7 +31,7 @@ def test_a_day_has_the_same_tables_as_the_command_writes(site, deployment, tmp_p
         assert rows(site.folder() / path) == rows(tmp_path / "out" / path)
     assert materialized(result).keys() == TABLES | {"jobs_file"}
     assert {check.partition for check in checks(result).values()} == {str(DAY)}
-    assert len(checks(result)) == 12
+    assert len(checks(result)) == 13
     assert "ERROR" not in failed_checks(result).values()
 
 
@@ -43,6 +42,7 @@ def test_assets_describe_themselves(site, deployment):
         asset = graph.get(dg.AssetKey(name))
         assert asset.description.startswith("One row")
         assert all(column.description for column in asset.metadata["dagster/column_schema"].columns)
+    assert all(graph.get(key).code_version for key in graph.materializable_asset_keys)
     assert graph.get(dg.AssetKey("jobs_file")).is_external
     assert graph.get(dg.AssetKey("jobs")).freshness_policy.fail_window.to_timedelta() == timedelta(hours=48)
 
@@ -145,7 +145,7 @@ def test_one_asset_alone_leaves_no_mix_of_its_ops_tables(site, deployment):
 def test_checks_run_again_on_a_stored_day_and_write_nothing(site, deployment):
     site.write()
     site.build()
-    assert len(checks(clean := deployment.run(job="check_day"))) == 12
+    assert len(checks(clean := deployment.run(job="check_day"))) == 13
     assert not failed_checks(clean)
 
     rewrite(site.folder() / "task.parquet", by_task)
@@ -178,6 +178,13 @@ def test_a_worker_with_other_settings_refuses_the_run(site, deployment):
     result = execute_run(InMemoryJob(deployment.defs.resolve_job_def(DAY_JOB)), run, deployment.instance)
     assert "interval is 60 here, but 300 for the run" in failure(result)
     assert not snapshot(site.store)
+
+
+def test_a_run_may_configure_its_queue(site, deployment):
+    site.write(jobs=1)
+    config = deployment.defs.resources["queue"].model_dump(exclude_none=True) | {"interval": 0}
+    assert deployment.run(run_config={"resources": {"queue": {"config": config}}}).success
+    assert len(rows(site.folder() / "task.parquet")) == 3
 
 
 def test_days_begin_with_the_oldest_file_or_stored_day_and_include_today(site, deployment):

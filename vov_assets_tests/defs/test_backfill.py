@@ -124,5 +124,5 @@ def test_two_runs_of_one_day_at_once_leave_a_whole_day(site):
     rivals = [start("--force") for _ in range(2)]
     outputs = [process.communicate(timeout=300)[0] for process in rivals]
     assert [process.returncode for process in rivals] == [0, 0], outputs
-    assert "12 checks passed" in vov("check", site.store).stdout
+    assert "13 checks passed" in vov("check", site.store).stdout
     assert not list((site.store / "_staging").iterdir())

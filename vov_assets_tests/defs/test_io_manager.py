@@ -22,8 +22,8 @@ def days(site):
 
 @pytest.fixture
 def materialize(deployment):
-    def run(*assets, day=None):
-        defs = dg.Definitions.merge(deployment.defs, dg.Definitions(assets=assets))
+    def run(*assets, day=None, beside=()):
+        defs = dg.Definitions.merge(deployment.defs, dg.Definitions(assets=[*assets, *beside]))
         return defs.resolve_implicit_global_asset_job_def().execute_in_process(
             instance=deployment.instance,
             partition_key=day and str(day),
@@ -97,3 +97,31 @@ def test_a_day_of_mixed_reads_is_refused(site, days, materialize):
     site.build()
     (site.folder() / "task.parquet").write_bytes(old)
     assert "come from different reads" in failure(materialize(reader, day=DAY))
+
+
+@pytest.mark.parametrize("names", [["east", "west", "never"], ["2026-03", "a/b", "never"]])
+def test_several_partitions_that_are_not_days_load_with_their_names(days, materialize, names):
+    seen = []
+
+    @dg.asset(partitions_def=dg.StaticPartitionsDefinition(names))
+    def per_site(context) -> pa.Table:
+        return pa.table({"letters": [len(context.partition_key)]})
+
+    @dg.asset(ins={"per_site": dg.AssetIn()})
+    def all_sites(per_site: pa.Table) -> None:
+        seen.extend(per_site.to_pylist())
+
+    for name in names[:2]:
+        assert materialize(per_site, day=name).success
+    assert materialize(all_sites, beside=[per_site]).success
+    assert seen == [{"letters": len(name), "partition": name} for name in names[:2]]
+
+
+def test_a_publication_that_fails_frees_the_day_for_the_next_run(site, deployment):
+    site.write()
+    (obstacle := site.folder() / "task.parquet").mkdir(parents=True)
+    failed = deployment.run()
+    assert "task.parquet" in failure(failed)
+    assert not list((site.store / "_staging").iterdir())
+    obstacle.rmdir()
+    assert deployment.run().success

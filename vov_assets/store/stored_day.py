@@ -1,0 +1,97 @@
+"""The state of one day of the store, as its tables' footers tell it."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from vov_assets.accelerator.files import joint_fingerprint
+from vov_assets.store.folder import Folder
+from vov_assets.store.parquet import open_table
+from vov_assets.store.provenance import Provenance, Reading
+from vov_assets.tables.jobs import JOBS
+from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.utils.errors import DataError
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Says why a day's last run failed, and on what input."""
+
+    step: str
+    message: str
+    fingerprint: str | None
+    reading: Reading
+
+
+class Basis(NamedTuple):
+    """All that a table's values follow from. Two versions of a table with the same basis have the same rows."""
+
+    content: str
+    code_version: str
+    jobs_code_version: str | None
+    """This is None for the tables that come straight from the jobs file."""
+    inputs: str
+
+
+@dataclass(frozen=True)
+class StoredDay:
+    tables: dict[str, Basis]
+    """The tables that are there and can be opened, by path."""
+    missing: list[str]
+    """The tables that every day has, but this one lacks."""
+    conflict: str | None
+    """Why the tables that are there cannot be trusted together."""
+    fingerprint: str | None
+    reading: Reading | None
+    settings: dict[str, Any] | None
+    """The settings that shaped its tables."""
+    failure: Failure | None
+
+    @classmethod
+    def read(cls, folder: Folder, present: Container[str], failure: Failure | None = None) -> "StoredDay":
+        """Opens the footers of the tables whose paths are `present`."""
+        footers: dict[str, Provenance] = {}
+        settings: dict[str, Any] = {}
+        tables, damage = {}, None
+        for table in (table for table in DAY_TABLES if table.spec.path in present):
+            try:
+                with open_table(folder, table.spec.path) as file:
+                    footer = footers[table.spec.path] = file.own_provenance()
+            except DataError as error:
+                damage = str(error)
+                continue
+            own = footer.settings or {}
+            source = footer.jobs_code_version if own else None
+            tables[table.spec.path] = Basis(footer.content, footer.code_version, source, table.digest_inputs(own))
+            settings = own | settings | {name: own[name] for name in table.inputs if name in own}
+        jobs = footers.get(JOBS.path)
+        return cls(
+            tables=tables,
+            missing=[table.spec.path for table in DAY_TABLES if table.always_there and table.spec.path not in present],
+            conflict=damage or find_conflict(footers),
+            fingerprint=joint_fingerprint(file.fingerprint for file in jobs.files) if jobs and jobs.files else None,
+            reading=jobs.reading if jobs else None,
+            settings=settings or None,
+            failure=failure,
+        )
+
+    @property
+    def has_jobs(self) -> bool:
+        return JOBS.path not in self.missing
+
+    @property
+    def unfinished(self) -> str | None:
+        return self.conflict or (f"it lacks {', '.join(self.missing)}" if self.missing else None)
+
+
+def find_conflict(footers: Mapping[str, Provenance]) -> str | None:
+    """Tables of one folder must come from one read, and agree on each setting that shapes several of them."""
+    inputs = {table.spec.path: table.inputs for table in DAY_TABLES}
+    first_seen: dict[str | None, tuple[str, object]] = {}
+    for path, footer in footers.items():
+        shaping = {name: value for name, value in (footer.settings or {}).items() if name in inputs.get(path, ())}
+        for name, value in ((None, footer.content), *shaping.items()):
+            other, expected = first_seen.setdefault(name, (path, value))
+            if value != expected:
+                return f"{other} and {path} come from different {'settings' if name else 'reads of the jobs file'}"
+    return None
