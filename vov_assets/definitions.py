@@ -1,11 +1,14 @@
-"""Dagster's entry point. `days` is here for assets that users add downstream."""
+"""Dagster's entry point. The partitions are here for assets that users add downstream."""
 
 from vov_assets.config.loading import load_settings
-from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.scope import QueueScope
+from vov_assets.defs.scope import queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.demo.files import or_demo
 
-_settings = or_demo(load_settings())
-days = daily_partitions(_settings)
-defs = build_definitions(QueueScope(_settings, days))
+_settings = load_settings()
+_settings = _settings if _settings.queues else or_demo(_settings)
+_queues = queue_scopes(_settings)
+
+days = _queues[0].days
+days_by_queue = {queue.name: queue.days for queue in _queues}
+defs = build_definitions(_settings, _queues)

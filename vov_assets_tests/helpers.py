@@ -18,6 +18,7 @@ from vov_assets.accelerator.duplicates import DuplicateFinder
 from vov_assets.accelerator.reader import FileReader
 from vov_assets.cli import main
 from vov_assets.config.loading import load_settings
+from vov_assets.config.places import first_queue, queue_of, queue_settings
 from vov_assets.config.settings import Settings
 from vov_assets.tables.checks import Check, Finding
 from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS
@@ -133,7 +134,7 @@ def _day_job(settings_json, first_day):
 
     settings = Settings.model_validate_json(settings_json)
     days = dg.DailyPartitionsDefinition(start_date=str(first_day), timezone=settings.timezone, end_offset=400)
-    return queue_definitions(QueueScope(settings, days)).resolve_job_def(DAY_JOB)
+    return queue_definitions(QueueScope(queue_of(settings), settings, days)).resolve_job_def(DAY_JOB)
 
 
 @cache
@@ -150,6 +151,7 @@ def build_day(settings, day, force=False):
     """Materializes a day through the real assets and IO manager. Raises the error that failed it."""
     import dagster as dg
 
+    settings = settings if settings.jobs_dir else first_queue(settings)
     config = {
         "ops": {"parse_jobs_file": {"config": {"force": force}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
@@ -196,3 +198,21 @@ class Site:
 
     def build(self, *days, force=False):
         return [finding for day in days or [DAY] for finding in build_day(self.settings, day, force)]
+
+    def add_queue(self, name="night", toml=""):
+        """Names this site's queue `main`, and adds another. Returns that one's jobs folder and store."""
+        other = AddedQueue(self, name)
+        del os.environ["VOV_JOBS_DIR"]
+        self.configure(f'{toml}\n[queues.main]\njobs_dir = "{self.jobs}"\n[queues.{name}]\njobs_dir = "{other.jobs}"')
+        return other
+
+
+class AddedQueue(Site):
+    def __init__(self, site, name):
+        self.name, self.root = name, site.root
+        self.jobs, self.store = site.root / f"{name}.swd/jobs", site.store / "queues" / name
+        self.jobs.mkdir(parents=True)
+
+    @property
+    def settings(self):
+        return queue_settings(load_settings())[self.name]

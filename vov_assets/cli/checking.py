@@ -8,19 +8,30 @@ import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, warn
+from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.text import count, printable
 
 
 @click.command()
-@click.argument("location", metavar="DIR")
+@click.argument("location", metavar="[DIR]", required=False)
 @options.settings
-def check(location: str, settings: Settings) -> None:
+def check(location: str | None, settings: Settings) -> None:
     """Check a run folder, or every day of a store.
 
     The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
+    With no DIR, it checks the store of every queue in the settings.
     """
+    if not (location or settings.jobs_dir or settings.queues):
+        raise click.UsageError("Missing argument 'DIR'.")
+    locations = [location] if location else map(store_location, queue_settings(settings).values())
+    if failures := [failure for place in locations if (failure := _check_location(place, settings))]:
+        raise DataError("\n".join(failures))
+
+
+def _check_location(location: str, settings: Settings) -> str | None:
+    """Prints what the checks find. If any failed, it returns a summary."""
     from vov_assets.daily.verify import run_folders, verify_folder
     from vov_assets.store.days import Store
 
@@ -40,11 +51,12 @@ def check(location: str, settings: Settings) -> None:
             label += f" {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else "")
             warn((problem for problem in finding.problems if problem not in told), label)
             told.update(finding.problems)
-            failed += [finding] if finding.is_error else []
+            failed += [folder] if finding.is_error else []
     checks = count(sum(map(len, results.values())), "check")
     if failed:
-        raise DataError(f"{len(failed):,} of {checks} failed in {location}")
+        return f"{len(failed):,} of {checks} failed in {location}"
     click.echo(f"{checks} passed in {location}")
+    return None
 
 
 @click.command()

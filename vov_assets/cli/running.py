@@ -1,19 +1,24 @@
 """The commands that run Dagster, and the one that gives it something to run on."""
 
+from __future__ import annotations
+
 import os
 import sys
-from datetime import date
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, warn
-from vov_assets.config.places import jobs_folder, store_location
+from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
-from vov_assets.utils.errors import DataError
+from vov_assets.utils.errors import DataError, SettingsError, VovError
 from vov_assets.utils.text import count, some
+
+if TYPE_CHECKING:
+    from vov_assets.daily.plan import Order
 
 
 @click.command()
@@ -27,50 +32,84 @@ def ui(port: int, settings: Settings) -> None:
     from vov_assets.demo.files import or_demo
     from vov_assets.deploy.processes import serve
 
-    if not settings.jobs_dir:
+    if not (settings.jobs_dir or settings.queues):
         warn(["VOV_JOBS_DIR is not set, so this is a made-up farm."], "Note")
         os.environ.pop("DAGSTER_HOME", None)
+        settings = or_demo(settings)
     options.pass_on_settings()
-    sys.exit(serve(or_demo(settings), port, announce=click.echo))
+    sys.exit(serve(settings, port, announce=click.echo))
 
 
 @click.command()
 @options.days
+@click.option("--queue", "only", metavar="NAME", help="Only this one of the [queues].")
 @click.option("--force", is_flag=True, help="Redo current days too, and accept files that have shrunk.")
 @click.option("--workers", type=click.IntRange(1), help="Days at once.  [default: one per core, at most 4]")
+@click.option("--no-report", is_flag=True, help="Leave the farm report as it is.")
 @options.settings
-def backfill(days: DayRange, force: bool, workers: int | None, settings: Settings) -> None:
-    """Materialize missing, failed and outdated days.
+def backfill(
+    days: DayRange, only: str | None, force: bool, workers: int | None, no_report: bool, settings: Settings
+) -> None:
+    """Materialize missing, failed and outdated days, then the farm report.
 
     It needs no web server. The runs and their checks are recorded in the Dagster instance that `ui` shows.
     """
-    from vov_assets.daily.survey import survey
+    from vov_assets.daily.plan import plan_backfill
 
-    jobs_folder(settings, must_exist=True)
-    found = survey(settings, settings.first_day)
-    known = [day for day in found.days if day in days]
-    due = {day: None if force else found.days[day].assets for day in known if force or found.days[day].need}
-    warn(found.notes, "Note")
-    failed = _materialize(settings, due, force, workers or min(os.cpu_count() or 1, 4)) if due else []
-    done = count(len(due) - len(failed), "day")
-    click.echo(f"Materialized {done} in {store_location(settings)}; {len(known) - len(due):,} already current")
+    queues = queue_settings(settings)
+    if only and only not in queues:
+        raise SettingsError(f"--queue {only} is none of the queues: {some(queues)}")
+    plans, errors = {}, []
+    for name in [only] if only else queues:
+        try:
+            plans[name] = plan_backfill(name, queues[name], days, force)
+            warn(plans[name].notes, f"Note, {name}" if len(queues) > 1 else "Note")
+        except VovError as error:  # One queue's trouble stops no other.
+            errors.append(error)
+    orders = sorted((order for plan in plans.values() for order in plan.orders), key=lambda o: o.day, reverse=True)
+    failed = _materialize(settings, orders, workers or min(os.cpu_count() or 1, 4)) if orders else {}
+    for name, plan in plans.items():
+        done = count(sum(order not in failed for order in plan.orders), "day")
+        click.echo(f"Materialized {done} in {store_location(queues[name])}; {plan.current_days:,} already current")
     if failed:
-        raise DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed), len(failed))}")
+        errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed.values()), len(failed))}"))
+    try:
+        _finish_backfill(settings, with_report=bool(plans) and not no_report)
+    except VovError as error:
+        errors.append(error)
+    if errors:
+        raise type(errors[0])("\n".join(dict.fromkeys(map(str, errors))))
 
 
-def _materialize(settings: Settings, days: dict[date, tuple[str, ...] | None], force: bool, workers: int) -> list[date]:
-    """Returns the days that failed."""
-    from vov_assets.deploy.backfill import Order, materialize_days
+def _materialize(settings: Settings, orders: list[Order], workers: int) -> dict[Order, str]:
+    """Returns the orders that failed, each with the name of its day."""
+    from vov_assets.deploy.backfill import materialize_days
 
-    failed = []
-    with progress("Materializing", "day", len(days)) as advance:
-        for outcome in materialize_days(settings, [Order(*day, force) for day in days.items()], workers):
-            warn(outcome.warnings, f"Warning, {outcome.day}")
+    failed = {}
+    with progress("Materializing", "day", len(orders)) as advance:
+        for outcome in materialize_days(settings, orders, workers):
+            order = outcome.order
+            name = f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
+            warn(outcome.warnings, f"Warning, {name}")
             if outcome.error:
-                warn([outcome.error], f"Failed, {outcome.day}")
-                failed.append(outcome.day)
+                warn([outcome.error], f"Failed, {name}")
+                failed[order] = name
             advance(1)
     return failed
+
+
+def _finish_backfill(settings: Settings, with_report: bool) -> None:
+    """A broken list is an error even if no day needed it."""
+    from vov_assets.daily.page import page_location, page_state
+    from vov_assets.inventory.lists import load_inventory
+
+    load_inventory(settings)
+    if with_report and (state := page_state(settings)) and not state.is_stored:
+        from vov_assets.deploy.backfill import refresh_report
+
+        if reason := refresh_report(settings):
+            raise DataError(f"the farm report failed: {reason}")
+        click.echo(f"Refreshed {page_location(settings)}")
 
 
 @click.command()

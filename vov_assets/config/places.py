@@ -21,7 +21,7 @@ def jobs_folder(settings: Settings, must_exist: bool = False) -> Path:
 
 
 def queue_home(settings: Settings) -> Path:
-    """One for each jobs folder, so that two queues never share a store by accident."""
+    """Each jobs folder has its own, so that two queues never share a store by accident."""
     folder = jobs_folder(settings)
     if folder.is_relative_to(data_home()):
         return folder.parent
@@ -30,23 +30,25 @@ def queue_home(settings: Settings) -> Path:
 
 def store_location(settings: Settings) -> str:
     location = settings.store or str(queue_home(settings) / "store")
-    if settings.jobs_dir and Path(location).is_relative_to(settings.jobs_dir):
+    folders = [settings.jobs_dir, *(queue.jobs_dir for queue in settings.queues.values())]
+    if any(folder and Path(location).is_relative_to(folder) for folder in folders):
         raise SettingsError(f"the store {location} (VOV_STORE) lies inside the jobs folder, which is only ever read")
     return location
 
 
 def dagster_home(settings: Settings) -> Path:
-    return Path(os.environ.get("DAGSTER_HOME") or queue_home(settings) / "dagster").expanduser().absolute()
+    """All queues share the instance, which lies in the first one's home."""
+    return Path(os.environ.get("DAGSTER_HOME") or queue_home(first_queue(settings)) / "dagster").expanduser().absolute()
 
 
 def queue_name(location: str | Path) -> str:
-    """The name of a queue that the settings do not name: `/farm/vnc.swd/jobs` is the queue `vnc`."""
+    """Names a queue that the settings do not name: `/farm/vnc.swd/jobs` is the queue `vnc`."""
     *_, parent, name = ("", *str(location).split("/"))
     return parent.removesuffix(".swd") if name in ("jobs", "store") and parent else name
 
 
 def queue_settings(settings: Settings) -> dict[str, Settings]:
-    """For each queue by name, the settings with its own `jobs_dir` and `store`.
+    """Returns, for each queue by name, the settings with its own `jobs_dir` and `store`.
 
     The first queue has the site's store, so a site keeps its days when it gains a second queue.
     """
@@ -59,7 +61,11 @@ def queue_settings(settings: Settings) -> dict[str, Settings]:
     return found
 
 
+def first_queue(settings: Settings) -> Settings:
+    return next(iter(queue_settings(settings).values()))
+
+
 def queue_of(settings: Settings) -> str:
-    """The name of the queue that one of the `queue_settings` is for."""
+    """Returns the name of the queue that one of the `queue_settings` is for."""
     folder = jobs_folder(settings)
     return next((name for name, queue in settings.queues.items() if queue.jobs_dir == folder), queue_name(folder))

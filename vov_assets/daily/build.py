@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
+from vov_assets.accelerator.files import day_of
 from vov_assets.accelerator.reader import Chunk, Progress
 from vov_assets.config.settings import Settings
+from vov_assets.daily.inputs import days_of, hardware_inputs
 from vov_assets.daily.verify import STATUSES, conclude_audit
 from vov_assets.inventory.farm import Inventory
 from vov_assets.inventory.hardware import Hardware
-from vov_assets.inventory.lists import load_inventory
 from vov_assets.model.attempts import ATTEMPT_COLUMNS, Attempts, link_attempts, unmapped_statuses
 from vov_assets.model.placement import MEMORY_COLUMNS, PLACEMENT_COLUMNS, Placement
 from vov_assets.opendc import meta
@@ -20,20 +20,15 @@ from vov_assets.opendc.events import LOAD_COLUMNS, Events
 from vov_assets.opendc.timeline import count_rows
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.store.provenance import Provenance
+from vov_assets.store.provenance import Provenance, Span
 from vov_assets.store.staging import Staging
 from vov_assets.tables.checks import Finding
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import HOST_META, SERVICE, SIMULATION_META, TASK_META, events_spec
 from vov_assets.utils.arrays import count_texts
-from vov_assets.utils.days import ALL_DAYS
+from vov_assets.utils.days import day_bounds
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.threads import read_ahead
-
-
-def table_inputs(settings: Settings) -> dict[str, Any]:
-    hardware = Hardware.in_force(load_inventory(settings), settings, ALL_DAYS, None)
-    return settings.table_settings | {"host_list": hardware.fingerprint()}
 
 
 def stage_jobs(staging: Staging, chunks: Iterable[Chunk], provenance: Callable[[], Provenance]) -> None:
@@ -59,14 +54,16 @@ def stage_run(
 ) -> list[Finding]:
     """Stages task.parquet and meta/ from the jobs table in `source`, which is read a few columns at a time."""
     with open_table(source, JOBS.path) as file:
-        hardware = Hardware.in_force(inventory, settings, ALL_DAYS, queue)
-        footer = file.own_provenance().derived(settings.table_settings | {"host_list": hardware.fingerprint()})
+        names = [read.name for read in file.own_provenance().files]
         jobs = file.read(ATTEMPT_COLUMNS)
         unmapped = unmapped_statuses(count_texts(jobs["status"]), settings.status_map)
         attempts = link_attempts(jobs, settings.status_map)
+        ran = _span(attempts, names, settings)
+        hardware = Hardware.in_force(inventory, settings, days_of(ran, settings), queue)
+        footer = file.own_provenance().derived(settings.table_settings | hardware_inputs(hardware), ran)
         origin = int(attempts.queued.min()) if relative and len(attempts) else 0
         attempts = attempts.counted_from(origin) if origin else attempts
-        _refuse_too_many_rows(attempts, settings, with_service, [read.name for read in file.own_provenance().files])
+        _refuse_too_many_rows(attempts, settings, with_service, names)
 
         started = np.empty(len(attempts), bool)
         started[attempts.row] = attempts.started
@@ -93,6 +90,14 @@ def stage_run(
                 writer.finish(footer)
             meta_staged.result()
         return [*conclude_audit(audit, staging.folder, file), Finding(STATUSES, unmapped, warning_only=True)]
+
+
+def _span(attempts: Attempts, files: list[str], settings: Settings) -> Span | None:
+    """Returns the first start and the last end. With no attempt, it returns the beginnings of the files' days."""
+    if len(attempts):
+        return int(attempts.start.min()), int(attempts.end.max())
+    midnights = [day_bounds(day, settings.zone)[0] for day in map(day_of, files) if day]
+    return (min(midnights), max(midnights)) if midnights else None
 
 
 def _refuse_too_many_rows(attempts: Attempts, settings: Settings, with_service: bool, files: list[str]) -> None:

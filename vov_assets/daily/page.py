@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from vov_assets.config.places import store_location
+from vov_assets.config.places import first_queue, queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.daily.build import table_inputs
+from vov_assets.daily.inputs import lists_stamp
 from vov_assets.store.days import Store
+from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 
@@ -24,21 +25,27 @@ class PageState:
 
 
 def page_state(settings: Settings) -> PageState | None:
-    """Returns None while there is no day to report on."""
-    store = Store(store_location(settings))
-    stored = store.scan()
-    if not (built := [day for day, content in stored.items() if content.has_jobs]):
+    """Returns None while no queue has a day to report on."""
+    stores = [Store(store_location(queue)) for queue in queue_settings(settings).values()]
+    scans = [store.scan() for store in stores]
+    if not (built := [day for scan in scans for day, stored in scan.items() if stored.has_jobs]):
         return None
     days = DayRange(max(min(built), max(built) - timedelta(settings.report_days - 1)))
-    contents = {str(day): (s.fingerprint, s.unfinished, bool(s.failure)) for day, s in stored.items() if day in days}
-    state = digest([PAGE_VERSION, contents, table_inputs(settings), settings.report_days])
-    is_there = _PAGE in (store.folder / _FOLDER).names()
-    return PageState(days, state, is_there and store.read_cache("report", dict[str, str]).get(_PAGE) == state)
+    contents = [
+        {str(day): (s.tables.get(JOBS.path), s.unfinished, bool(s.failure)) for day, s in scan.items() if day in days}
+        for scan in scans
+    ]
+    state = digest([PAGE_VERSION, contents, lists_stamp(settings), settings.model_dump()])
+    is_there = _PAGE in (stores[0].folder / _FOLDER).names()
+    return PageState(days, state, is_there and stores[0].read_cache("report", dict[str, str]).get(_PAGE) == state)
 
 
-def store_page(settings: Settings, html: str, state: PageState) -> str:
-    """`state` is from before the page's days were read. Returns the page's location."""
-    store = Store(store_location(settings))
+def store_page(settings: Settings, html: str, state: PageState) -> None:
+    """`state` is from before the page's days were read."""
+    store = Store(store_location(first_queue(settings)))
     store.folder.write_bytes(f"{_FOLDER}/{_PAGE}", html.encode())
     store.write_cache("report", {_PAGE: state.digest})
-    return f"{store.folder}/{_FOLDER}/{_PAGE}"
+
+
+def page_location(settings: Settings) -> str:
+    return f"{store_location(first_queue(settings))}/{_FOLDER}/{_PAGE}"

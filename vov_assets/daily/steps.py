@@ -9,14 +9,17 @@ from typing import Any
 
 import pyarrow as pa
 
+from vov_assets.accelerator.corrections import corrected
 from vov_assets.accelerator.duplicates import KEY_COLUMNS, DuplicateFinder
 from vov_assets.accelerator.files import DayFile, find_day_files, fingerprint_of, stamp
 from vov_assets.accelerator.reader import DayReader
+from vov_assets.accelerator.warnings import Warnings
 from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.build import stage_jobs, stage_run
+from vov_assets.daily.inputs import load_hosts
 from vov_assets.daily.verify import verify_jobs, verify_table
-from vov_assets.inventory.lists import load_inventory
+from vov_assets.inventory.sheet import ListError
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
@@ -44,9 +47,9 @@ class Draft:
 class DayBuilder:
     """Runs one step. A step returns None for a day that has nothing to work from."""
 
-    def __init__(self, settings: Settings, day: date, staging: Staging) -> None:
+    def __init__(self, settings: Settings, queue: str, day: date, staging: Staging) -> None:
         self.day, self.staging = day, staging
-        self._settings = settings
+        self._settings, self._queue = settings, queue
         self._store = Store(store_location(settings))
         self._folder = staging.target
         self._copies: Sequence[DayFile] = []
@@ -61,7 +64,7 @@ class DayBuilder:
         except UnreachableError:
             read = self._read_file()  # It may have been compressed or rotated just now.
         if read is None:
-            return Draft(verify_jobs(self._folder, self._settings)) if self._has_jobs() else None
+            return self._keep_stored_jobs() if self._has_jobs() else None
         if stored and not force:
             self._refuse_loss(stored, read)
         staged = self.staging.folder
@@ -78,7 +81,7 @@ class DayBuilder:
         """Stages task.parquet and meta/, which are audited together."""
         if not self._has_jobs():
             return None
-        findings = stage_run(self.staging, self._folder, self._settings, load_inventory(self._settings), None)
+        findings = stage_run(self.staging, self._folder, self._settings, load_hosts(self._settings), self._queue)
         with open_table(self.staging.folder, EVENTS.path) as events:
             return Draft(findings, {EVENTS.path: {"rows by state": events.count_by("task_state")}})
 
@@ -104,7 +107,7 @@ class DayBuilder:
         """An error in the block is kept in the store until this step, or a new read of the file, succeeds."""
         try:
             yield
-        except UnreachableError:
+        except (UnreachableError, ListError):
             raise  # This is not the day's fault.
         except (VovError, OSError) as error:
             with suppress(VovError, OSError):
@@ -125,6 +128,23 @@ class DayBuilder:
         chunks = reader.chunks(DuplicateFinder(), growing=not reading.final)
         stage_jobs(self.staging, chunks, lambda: Provenance.of(reader.reads, reading))
         return Provenance.of(reader.reads, reading)
+
+    def _keep_stored_jobs(self) -> Draft:
+        """Their file is gone. If other rules read it, they are brought up to today's from the text that they keep."""
+        findings = verify_jobs(self._folder, self._settings)
+        with open_table(self._folder, JOBS.path) as jobs, open_table(self._folder, REJECTS.path) as rejects:
+            versions = [file.own_provenance().code_version for file in (jobs, rejects)]
+            if versions == [JOBS.code_version, REJECTS.code_version] or any(found.is_error for found in findings):
+                return Draft(findings)
+            footer, warnings = jobs.own_provenance().model_copy(deep=True), Warnings()
+            with self.staging.writer(JOBS) as writer:
+                for batch in jobs.batches(encoded=False):
+                    writer.write(corrected(batch, warnings))
+                for read in footer.files[:1]:
+                    read.warnings.extend([text for text in warnings.messages(read.name) if text not in read.warnings])
+                writer.finish(footer)
+            self.staging.write(REJECTS, rejects.batches(encoded=False), footer)
+        return Draft(verify_jobs(self.staging.folder, self._settings))
 
     def _refuse_loss(self, stored: Provenance, read: Provenance) -> None:
         before, now = (sum(file.data_lines for file in footer.files) for footer in (stored, read))

@@ -8,17 +8,21 @@ from datetime import date
 from enum import StrEnum
 
 from vov_assets.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
-from vov_assets.config.places import jobs_folder, store_location
+from vov_assets.config.places import jobs_folder, queue_of, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.daily.build import table_inputs
+from vov_assets.daily.inputs import CurrentInputs, load_hosts
+from vov_assets.inventory.farm import Inventory
+from vov_assets.inventory.sheet import ListError
 from vov_assets.store.days import Store, StoredDay
 from vov_assets.store.provenance import Reading
 from vov_assets.tables.jobs import JOBS
+from vov_assets.tables.opendc import EVENTS, META
 from vov_assets.tables.registry import DAY_TABLES, DayTable
 from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.text import some
 
 _SETTLING_SECONDS = 30
+_BUILT_WITH_HOSTS = {spec.path for spec in (EVENTS, *META)}
 
 
 class Need(StrEnum):
@@ -30,6 +34,7 @@ class Need(StrEnum):
     FINAL_READ = "final read"
     FAILED = "failed"
     NEW_CODE = "code changed"
+    HOSTS = "hosts changed"
     OUTDATED = "settings changed"
 
 
@@ -83,6 +88,8 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
         store.write_cache("files", {key: value for key, value in assessor.fingerprints.items() if key in stamps})
     notes = [f"Left alone, {why}: {some(left_days)}." for why, left_days in left.items()]
     notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
+    if assessor.list_error:
+        notes.append(f"No OpenDC table is built until the host list is mended: {assessor.list_error}")
     return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None))
 
 
@@ -91,27 +98,31 @@ class _DayAssessor:
         self._settings = settings
         self._today = settings.today()
         self._patient = patient
-        inputs = table_inputs(settings)
-        self._inputs = {table.asset: table.digest_inputs(inputs) for table in DAY_TABLES}
+        self.list_error: str | None = None
+        try:
+            hosts = load_hosts(settings)
+        except ListError as error:
+            hosts, self.list_error = Inventory(), str(error)
+        self._inputs = CurrentInputs(settings, hosts, queue_of(settings))
+        self._tables = [t for t in DAY_TABLES if not (self.list_error and t.spec.path in _BUILT_WITH_HOSTS)]
+        """The tables that can be built now."""
         self._deadline = deadline
         self.fingerprints = fingerprints
         """They are kept by stamp, so that a touched or compressed file is read only once."""
         self.learnt = False
 
     def state(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> DayState:
+        everything = tuple(table.asset for table in self._tables) if self.list_error else None
         if (need := self._need_to_read(day, copies, stored)) or not stored:
-            return DayState(need, stamp(copies))
-        due = {table.asset: need for table in DAY_TABLES if (need := self._table_need(table, stored))}
+            return DayState(need, stamp(copies), everything)
+        hardware, inputs = self._inputs.of(stored.ran)
+        has_same_hosts = self.list_error or hardware.items() <= (stored.settings or {}).items()
+        due = {table.asset: need for table in self._tables if (need := _table_need(table, stored, inputs))}
+        if stored.unfinished and self.list_error and not due:
+            raise _NotYetError("until the host list is mended")
         need = Need.HALF_DONE if stored.unfinished else min(due.values(), key=list(Need).index, default=None)
-        return DayState(need, stamp(copies), None if "jobs" in due else tuple(due))
-
-    def _table_need(self, table: DayTable, stored: StoredDay) -> Need | None:
-        basis, jobs = stored.tables.get(table.spec.path), stored.tables[JOBS.path]
-        if not basis or basis.content != jobs.content:
-            return Need.NEW_CODE  # If it is no new table, the day as a whole is half-done.
-        if basis.code_version != table.spec.code_version or basis.jobs_code_version not in (None, jobs.code_version):
-            return Need.NEW_CODE
-        return Need.OUTDATED if basis.inputs != self._inputs[table.asset] else None
+        need = Need.HOSTS if need == Need.OUTDATED and not has_same_hosts else need
+        return DayState(need, stamp(copies), everything if "jobs" in due else tuple(due))
 
     def _need_to_read(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> Need | None:
         if day > self._today:
@@ -163,3 +174,12 @@ class _DayAssessor:
                 raise _NotYetError("as the file cannot be read just now") from None
             self.learnt = True
         return self.fingerprints[key]
+
+
+def _table_need(table: DayTable, stored: StoredDay, inputs: dict[str, str]) -> Need | None:
+    basis, jobs = stored.tables.get(table.spec.path), stored.tables[JOBS.path]
+    if not basis or basis.content != jobs.content:
+        return Need.NEW_CODE  # If it is no new table, the day as a whole is half-done.
+    if basis.code_version != table.spec.code_version or basis.jobs_code_version not in (None, jobs.code_version):
+        return Need.NEW_CODE
+    return Need.OUTDATED if basis.inputs != inputs[table.spec.path] else None

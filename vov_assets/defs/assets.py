@@ -9,7 +9,7 @@ from vov_assets.daily.steps import DayBuilder
 from vov_assets.daily.usage import DAILY_COLUMNS, daily_usage
 from vov_assets.defs.checks import check_specs
 from vov_assets.defs.metadata import column_schema
-from vov_assets.defs.scope import DAYS_GROUP, JOBS_FILE, QueueScope
+from vov_assets.defs.scope import DAYS_GROUP, INVENTORY, JOBS_FILE, QueueScope
 from vov_assets.defs.stepping import Results, run_step
 from vov_assets.tables.registry import day_table
 from vov_assets.tables.usage import DAILY_USAGE
@@ -29,14 +29,14 @@ def table_spec(queue: QueueScope, asset: str, deps: list[dg.AssetKey]) -> dg.Ass
         description=table.description,
         code_version=table.code_version,
         partitions_def=queue.days,
-        group_name=DAYS_GROUP,
+        group_name=queue.named(DAYS_GROUP),
         kinds={"parquet"},
         skippable=True,
         metadata={
             "dagster/column_schema": column_schema(table),
             "location": dg.MetadataValue.path(f"{store_location(queue.settings)}/day=*/{table.path}"),
         },
-    ).with_io_manager_key("io_manager")
+    ).with_io_manager_key(queue.named("io_manager"))
 
 
 def day_assets(queue: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
@@ -44,7 +44,7 @@ def day_assets(queue: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
         queue.key(JOBS_FILE),
         description="The server's CSV file for a day, plain or compressed: one line per attempt that ended on it.",
         partitions_def=queue.days,
-        group_name=DAYS_GROUP,
+        group_name=queue.named(DAYS_GROUP),
         kinds={"csv"},
         metadata={"location": dg.MetadataValue.path(f"{queue.settings.jobs_dir}/YYYY.MM.DD")},
     )
@@ -52,6 +52,7 @@ def day_assets(queue: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
     jobs = table_spec(queue, "jobs", deps=[jobs_file.key]).replace_attributes(freshness_policy=freshness)
 
     @dg.multi_asset(
+        name=queue.named("parse_jobs_file"),
         specs=[jobs, table_spec(queue, "rejected_lines", deps=[jobs_file.key])],
         check_specs=[*check_specs(queue, "jobs"), *check_specs(queue, "rejected_lines")],
         required_resource_keys={queue.resource_key},
@@ -62,10 +63,11 @@ def day_assets(queue: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
         yield from run_step(context, queue, lambda day: day.parse(config.force))
 
     @dg.multi_asset(
+        name=queue.named("expand_events"),
         specs=[
-            table_spec(queue, "task_events", deps=[jobs.key]),
+            table_spec(queue, "task_events", deps=[jobs.key, INVENTORY]),
             table_spec(queue, "task_meta", deps=[jobs.key]),
-            table_spec(queue, "host_meta", deps=[jobs.key]),
+            table_spec(queue, "host_meta", deps=[jobs.key, INVENTORY]),
             table_spec(queue, "simulation_meta", deps=[jobs.key]),
         ],
         check_specs=check_specs(queue, "task_events"),
@@ -77,6 +79,7 @@ def day_assets(queue: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
         yield from run_step(context, queue, DayBuilder.expand)
 
     @dg.multi_asset(
+        name=queue.named("sum_usage"),
         specs=[table_spec(queue, "daily_usage", deps=[jobs.key])],
         check_specs=check_specs(queue, "daily_usage"),
         required_resource_keys={queue.resource_key},

@@ -22,9 +22,14 @@ _NIGHTLY = (Need.FAILED, Need.NEW_CODE, Need.OUTDATED)
 def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
     settings = queue.settings
 
-    @dg.sensor(job_name=DAY_JOB, minimum_interval_seconds=30, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(
+        name=queue.named("jobs_folder_sensor"),
+        job_name=queue.named(DAY_JOB),
+        minimum_interval_seconds=30,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
     def jobs_folder_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
-        """Starts a day when its file appears or changes, or when it is half-done; newest first."""
+        """Starts a day when its file appears or changes, its hosts change, or it is half-done; newest first."""
         try:
             found, busy = _survey_and_busy_days(context.instance, queue, patient=True)
         except (VovError, OSError) as error:
@@ -44,7 +49,7 @@ def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
             run_requests=[_request(queue, day, found.days[day]) for day in started],
             skip_reason=None if started else _why_idle(found, busy),
             cursor=cursor,
-            asset_events=_unrecorded(context.instance, found, busy, settings),
+            asset_events=_unrecorded(context.instance, found, busy, queue),
         )
 
     return jobs_folder_sensor
@@ -53,7 +58,8 @@ def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
 def nightly_schedule(queue: QueueScope) -> dg.ScheduleDefinition:
     @dg.schedule(
         "30 3 * * *",  # After the hours in which clocks change.
-        job_name=DAY_JOB,
+        name=queue.named("nightly_backfill"),
+        job_name=queue.named(DAY_JOB),
         execution_timezone=queue.settings.timezone,
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
@@ -71,20 +77,22 @@ def nightly_schedule(queue: QueueScope) -> dg.ScheduleDefinition:
 
 def _survey_and_busy_days(instance: dg.DagsterInstance, queue: QueueScope, patient: bool) -> tuple[Survey, set[date]]:
     fail_dead_runs(instance)
-    busy = busy_days(instance)  # Asked twice, as a run may end or begin during the survey.
-    return survey(queue.settings, queue.days.start.date(), patient, _SECONDS_TO_SURVEY), busy | busy_days(instance)
+    busy = busy_days(instance, queue)  # Asked twice, as a run may end or begin during the survey.
+    return survey(queue.settings, queue.days.start.date(), patient, _SECONDS_TO_SURVEY), busy | busy_days(
+        instance, queue
+    )
 
 
 def _unrecorded(
-    instance: dg.DagsterInstance, found: Survey, busy: set[date], settings: Settings
+    instance: dg.DagsterInstance, found: Survey, busy: set[date], queue: QueueScope
 ) -> list[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
     """Shows in the UI the current days that Dagster's database does not know, as after its loss."""
     tables = [table.asset for table in DAY_TABLES]
-    recorded = instance.get_materialized_partitions(dg.AssetKey(tables[-1]))
+    recorded = instance.get_materialized_partitions(queue.key(tables[-1]))
     days = [day for day, state in found.days.items() if not (state.need or day in busy or str(day) in recorded)]
     return [
-        dg.AssetMaterialization(name, "Found in the store.", partition=str(day))
-        for day in days[: settings.sensor_max_days]
+        dg.AssetMaterialization(queue.key(name), "Found in the store.", partition=str(day))
+        for day in days[: queue.settings.sensor_max_days]
         for name in (JOBS_FILE, *tables)
     ]
 

@@ -64,7 +64,7 @@ def for_day(day: date, results: Iterable[dg.AssetCheckResult]) -> list[dg.AssetC
 def check_day_job(queue: QueueScope) -> dg.JobDefinition:
     """This is an op job, since an asset job that selects only checks has no partitions."""
 
-    @dg.op(out={}, required_resource_keys={queue.resource_key})
+    @dg.op(name=queue.named("check_stored_day"), out={}, required_resource_keys={queue.resource_key})
     def check_stored_day(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
         with guarded(context, queue):
             day, keys = parse_day(context.partition_key), check_keys(queue).values()
@@ -72,7 +72,7 @@ def check_day_job(queue: QueueScope) -> dg.JobDefinition:
             yield from for_day(day, check_results(queue, findings, keys))
             raise_on_error(findings)
 
-    @dg.job(partitions_def=queue.days)
+    @dg.job(name=queue.named("check_day"), partitions_def=queue.days)
     def check_day() -> None:
         """Runs a day's checks again on what is stored. It writes nothing."""
         check_stored_day()

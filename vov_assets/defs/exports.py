@@ -32,21 +32,21 @@ class WorkloadConfig(ExportConfig):
 
 
 def export_jobs(queue: QueueScope) -> list[dg.JobDefinition]:
-    @dg.op(required_resource_keys={queue.resource_key})
+    @dg.op(name=queue.named("write_run"), required_resource_keys={queue.resource_key})
     def write_run(context: dg.OpExecutionContext, config: RunFolderConfig) -> None:
         name = "run-relative" if config.relative else "run"
         _export(context, queue, config, name, partial(convert, relative=config.relative))
 
-    @dg.op(required_resource_keys={queue.resource_key})
+    @dg.op(name=queue.named("write_workload"), required_resource_keys={queue.resource_key})
     def write_workload(context: dg.OpExecutionContext, config: WorkloadConfig) -> None:
         _export(context, queue, config, "workload", partial(export_workload, scales=config.scale))
 
-    @dg.job(name="export_run")
+    @dg.job(name=queue.named("export_run"))
     def run_job() -> None:
         """One OpenDC run folder for a range of days, with reruns joined across them, under the store's exports/."""
         write_run()
 
-    @dg.job(name="export_workload")
+    @dg.job(name=queue.named("export_workload"))
     def workload_job() -> None:
         """A workload, topology and experiment that replay a range of days, under the store's exports/."""
         write_workload()
@@ -65,6 +65,7 @@ def _export(
         store = Store(resource.store)
         if not (stored := stored_queue(store)).sources:
             raise DataError("the store has no days yet")
+        stored.name = resource.name
         out = store.folder / f"exports/{name}{'-anonymized' * config.anonymize}-{days.first}_{days.last}"
         pseudonyms = Pseudonyms.from_key() if config.anonymize else None
         written = write(stored, out, resource.settings, days, pseudonyms=pseudonyms)

@@ -37,6 +37,7 @@ class ParquetIOManager(dg.ConfigurableIOManager):
     """Publishes the tables of a store's days, keeps those of your own assets under assets/, and loads both."""
 
     store: str = Field(description="A folder or an s3:// URL")
+    key_prefix: list[str] = Field(default=[], description="That of the assets of the store's queue")
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         if obj is None:
@@ -65,7 +66,7 @@ class ParquetIOManager(dg.ConfigurableIOManager):
         return table.to_pandas(types_mapper=pd.ArrowDtype) if wants_frame else table
 
     def _day_table(self, key: dg.AssetKey) -> TableSpec | None:
-        return next((table.spec for table in DAY_TABLES if key == dg.AssetKey(table.asset)), None)
+        return next((table.spec for table in DAY_TABLES if key == dg.AssetKey([*self.key_prefix, table.asset])), None)
 
     def _root(self, key: dg.AssetKey) -> Folder:
         return open_folder(self.store if self._day_table(key) else "/".join([self.store, "assets", *key.path]))

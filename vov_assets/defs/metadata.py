@@ -7,6 +7,7 @@ import dagster as dg
 
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
+from vov_assets.tables.opendc import EVENTS_WITH_GPUS
 from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.text import markdown_table
 
@@ -26,6 +27,7 @@ def table_metadata(folder: Folder, path: str, counts: Mapping[str, Mapping[str, 
     """`counts` are rows by some key, each under its title."""
     with open_table(folder, path) as file:
         head, rows = file.head(_PREVIEW_ROWS), file.rows
+    has_gpus = head.column_names == EVENTS_WITH_GPUS.schema.names
     preview = markdown_table(head.column_names, (row.values() for row in head.to_pylist()))
     return {
         "dagster/partition_row_count": rows,
@@ -34,5 +36,7 @@ def table_metadata(folder: Folder, path: str, counts: Mapping[str, Mapping[str, 
             for title, by_key in counts.items()
             if by_key
         },
+        # The GPU columns come and go with the host list, which may change while the definitions stay loaded.
+        **({"dagster/column_schema": column_schema(EVENTS_WITH_GPUS)} if has_gpus else {}),
         "preview": dg.MetadataValue.md(preview),
     }

@@ -3,11 +3,14 @@
 import os
 import socket
 import time
+from contextlib import suppress
 from datetime import date
 
 import dagster as dg
 import psutil
 
+from vov_assets.defs.scope import DAY_JOB, QueueScope
+from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 PARTITION_TAG = "dagster/partition"
@@ -47,14 +50,13 @@ def _is_alive(pid: int, claimed_at: float) -> bool:
         return not isinstance(error, psutil.NoSuchProcess)
 
 
-def busy_days(instance: dg.DagsterInstance) -> set[date]:
-    """Returns the days with a run that is queued or under way."""
-    days = set()
+def busy_days(instance: dg.DagsterInstance, queue: QueueScope) -> set[date]:
+    """Returns the queue's days that have a run which is queued or under way."""
+    keys, days = {queue.key(table.asset) for table in DAY_TABLES}, set()
     for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
-        try:
-            days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
-        except ValueError:
-            continue
+        if run.job_name == queue.named(DAY_JOB) or keys & set(run.asset_selection or ()):
+            with suppress(ValueError):
+                days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
     return days
 
 

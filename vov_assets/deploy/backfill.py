@@ -8,55 +8,41 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
-from datetime import date
 from queue import SimpleQueue
 from threading import Thread
 
 import dagster as dg
 
 from vov_assets.config.settings import Settings
-from vov_assets.defs.partitions import daily_partitions
+from vov_assets.daily.plan import Order
+from vov_assets.defs.report import REPORT_JOB
 from vov_assets.defs.runs import fail_dead_runs, process_tag
-from vov_assets.defs.scope import DAY_JOB, QueueScope
+from vov_assets.defs.scope import DAY_JOB, queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
 
 
 @dataclass(frozen=True)
 class Outcome:
-    day: date
+    order: Order
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Order:
-    """A day to materialize: only these assets, or all of them."""
-
-    day: date
-    assets: tuple[str, ...] | None
-    force: bool
-
-
 class _Runner:
     def __init__(self, settings: Settings) -> None:
-        self._job = build_definitions(QueueScope(settings, daily_partitions(settings))).resolve_job_def(DAY_JOB)
+        queues = queue_scopes(settings)
+        self._queues = {queue.name: queue for queue in queues}
+        self._definitions = build_definitions(settings, queues)
         self._instance = dg.DagsterInstance.get()
 
     def run(self, order: Order) -> Outcome:
-        run_id = str(uuid.uuid4())
-        result = self._job.execute_in_process(
-            {
-                "ops": {"parse_jobs_file": {"config": {"force": True}}} if order.force else {},
-                "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-            },
-            self._instance,
+        queue = self._queues[order.queue]
+        result = self.execute(
+            queue.named(DAY_JOB),
+            {queue.named("parse_jobs_file"): {"config": {"force": True}}} if order.force else {},
             str(order.day),
-            asset_selection=[dg.AssetKey(asset) for asset in order.assets] if order.assets else None,
-            raise_on_error=False,
-            run_id=run_id,
-            # The daemon could not retry it, as it belongs to no code location.
-            tags={"dagster/max_retries": "0", **process_tag(run_id)},
+            [queue.key(asset) for asset in order.assets] if order.assets else None,
         )
         warnings = [
             str(problem.value)
@@ -64,7 +50,22 @@ class _Runner:
             if check.severity == dg.AssetCheckSeverity.WARN
             for problem in check.metadata.values()
         ]
-        return Outcome(order.day, None if result.success else _reason(result), warnings)
+        return Outcome(order, None if result.success else _reason(result), warnings)
+
+    def execute(
+        self, job: str, ops: dict[str, object], day: str | None = None, assets: list[dg.AssetKey] | None = None
+    ) -> dg.ExecuteInProcessResult:
+        run_id = str(uuid.uuid4())
+        return self._definitions.resolve_job_def(job).execute_in_process(
+            {"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            self._instance,
+            day,
+            asset_selection=assets,
+            raise_on_error=False,
+            run_id=run_id,
+            # The daemon could not retry it, as it belongs to no code location.
+            tags={"dagster/max_retries": "0", **process_tag(run_id)},
+        )
 
 
 def _reason(result: dg.ExecuteInProcessResult) -> str:
@@ -75,6 +76,13 @@ def _reason(result: dg.ExecuteInProcessResult) -> str:
         if error := failure.error and (failure.error.cause or failure.error):
             return error.message.strip()
     return f"see run {result.run_id} in the UI"
+
+
+def refresh_report(settings: Settings) -> str | None:
+    """Materializes the farm report. Returns the reason if that fails."""
+    prepare_instance(settings)
+    result = _Runner(settings).execute(REPORT_JOB, {})
+    return None if result.success else _reason(result)
 
 
 def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[Outcome]:
@@ -93,7 +101,7 @@ def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) 
             worker = _new_worker()
             with dg.DagsterInstance.get() as instance:
                 fail_dead_runs(instance)
-            return Outcome(order.day, "its process was killed, perhaps for lack of memory")
+            return Outcome(order, "its process was killed, perhaps for lack of memory")
         finally:
             idle.put(worker)
 

@@ -10,7 +10,7 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import suppress
 
-from vov_assets.config.places import jobs_folder, store_location
+from vov_assets.config.places import jobs_folder, queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.defs.scope import DAYS_GROUP
 from vov_assets.deploy.instance import prepare_instance
@@ -38,7 +38,8 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
         while dagster.poll() is None and not stopped:
             if not announced and (announced := _is_listening(port)):
                 url = f"http://{_LOOPBACK}:{port}"
-                announce(f"Dagster is at {url}, writing to {store_location(settings)}. Ctrl-C stops it.")
+                stores = " and ".join(map(store_location, queue_settings(settings).values()))
+                announce(f"Dagster is at {url}, writing to {stores}. Ctrl-C stops it.")
                 if sys.stdout.isatty() and (sys.platform == "darwin" or "DISPLAY" in os.environ):
                     webbrowser.open(f"{url}/locations/{_LOCATION}/asset-groups/{DAYS_GROUP}")
             time.sleep(0.2)
@@ -59,9 +60,10 @@ def work(settings: Settings, slots: int) -> None:
 
 def _check_places(settings: Settings) -> None:
     """Wrong settings are told at once. A store that is only down is waited for."""
-    jobs_folder(settings, must_exist=True)
-    with suppress(UnreachableError):
-        Store(store_location(settings)).days()
+    for queue in queue_settings(settings).values():
+        jobs_folder(queue, must_exist=True)
+        with suppress(UnreachableError):
+            Store(store_location(queue)).days()
 
 
 def _is_listening(port: int) -> bool:

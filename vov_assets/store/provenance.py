@@ -12,6 +12,8 @@ from vov_assets.utils.errors import DataError
 FOOTER_KEY = "vov_assets"
 FORMAT = 1
 
+Span = tuple[int, int]
+
 
 class NewerFormatError(DataError):
     """The file must be neither trusted nor replaced by this release."""
@@ -46,15 +48,17 @@ class Provenance(_Footer):
     """The writer sets it from the table's declaration."""
     jobs_code_version: str = "1"
     """The code version of the jobs table that this one was derived from."""
+    ran: Span | None = None
+    """The first start and the last end of the jobs, in epoch seconds, if the hosts of that time shaped the table."""
 
     @classmethod
     def of(cls, files: list[FileRead], reading: Reading | None = None) -> "Provenance":
         content = digest([(file.fingerprint, file.data_lines) for file in files])
         return cls(content=content, files=files, reading=reading)
 
-    def derived(self, settings: dict[str, Any]) -> "Provenance":
+    def derived(self, settings: dict[str, Any], ran: Span | None = None) -> "Provenance":
         """Returns the provenance of a table that is computed from these jobs."""
-        return Provenance(content=self.content, settings=settings, jobs_code_version=self.code_version)
+        return Provenance(content=self.content, settings=settings, jobs_code_version=self.code_version, ran=ran)
 
     def footer(self, code_version: str) -> dict[str, str]:
         files = [vars(file) for file in self.files]  # A dataclass would be dumped without its unknown keys.

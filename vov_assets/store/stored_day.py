@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from vov_assets.accelerator.files import joint_fingerprint
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.store.provenance import Provenance, Reading
+from vov_assets.store.provenance import Provenance, Reading, Span
 from vov_assets.tables.jobs import JOBS
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.errors import DataError
@@ -45,6 +45,7 @@ class StoredDay:
     reading: Reading | None
     settings: dict[str, Any] | None
     """The settings that shaped its tables."""
+    ran: Span | None
     failure: Failure | None
 
     @classmethod
@@ -71,7 +72,8 @@ class StoredDay:
             conflict=damage or find_conflict(footers),
             fingerprint=joint_fingerprint(file.fingerprint for file in jobs.files) if jobs and jobs.files else None,
             reading=jobs.reading if jobs else None,
-            settings=settings or None,
+            settings={"host_list": None} | settings if settings else None,
+            ran=next((footer.ran for footer in footers.values() if footer.ran), None),
             failure=failure,
         )
 

@@ -39,6 +39,7 @@ EVENTS_WITH_GPUS = TableSpec(
         Column("failure_delay", _INT64, "Run time of the failed attempts so far, ms", False, "PLAIN"),
         Column("checkpoint_delay", _INT64, "Always 0 ms: not recorded", False, "PLAIN"),
     ),
+    code_version="2",
 )
 EVENTS = EVENTS_WITH_GPUS.without("gpu_")
 
@@ -69,7 +70,7 @@ TASK_META = TableSpec(
 
 HOST_META = TableSpec(
     "meta/host.parquet",
-    "One row per host that ran a job or is in the host list.",
+    "One row per host that ran a job or was in the host list while these jobs ran.",
     (
         Column("host_id", _INT32, "Hash of the name"),
         Column("host_name", _TEXT, "In lower case; the safe key across days"),
@@ -79,6 +80,7 @@ HOST_META = TableSpec(
         Column("mem_capacity", _INT64, "Memory, MiB"),
         Column("size_source", _TEXT, "host_list, or peak_seen, which is only a lower bound"),
     ),
+    code_version="2",
 )
 
 SIMULATION_META = TableSpec(

@@ -26,12 +26,15 @@ class DayTable:
         return digest([settings.get(name) for name in self.inputs])
 
 
+_HOSTS = ("core_mhz", "host_list")
+_GPUS = ("gpu_mhz", "gpu_columns")
+
 DAY_TABLES = [
     DayTable("jobs", JOBS, always_there=True),
     DayTable("rejected_lines", REJECTS, always_there=True),
-    DayTable("task_events", EVENTS, ("status_map", "interval", "core_mhz", "gpu_mhz", "host_list"), always_there=True),
+    DayTable("task_events", EVENTS, ("status_map", "interval", *_HOSTS, *_GPUS), always_there=True),
     DayTable("task_meta", TASK_META, ("status_map",), always_there=True),
-    DayTable("host_meta", HOST_META, ("core_mhz", "host_list"), always_there=True),
+    DayTable("host_meta", HOST_META, _HOSTS, always_there=True),
     DayTable("simulation_meta", SIMULATION_META, always_there=True),
     DayTable("daily_usage", DAILY_USAGE, ("status_map", "timezone"), always_there=True),
 ]

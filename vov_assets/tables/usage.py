@@ -18,7 +18,7 @@ MEASURES = (
     Column("measured_core_hours", _HOURS, "Core hours with a known CPU time; divide cpu_hours by it for efficiency"),
     Column("gpu_hours", _HOURS, "GPUs held, GPU hours"),
     Column("failed_core_hours", _HOURS, "Core hours of attempts that failed"),
-    Column("unused_ram_gb_hours", _HOURS, "Memory asked for beyond the peak used, GB hours"),
+    Column("unused_ram_gb_hours", _HOURS, "Memory asked for beyond the peak used, GB hours; null if unknown", True),
 )
 
 DAILY_USAGE = TableSpec(
@@ -30,4 +30,5 @@ DAILY_USAGE = TableSpec(
         *(column for name in DIMENSIONS for column in JOBS.columns if column.name == name),
         *MEASURES,
     ),
+    code_version="2",
 )

@@ -13,8 +13,7 @@ from unittest.mock import patch
 
 import dagster as dg
 
-from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.scope import QueueScope
+from vov_assets.defs.scope import queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
 from vov_assets_tests import servers
@@ -29,7 +28,7 @@ def _backfill(work, jobs, **variables):
     """Into an empty store, with an instance that exists already."""
     shutil.rmtree(work / "store", ignore_errors=True)
     places = {"VOV_JOBS_DIR": jobs, "VOV_STORE": work / "store", "DAGSTER_HOME": work / "dagster"}
-    return run([VOV, "backfill"], **places, **variables)
+    return run([VOV, "backfill", "--no-report"], **places, **variables)
 
 
 def backfill(work):
@@ -71,7 +70,7 @@ def sensor(work):
             shutil.copy(site.file(), site.file(day))
             shutil.copytree(site.folder(), site.folder(day))
         prepare_instance(site.settings)
-        defs, opened, seconds = build_definitions(QueueScope(site.settings, daily_partitions(site.settings))), [], []
+        defs, opened, seconds = build_definitions(site.settings, queue_scopes(site.settings)), [], []
         with dg.DagsterInstance.get() as instance:
             for day in days:
                 instance.report_runless_asset_event(dg.AssetMaterialization("daily_usage", partition=str(day)))

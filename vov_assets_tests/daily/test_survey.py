@@ -89,7 +89,7 @@ def test_a_day_with_one_wrong_table_is_half_done_and_is_repaired(built, path, ha
     [
         ("interval = 60", Need.OUTDATED),
         ("core_mhz = 3000", Need.OUTDATED),
-        ('host_list = "hosts.csv"', Need.OUTDATED),
+        ('host_list = "hosts.csv"', Need.HOSTS),
         ('status_map = { Idle = "PAUSED" }', Need.OUTDATED),
         ('timezone = "Asia/Tokyo"', Need.OUTDATED),
         ("interval = 300\ncore_mhz = 2500\nreport_days = 7", None),

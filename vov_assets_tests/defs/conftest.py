@@ -1,8 +1,7 @@
 import dagster as dg
 import pytest
 
-from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.scope import DAY_JOB, QueueScope
+from vov_assets.defs.scope import DAY_JOB, queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
 from vov_assets_tests.helpers import DAY
@@ -16,11 +15,13 @@ class Deployment:
 
     @property
     def queue(self):
-        return QueueScope(self.site.settings, daily_partitions(self.site.settings))
+        return queue_scopes(self.site.settings)[0]
 
     @property
     def defs(self):
-        return dg.Definitions.merge(build_definitions(self.queue), dg.Definitions(assets=self.added))
+        return dg.Definitions.merge(
+            build_definitions(self.site.settings, queue_scopes(self.site.settings)), dg.Definitions(assets=self.added)
+        )
 
     def run(self, day=DAY, job=DAY_JOB, **options):
         return self.defs.resolve_job_def(job).execute_in_process(
@@ -35,22 +36,21 @@ class Deployment:
         self.cursors[name] = tick.cursor
         return tick
 
-    def follow(self, tick):
+    def follow(self, tick, job=DAY_JOB):
         """Runs what a sensor or the schedule asked for."""
         return [
-            self.run(request.partition_key, request.job_name or DAY_JOB, asset_selection=request.asset_selection)
+            self.run(request.partition_key, job, asset_selection=request.asset_selection)
             for request in tick.run_requests or []
         ]
 
-    def night(self):
+    def night(self, name="nightly_backfill"):
         defs = self.defs
         context = dg.build_schedule_context(self.instance, repository_def=defs.get_repository_def())
-        return defs.resolve_schedule_def("nightly_backfill").evaluate_tick(context)
+        return defs.resolve_schedule_def(name).evaluate_tick(context)
 
-    def leave_run(self, day, status=dg.DagsterRunStatus.STARTED, **options):
+    def leave_run(self, day, status=dg.DagsterRunStatus.STARTED, job=DAY_JOB, **options):
         tags = {"dagster/partition": str(day)} | options.pop("tags", {})
-        job = self.defs.resolve_job_def(DAY_JOB)
-        return self.instance.create_run_for_job(job, status=status, tags=tags, **options)
+        return self.instance.create_run_for_job(self.defs.resolve_job_def(job), status=status, tags=tags, **options)
 
 
 @pytest.fixture

@@ -11,14 +11,18 @@ import dagster as dg
 import psutil
 import pytest
 
-from vov_assets_tests.helpers import COMMAND, DAY, HEADER, rows, snapshot, staged, vov, wait_for
+from vov_assets_tests.helpers import COMMAND, DAY, HEADER, job, rows, snapshot, staged, vov, wait_for
 
 DAYS = [DAY + timedelta(n) for n in range(4)]
 
 
-def start(*arguments, **options):
+def start(*arguments, report=False, **options):
     return subprocess.Popen(
-        [*COMMAND, "backfill", *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options
+        [*COMMAND, "backfill", *arguments, *([] if report else ["--no-report"])],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
     )
 
 
@@ -126,3 +130,37 @@ def test_two_runs_of_one_day_at_once_leave_a_whole_day(site):
     assert [process.returncode for process in rivals] == [0, 0], outputs
     assert "13 checks passed" in vov("check", site.store).stdout
     assert not list((site.store / "_staging").iterdir())
+
+
+def test_one_backfill_builds_every_queue_and_refreshes_the_report_once(site):
+    night = site.add_queue()
+    site.write(jobs=[job(1, USER="by_day")])
+    night.write(jobs=[job(1, USER="by_night")])
+    night.file(DAYS[1]).write_text(HEADER + "ruined\n")
+    output = backfill(status=1, report=True)
+    assert f"Materialized 1 day in {site.store};" in output
+    assert f"Materialized 1 day in {night.store};" in output
+    assert f"1 day failed: night {DAYS[1]}" in output
+    page = (site.store / "reports/farm_report.html").read_text()
+    assert "by_day" in page
+    assert "by_night" in page
+
+    assert "Refreshed" not in vov("backfill", "--queue", "main").stdout
+    assert vov("check").stdout.count("13 checks passed") == 2
+    assert "none of the queues: main, night" in vov("backfill", "--queue", "nite", status=2).stderr
+
+
+def test_a_queue_whose_folder_is_gone_stops_no_other(site):
+    night = site.add_queue()
+    night.write()
+    site.jobs.rmdir()
+    assert f"the jobs folder {site.jobs}" in vov("backfill", "--no-report", status=2).stderr
+    assert len(rows(night.folder() / "jobs.parquet")) == 3
+
+
+def test_a_broken_list_is_an_error_but_jobs_files_are_still_read(site):
+    (site.root / "hosts.csv").write_text("name,cores\nnode1,many")
+    site.configure('host_list = "hosts.csv"')
+    site.write()
+    assert "hosts.csv, line 2" in vov("backfill", status=2).stderr
+    assert set(snapshot(site.folder())) == {"jobs.parquet", "rejects.parquet", "daily_usage.parquet"}

@@ -1,0 +1,59 @@
+"""What shapes a day's tables beside its jobs: the settings, and the hosts in force while those jobs ran."""
+
+from bisect import bisect_right
+from contextlib import suppress
+from typing import Any
+
+from vov_assets.config.settings import Settings
+from vov_assets.inventory.farm import Inventory
+from vov_assets.inventory.hardware import Hardware
+from vov_assets.inventory.lists import load_inventory
+from vov_assets.store.provenance import Span
+from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.utils.days import ALL_DAYS, DayRange, day_at
+from vov_assets.utils.digest import digest
+
+
+def load_hosts(settings: Settings) -> Inventory:
+    """No table of a day needs the licence list, so a broken one holds none of them up."""
+    return load_inventory(settings.model_copy(update={"license_list": None}))
+
+
+def lists_stamp(settings: Settings) -> str:
+    """Returns a text that changes when a list or a price does. It opens no file."""
+    stamps: list[object] = [settings.prices, sorted(settings.queues)]
+    for path in filter(None, (settings.host_list, settings.license_list)):
+        stamps.append(path)
+        with suppress(OSError):
+            status = path.stat()
+            stamps += [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    return digest(stamps)
+
+
+def days_of(ran: Span | None, settings: Settings) -> DayRange:
+    return DayRange(day_at(ran[0], settings.zone), day_at(ran[1], settings.zone)) if ran else ALL_DAYS
+
+
+def hardware_inputs(hardware: Hardware) -> dict[str, Any]:
+    """Returns what a footer's settings record of the hosts."""
+    return {"host_list": hardware.fingerprint(), "gpu_columns": hardware.has_gpus}
+
+
+class CurrentInputs:
+    """Tells what the tables of a queue's days would be built from now."""
+
+    def __init__(self, settings: Settings, inventory: Inventory, queue: str) -> None:
+        self._settings, self._inventory, self._queue = settings, inventory, queue
+        self._changes = inventory.changes()
+        self._known: dict[tuple[int, ...], tuple[dict[str, Any], dict[str, str]]] = {}
+
+    def of(self, ran: Span | None) -> tuple[dict[str, Any], dict[str, str]]:
+        """Returns the hardware's inputs, and for each table's path the digest of all its own."""
+        days = days_of(ran, self._settings)
+        # Days between the same two changes of the list have the same hosts, which are slow to hash.
+        era = tuple(bisect_right(self._changes, day) for day in (days.first, days.last) if day)
+        if era not in self._known:
+            hardware = hardware_inputs(Hardware.in_force(self._inventory, self._settings, days, self._queue))
+            inputs = self._settings.table_settings | hardware
+            self._known[era] = hardware, {table.spec.path: table.digest_inputs(inputs) for table in DAY_TABLES}
+        return self._known[era]
