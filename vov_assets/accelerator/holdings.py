@@ -9,7 +9,7 @@ import pyarrow as pa
 from vov_assets.accelerator.resources import Resources, count_licenses, read_resources
 from vov_assets.accelerator.warnings import Warnings
 from vov_assets.tables.jobs import JOBS
-from vov_assets.utils.arrays import Array, encode, to_numpy
+from vov_assets.utils.arrays import Array, encode, factorize
 
 HOLDING_FIELDS = ("GRABBED", "RESOURCES", "LICENSES", "DPHOSTS")
 _SLOTS = re.compile(r"(?:(\d{1,4})\*)?([^\s,;:+*]+)(?:[*:](\d{1,4})(?![^\s,;:+]))?")
@@ -64,14 +64,11 @@ def _amount(name: str, granted: Encoded, requested: Encoded) -> Array:
 
 def _license_counts(granted: Encoded, requested: Encoded, used: Array, features: list[list[str]]) -> pa.Array:
     # Texts differ mostly in things other than licences, so group them by their licences first.
-    signature = np.zeros(len(used), np.int64)
+    kinds = []
     for codes, results in (granted, requested):
-        kinds: dict[object, int] = {}
-        kind = np.array([kinds.setdefault((result.licenses, result.mentioned), len(kinds)) for result in results])
-        signature = signature * len(kinds) + kind[codes]
-    mix = to_numpy(pa.array(signature * len(features) + used).dictionary_encode().indices)
-    examples = np.zeros(mix.max(initial=-1) + 1, np.int64)
-    examples[mix] = np.arange(len(mix))
+        numbers: dict[object, int] = {}
+        kinds.append(np.array([numbers.setdefault((r.licenses, r.mentioned), len(numbers)) for r in results])[codes])
+    mix, examples = factorize((kinds[0] * len(requested[1]) + kinds[1]) * len(features) + used)
     (grant, grants), (request, requests) = granted, requested
     counts = [count_licenses(grants[grant[row]], requests[request[row]], features[used[row]]) for row in examples]
     return _column("license_counts", counts, mix)

@@ -1,102 +1,68 @@
-"""The keys that figures are grouped and filtered by."""
+"""The keys that figures are grouped and filtered by, and filters as users write them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+from vov_assets.utils.days import DayRange, month_of, parse_day
+from vov_assets.utils.errors import SettingsError
 
-from vov_assets.analysis.where import Where
-from vov_assets.model.placement import PLACEMENT_COLUMNS, UNKNOWN_HOST, Placement
-from vov_assets.utils.arrays import Array, differs_from_previous, encode, to_numpy
-
-NONE = "(none)"
-REPORT_KEYS = ("user", "project", "class", "tool", "license")
-
-_COLUMNS = {
+CALENDAR_KEYS = ("hour", "day", "week", "month")
+TIME_KEYS = (*CALENDAR_KEYS, "weekday", "hour_of_week")
+COLUMNS_BY_KEY: Mapping[str, tuple[str, ...]] = {
     "user": ("user_name",),
     "project": ("project",),
     "group": ("fairshare_group",),
     "class": ("job_class",),
     "tool": ("tool",),
-    "host": PLACEMENT_COLUMNS,
+    "host": ("exec_host", "dp_hosts"),
     "license": ("license_counts",),
     "status": ("status",),
     "size": ("cores",),
     "queue": (),
 }
-_ANY_CASE = ("host", "status")
+KEYS = (*TIME_KEYS, *COLUMNS_BY_KEY)
+NONE = "(none)"
+
+Where = Mapping[str, Sequence[str]]
+"""A job must match every key, in any of that key's values."""
+
+_RANGE_KEYS = {"day": "2026-03-15", "week": "2026-W11", "month": "2026-03"}
 
 
 def columns_for(keys: Iterable[str]) -> list[str]:
     """The columns of the jobs table that these keys are read from."""
-    return list(dict.fromkeys(column for key in keys for column in _COLUMNS.get(key, ())))
+    return list(dict.fromkeys(column for key in keys for column in COLUMNS_BY_KEY.get(key, ())))
 
 
-def labels(runs: pa.Table, key: str) -> tuple[Array, list[str]]:
-    """A code for each row of a `select` result, and the labels that the codes stand for."""
-    codes, values = encode(runs[key if key in runs.column_names else _COLUMNS[key][0]])
-    return codes, [NONE if value is None else str(value) for value in values]
+def parse_key(text: str) -> str:
+    return text.strip().lower().replace("-", "_").replace("licence", "license")
 
 
-def select(runs: pa.Table, key: str | None, where: Where) -> pa.Table:
-    """The runs that match, with a row for each host or licence of a job where those matter."""
-    runs = runs.append_column("size", runs["cores"])
-    for name in where.keys() - {"host", "license"}:
-        runs = _matching(runs, name, where[name])
-    if "license" in (key, *where):
-        runs = _matching(_by_license(runs), "license", where.get("license"))
-        runs = runs if key == "license" else _one_row_per_job(runs)
-    if "host" in (key, *where):
-        runs = _matching(_by_host(runs), "host", where.get("host"))
-        counted = differs_from_previous(to_numpy(runs["job"]))
-        runs = runs.append_column("counted", pa.array(counted))
-    return runs
+def parse_where(filters: Iterable[str], days: DayRange) -> tuple[Where, DayRange]:
+    """Read `KEY=VALUE` filters. A day, a week or a month narrows the range instead."""
+    where: dict[str, list[str]] = {}
+    known = (*_RANGE_KEYS, *COLUMNS_BY_KEY)
+    for text in filters:
+        key, equals, value = text.partition("=")
+        if not equals or parse_key(key) not in known:
+            raise SettingsError(f"--where {text!r} is not KEY=VALUE with one of the keys {', '.join(known)}")
+        where.setdefault(parse_key(key), []).append(value)
+    for key in where.keys() & _RANGE_KEYS.keys():
+        value, *others = where.pop(key)
+        if others:
+            raise SettingsError(f"--where takes one {key}: use --from and --to for more")
+        try:
+            first, last = _days_named(key, value)
+        except ValueError:
+            raise SettingsError(f"--where {key}={value} is not like {key}={_RANGE_KEYS[key]}") from None
+        days = DayRange(max(first, days.first or date.min), min(last, days.last or date.max))
+    return where, days
 
 
-def _matching(runs: pa.Table, key: str, values: Sequence[str] | None) -> pa.Table:
-    if values is None:
-        return runs
-    fold = str.lower if key in _ANY_CASE else str
-    codes, found = labels(runs, key)
-    wanted = set(map(fold, values))
-    return runs.filter(np.array([fold(label) in wanted for label in found])[codes])
-
-
-def _by_license(runs: pa.Table) -> pa.Table:
-    """A job with no licence keeps one row, with no tokens."""
-    held = runs["license_counts"].combine_chunks().cast(pa.list_(pa.struct({"key": pa.string(), "value": pa.int32()})))
-    entries, features = pc.list_flatten(held), to_numpy(pc.list_value_length(held), null=0)
-    job = np.repeat(np.arange(len(runs)), np.maximum(features, 1))
-    entry = pa.array(np.cumsum(features[job] > 0) - 1, mask=features[job] == 0)
-    return (
-        runs.drop_columns("license_counts")
-        .take(job)
-        .append_column("job", pa.array(job))
-        .append_column("license", entries.field("key").take(entry))
-        .append_column("tokens", entries.field("value").take(entry).fill_null(0))
-    )
-
-
-def _one_row_per_job(runs: pa.Table) -> pa.Table:
-    job = to_numpy(runs["job"])
-    first = differs_from_previous(job)
-    tokens = np.bincount(np.cumsum(first) - 1, to_numpy(runs["tokens"])).astype(np.int64)
-    return runs.drop_columns(["tokens", "license"]).filter(first).append_column("tokens", pa.array(tokens))
-
-
-def _by_host(runs: pa.Table) -> pa.Table:
-    """A job's main host comes first. One that never started keeps one row, with no host."""
-    placement = Placement.from_jobs(runs, np.ones(len(runs), bool))
-    job, host, (cores, gpus) = placement.by_host(to_numpy(runs["cores"]), to_numpy(runs["gpus"]))
-    started = to_numpy(runs["started"])[job]
-    names = pa.array([None if name == UNKNOWN_HOST else name for name in placement.names], pa.string())
-    columns = {
-        "job": job,
-        "host": names.dictionary_encode().take(pa.array(host, mask=~started)),
-        "share": cores / to_numpy(runs["cores"])[job],
-        "cores": cores,
-        "gpus": gpus,
-    }
-    rows = runs.drop_columns(PLACEMENT_COLUMNS).take(job)
-    return pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
+def _days_named(key: str, value: str) -> tuple[date, date]:
+    if key == "month":
+        return month_of(parse_day(f"{value.replace('.', '-')}-01"))
+    if key == "week":
+        monday = date.fromisoformat(f"{value.upper()}-1")
+        return monday, monday + timedelta(6)
+    return parse_day(value), parse_day(value)

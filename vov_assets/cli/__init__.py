@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from vov_assets.cli import checking, exports, reporting, running
+from vov_assets.cli import answering, checking, demo, drafting, exports, reporting, running, simulating
 from vov_assets.utils.errors import VovError, explain
 
 
@@ -25,13 +25,17 @@ class _Commands(click.Group):
 @click.group(
     cls=_Commands,
     commands=[
+        reporting.report,
+        answering.jobs,
+        answering.advise,
+        simulating.simulate,
         running.ui,
         running.backfill,
         running.worker,
-        running.demo,
+        demo.demo,
+        drafting.draft,
         exports.convert,
         exports.workload,
-        reporting.report,
         checking.check,
         checking.status,
     ],
@@ -39,7 +43,7 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="vov-assets")
 def main() -> None:
-    """Turn Altair Accelerator's jobs files into checked OpenDC Parquet and usage reports.
+    """Turn Altair Accelerator's jobs files into checked OpenDC Parquet, and into answers about the farm.
 
     \b
     VOV_JOBS_DIR   the server's jobs folder, which is only ever read

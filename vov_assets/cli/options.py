@@ -59,3 +59,10 @@ def pseudonyms(command: Command) -> Command:
         command(pseudonyms=Pseudonyms.from_key(key_file) if anonymize else None, **options)
 
     return with_pseudonyms
+
+
+def factors(text: str) -> list[float]:
+    try:
+        return [float(factor) for factor in text.split(",")]
+    except ValueError:
+        raise ValueError(f"{text!r} is not a list of factors such as 0.8,1,1.2") from None

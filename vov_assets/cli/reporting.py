@@ -1,61 +1,65 @@
-"""The commands that only read, and tell what they find."""
+"""The command that shows where the farm's cores, memory, licences and money went."""
 
 from pathlib import Path
 
 import click
 
-from vov_assets.analysis.where import KEYS, parse_where
+from vov_assets.analysis.keys import KEYS, columns_for, parse_key
 from vov_assets.cli import options
-from vov_assets.cli.output import progress, refuse_jobs_folder, warn
-from vov_assets.config.settings import Settings
-from vov_assets.utils.days import DayRange
+from vov_assets.cli.output import warn, write_file
+from vov_assets.cli.reading import Reading, reads_history
+
+
+def _names(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
+
+
+def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    return [click.Choice(KEYS).convert(name, option, context) for name in _names(context, option, texts)]
 
 
 @click.command()
-@options.sources
-@click.option("--by", type=click.Choice(KEYS), metavar="KEY", help=f"A row for each {', '.join(KEYS)}.")
-@click.option("--where", "filters", multiple=True, metavar="KEY=VALUE", help="Only such jobs; may be repeated.")
-@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
-@click.option("--html", type=options.FILE, help="Write a self-contained page with charts.")
-@options.days
-@options.settings
+@click.option("--by", multiple=True, callback=_keys, metavar="KEY", help=f"May be repeated: {', '.join(KEYS)}.")
+@click.option("--compare", is_flag=True, help="Add the change against the period before.")
+@click.option("--columns", multiple=True, callback=_names, metavar="A,B", help="Only these figures, or `all`.")
+@click.option("--sort", type=parse_key, metavar="COLUMN", help="The largest first.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first rows.")
+@click.option("--html", type=options.FILE, help="Write the farm's page, one file with findings and charts.")
+@reads_history
 def report(
-    sources: tuple[str, ...],
-    by: str | None,
-    filters: tuple[str, ...],
-    style: str,
+    by: list[str],
+    compare: bool,
+    columns: list[str],
+    sort: str | None,
+    top: int | None,
     html: Path | None,
-    days: DayRange,
-    settings: Settings,
+    reading: Reading,
 ) -> None:
-    """Show where the farm's cores, memory and licences went.
+    """Show what the farm cost, how it was used and why jobs waited.
 
-    SRC is jobs files, folders of them, or stores, one for each queue. --from and --to are calendar days: later files
-    are read for the jobs that ran in them. With neither --by nor --html, the rows are days.
+    SRC is jobs files, folders of them, or stores, one for each queue; with none, the queues of the settings. --from and
+    --to are calendar days: later files are read for the jobs that ran in them. By default the rows are days.
     """
-    from vov_assets.analysis.figures import LICENSE_CAVEAT, figures
-    from vov_assets.analysis.keys import REPORT_KEYS, columns_for
-    from vov_assets.history.loading import load_history
-    from vov_assets.history.sources import find_queues, with_stored_settings
-    from vov_assets.report import formats
+    from vov_assets.report.usage import Question, answer
 
-    by = by or (None if html else "day")
-    where, days = parse_where(filters, days)
+    reading.refuse_overwriting(html)
+    keys = by or ([] if compare else ["day"])
+    wants_table = bool(by or compare or columns or reading.workbook or not html)
+    needed = columns_for(keys)
     if html:
-        refuse_jobs_folder(html, sources, settings)
-    queues = find_queues(sources)
-    settings = with_stored_settings(settings, queues, warn)
-    columns = columns_for([*where, *([by] if by else []), *(REPORT_KEYS if html else [])])
-    with progress("Reading", "B", sum(queue.file_bytes(DayRange(days.first)) for queue in queues)) as on_bytes:
-        history = load_history(queues, days, columns, settings, on_bytes)
-    warn(history.warnings)
-    if by:
-        write = {"table": formats.as_table, "csv": formats.as_csv, "json": formats.as_json}[style]
-        click.echo(write(figures(history, by, settings, where)))
-    warn(history.notes + ([LICENSE_CAVEAT] if "license" in (by, *where) else []), "Note")
-    if html:
-        from vov_assets.report.content import build_report
+        from vov_assets.report.farm_figures import COLUMNS
+        from vov_assets.report.farm_page import farm_page
 
-        html.parent.mkdir(parents=True, exist_ok=True)
-        html.write_text(build_report(history, settings, where).html(), "utf-8")
-        click.echo(f"Wrote the report for {history.first} to {history.last} to {html}", err=bool(by))
+        needed += COLUMNS
+    with reading.history(needed) as history:
+        question = Question(keys, reading.where, columns, sort, top, compare)
+        table = answer(history, question, reading.for_terminal) if wants_table else None
+        page = farm_page(history, reading.where) if html else None
+    if table:
+        warn(table.warnings)
+        reading.show(table.frame, lambda: table.table, [f"The days are {history.days}.", *table.warnings, *table.notes])
+        warn(table.notes, "Note")
+    if page and html:
+        warn([] if table else page.notes, "Note")
+        write_file(html, page.html().encode())
+        click.echo(f"Wrote the report for {history.days} to {html}", err=wants_table)

@@ -19,15 +19,19 @@ _PATHS = ("jobs_dir", "store", "host_list", "license_list", "config")
 _SECTIONS: dict[str, type[BaseModel]] = {"limits": Limits, "prices": Prices, "queues": QueuePlaces}
 
 
+def read_settings_file(path: Path) -> dict[str, Any]:
+    """Its paths count from its folder."""
+    try:
+        return _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise SettingsError(f"cannot read the settings file {path} (VOV_CONFIG or --config): {cause}") from None
+
+
 class _SettingsFile(InitSettingsSource):
     def __call__(self) -> dict[str, Any]:
-        if not (name := self.current_state.get("config")):
-            return {}
-        try:
-            return _anchored(tomllib.loads(Path(name).read_text("utf-8-sig")), Path(name).absolute().parent)
-        except (OSError, ValueError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            raise SettingsError(f"cannot read the settings file {name} (VOV_CONFIG or --config): {cause}") from None
+        name = self.current_state.get("config")
+        return read_settings_file(Path(name)) if name else {}
 
 
 class _Given(BaseSettings):

@@ -122,6 +122,10 @@ class Settings(_Section):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    @property
+    def list_paths(self) -> list[Path]:
+        return [path for path in (self.host_list, self.license_list) if path]
+
     def today(self) -> date:
         return datetime.now(self.zone).date()
 

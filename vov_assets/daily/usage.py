@@ -1,17 +1,17 @@
 """The additive usage of one day's jobs, by the calendar days on which they ran."""
 
-from datetime import datetime
-
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.analysis.pieces import Pieces, calendar, measures
+from vov_assets.analysis.periods import Periods
+from vov_assets.analysis.pieces import Pieces, measures
 from vov_assets.config.settings import Settings
-from vov_assets.model.runs import AMOUNT_COLUMNS, SOURCE_COLUMNS, runs_of, settle_waits
+from vov_assets.model.attempt_table import SOURCE_COLUMNS, attempt_table, link_reruns
 from vov_assets.tables.usage import DAILY_USAGE, DIMENSIONS, MEASURES
 from vov_assets.utils.arrays import to_numpy
+from vov_assets.utils.days import day_at, each_day
 
-DAILY_COLUMNS = (*SOURCE_COLUMNS, *AMOUNT_COLUMNS, *DIMENSIONS)
+DAILY_COLUMNS = (*SOURCE_COLUMNS, *DIMENSIONS)
 _KEYS = ["calendar_day", *DIMENSIONS]
 _SUMMED = [column.name for column in MEASURES]
 _ROWS_AT_ONCE = 250_000
@@ -20,18 +20,20 @@ _ROWS_AT_ONCE = 250_000
 def daily_usage(jobs: pa.Table, settings: Settings) -> pa.Table:
     if not len(jobs):
         return DAILY_USAGE.schema.empty_table()
-    runs = settle_waits(runs_of(jobs, (*AMOUNT_COLUMNS, *DIMENSIONS), settings.status_map))
-    start, end = to_numpy(runs["start"]), to_numpy(runs["end"])
-    first, last = (datetime.fromtimestamp(int(time), settings.zone).date() for time in (start.min(), end.max()))
-    days, edges = calendar("day", first, last, settings.zone)
+    attempts = attempt_table(jobs, settings.status_map, DIMENSIONS)
+    attempts, _ = link_reruns(attempts, to_numpy(attempts["job_id"]))
+    start, end = to_numpy(attempts["start"]), to_numpy(attempts["end"])
+    first, last = day_at(int(start.min()), settings.zone), day_at(int(end.max()), settings.zone)
+    days, edges = np.array(each_day(first, last), "datetime64[D]"), Periods(first, last, settings.zone).edges
     parts = []
-    for offset in range(0, len(runs), _ROWS_AT_ONCE):
+    for offset in range(0, len(attempts), _ROWS_AT_ONCE):
         rows = slice(offset, offset + _ROWS_AT_ONCE)
-        part, pieces = runs[rows].combine_chunks(), Pieces.cut(start[rows], end[rows], edges)
+        part, pieces = attempts[rows].combine_chunks(), Pieces.cut(start[rows], end[rows], edges)
         figures = measures(part, pieces)
-        keys = {name: part[name].take(pieces.row) for name in DIMENSIONS}
-        calendar_day = np.array(days, "datetime64[D]")[pieces.period]
-        parts.append(_sum(pa.table({"calendar_day": calendar_day, **keys, **{n: figures[n] for n in _SUMMED}})))
+        figures["wait_seconds"] = (start[rows] - to_numpy(part["wait_from"]))[pieces.row] * figures["started_jobs"]
+        figures["unused_ram_gb_hours"] = pa.array(figures["unused_ram_gb_hours"], mask=~figures["sized_pieces"])
+        keys = {"calendar_day": days[pieces.period]} | {name: part[name].take(pieces.row) for name in DIMENSIONS}
+        parts.append(_sum(pa.table(keys | {name: figures[name] for name in _SUMMED})))
     return _sum(pa.concat_tables(parts)).sort_by([(key, "ascending") for key in _KEYS])
 
 

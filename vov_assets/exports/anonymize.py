@@ -1,9 +1,10 @@
-"""Replaces names with pseudonyms from a keyed hash, and drops the text that could give them away."""
+"""Keeps only what is known to be safe: names become pseudonyms from a keyed hash, and all other text is left out."""
 
 import hashlib
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,14 +12,21 @@ import pyarrow.compute as pc
 
 from vov_assets.accelerator.files import day_of
 from vov_assets.accelerator.reader import Chunk, FileRead
-from vov_assets.inventory.farm import Inventory
+from vov_assets.config.settings import Settings
+from vov_assets.inventory.farm import Host, HostNames, Inventory
 from vov_assets.utils.arrays import encode
 from vov_assets.utils.errors import SettingsError
 
 KEY_VARIABLE = "VOV_ANONYMIZE_KEY"
 KEY_FILE_VARIABLE = "VOV_ANONYMIZE_KEY_FILE"
 
-_KINDS = {
+_SAFE_COLUMNS = {
+    *("job_id", "line", "reason", "distributed", "scheduling_priority", "execution_priority", "exit_code"),
+    *("submit_time", "start_time", "end_time", "queue_seconds", "wait_from", "start", "end"),
+    *("cores", "gpus", "requested_ram_mb", "max_ram_mb", "cpu_seconds"),
+}
+_SAFE_STATUSES = {"done", "valid", "failed", "withdrawn", "suspended", "preempted", "idle", "invalid", "killed"}
+_KINDS_OF_NAME = {
     "user_name": "user",
     "fairshare_group": "group",
     "os_group": "group",
@@ -31,14 +39,16 @@ _KINDS = {
     "submit_host": "host",
     "exec_host": "host",
     "dp_hosts": "host",
+    "status": "status",
     "file": "file",
 }
-_DROPPED = ("directory", "environment", "resources", "grabbed", "extra", "text")
 
 
+@dataclass(frozen=True)
 class Pseudonyms:
-    def __init__(self, key: bytes) -> None:
-        self._key = hashlib.blake2b(key).digest()
+    key: bytes
+    listed_hosts: frozenset[str] = frozenset()
+    """A host's short and full names must get one pseudonym."""
 
     @classmethod
     def from_key(cls, key_file: Path | None = None) -> "Pseudonyms":
@@ -51,36 +61,51 @@ class Pseudonyms:
             raise SettingsError(f"cannot read the key file {key_file}: {error.strerror}") from None
         if not key:
             raise SettingsError(
-                f"anonymizing needs a secret key: set {KEY_VARIABLE}, or name a file that holds one with "
-                f"--key-file or {KEY_FILE_VARIABLE}"
+                f"anonymizing needs a secret key: set {KEY_VARIABLE}, or {KEY_FILE_VARIABLE} to a file that holds one"
             )
-        return cls(key)
+        return cls(hashlib.blake2b(key).digest())
+
+    def __repr__(self) -> str:
+        return "Pseudonyms(...)"
+
+    def for_farm(self, inventory: Inventory) -> "Pseudonyms":
+        return replace(self, listed_hosts=inventory.host_names)
 
     def name(self, kind: str, name: str) -> str:
-        if kind == "file" and day_of(name):
+        if (kind == "file" and day_of(name)) or (kind == "status" and name.lower() in _SAFE_STATUSES):
             return name
-        text = (name.lower() if kind == "host" else name).encode()
-        return f"{kind}-{hashlib.blake2b(text, key=self._key, person=kind.encode(), digest_size=8).hexdigest()}"
+        text = self._hosts.resolve(name) if kind == "host" else name.lower() if kind == "status" else name
+        return f"{kind}-{hashlib.blake2b(text.encode(), key=self.key, person=kind.encode(), digest_size=8).hexdigest()}"
 
     def table(self, table: pa.Table) -> pa.Table:
-        """Any table whose columns are named as in the jobs and rejects tables."""
+        """A column that is neither safe nor a name becomes null."""
         for index, field in enumerate(table.schema):
-            if field.name in _DROPPED:
-                table = table.set_column(index, field, pa.nulls(len(table), field.type))
-            elif kind := _KINDS.get(field.name):
-                column = _map_texts(table[field.name].combine_chunks(), lambda name, k=kind: self.name(k, name))  # type: ignore[misc]
+            if kind := _KINDS_OF_NAME.get(field.name):
+                column = _map_texts(table[field.name].combine_chunks(), partial(self.name, kind))
                 table = table.set_column(index, field.with_type(column.type), column)
+            elif field.name not in _SAFE_COLUMNS:
+                table = table.set_column(index, field, pa.nulls(len(table), field.type))
         return table
 
     def chunk(self, chunk: Chunk) -> Chunk:
         return Chunk(*map(self.table, chunk))
 
     def file_read(self, read: FileRead) -> FileRead:
-        fingerprint = self.name("content", read.fingerprint)
-        return replace(read, name=self.name("file", read.name), fingerprint=fingerprint, warnings=[])
+        name, fingerprint = self.name("file", read.name), self.name("content", read.fingerprint)
+        return FileRead(name, fingerprint, read.data_lines, read.held_back, warnings=[])
+
+    def settings(self, settings: Settings) -> Settings:
+        """Only these can reach a footer."""
+        status_map = {self.name("status", status): state for status, state in settings.status_map.items()}
+        safe = settings.model_dump(include={"timezone", "interval", "core_mhz", "gpu_mhz", "limits"})
+        return Settings(**safe, status_map=status_map)
 
     def inventory(self, inventory: Inventory) -> Inventory:
-        return Inventory(tuple(replace(host, name=self.name("host", host.name)) for host in inventory.hosts))
+        return Inventory(tuple(Host(self.name("host", host.name), host.size, host.days) for host in inventory.hosts))
+
+    @cached_property
+    def _hosts(self) -> HostNames:
+        return HostNames(self.listed_hosts)
 
 
 def _map_texts(values: pa.Array, change: Callable[[str], str]) -> pa.Array:

@@ -1,14 +1,16 @@
 """Writes one run folder for any number of sources, in which attempts join across days."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vov_assets.accelerator.reader import Progress
 from vov_assets.config.settings import Settings
 from vov_assets.daily.build import stage_jobs, stage_run
 from vov_assets.daily.verify import verify_jobs
 from vov_assets.exports.anonymize import Pseudonyms
+from vov_assets.history.queues import BUILT_WITH_HOSTS, with_stored_settings
 from vov_assets.history.source_reader import SourceReader
 from vov_assets.history.sources import Queue, Source, refuse
+from vov_assets.inventory.farm import Inventory
 from vov_assets.inventory.lists import load_inventory
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
@@ -17,9 +19,9 @@ from vov_assets.store.staging import Staging, stage_export
 from vov_assets.tables.checks import Finding, raise_on_error
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import EVENTS, TASK_META
-from vov_assets.utils.days import ALL_DAYS, DayRange
+from vov_assets.utils.days import ALL_DAYS, DayRange, each_day
 from vov_assets.utils.errors import SettingsError
-from vov_assets.utils.text import count, some
+from vov_assets.utils.text import count, printable, some
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,42 @@ def not_anonymized(staging: Staging) -> list[str]:
     return [f"{staging.target} also holds older tables, which may have real names: {some(left)}"] if left else []
 
 
+def exported_farm(queue: Queue, settings: Settings) -> tuple[Settings, Inventory]:
+    """The settings under which to export a queue, and the inventory with only the hosts that serve it."""
+    inventory = load_inventory(settings)
+    name = queue.listed_as(inventory.queues)
+    hosts = tuple(replace(host, queues=frozenset()) for host in inventory.hosts if host.serves(name))
+    notes = [f"The host list has no host for the queue {printable(name)}."] if inventory.hosts and not hosts else []
+    if not inventory.hosts and any(facts.get("host_list") for facts in queue.stored_settings().values()):
+        notes.append(BUILT_WITH_HOSTS)
+    settings = with_stored_settings(settings, [queue], ["timezone", "status_map", "core_mhz", "gpu_mhz"])
+    return settings, Inventory(hosts, notes=(*inventory.notes, *notes))
+
+
+def publish_run(
+    staging: Staging,
+    settings: Settings,
+    inventory: Inventory,
+    relative: bool = False,
+    strict: bool = False,
+    on_rows: Progress = lambda _: None,
+) -> Written:
+    """Makes a run folder of the staged jobs. Nothing is published unless every check passes."""
+    findings: list[Finding] = verify_jobs(staging.folder, settings, strict)
+    raise_on_error(findings)
+    findings += stage_run(
+        staging, staging.folder, settings, inventory, None, relative, with_service=True, progress=on_rows
+    )
+    raise_on_error(findings)
+    counts = []
+    for spec, noun in ((JOBS, "job"), (REJECTS, "rejected line"), (TASK_META, "task"), (EVENTS, "task row")):
+        with open_table(staging.folder, spec.path) as file:
+            counts.append(count(file.rows, noun))
+    staging.publish()
+    problems = [problem for finding in findings for problem in finding.problems]
+    return Written(f"Wrote {', '.join(counts)} to {staging.target}", problems)
+
+
 def convert(
     queue: Queue,
     out: Folder,
@@ -53,33 +91,34 @@ def convert(
     on_bytes: Progress = lambda _: None,
     on_rows: Progress = lambda _: None,
 ) -> Written:
-    """Nothing is published unless every check passes."""
+    settings, inventory = exported_farm(queue, settings)
     refuse(queue.faults(days))
-    reader = SourceReader(settings, on_bytes)
-    chunks = reader.chunks(chosen_sources(queue, days))
-    inventory = load_inventory(settings)
+    reader, sources = SourceReader(settings, on_bytes), chosen_sources(queue, days)
+    chunks, warnings = reader.chunks(sources), [*inventory.notes, *_missing_days(sources, days)]
     if pseudonyms:
-        chunks, inventory = map(pseudonyms.chunk, chunks), pseudonyms.inventory(inventory)
+        pseudonyms = pseudonyms.for_farm(inventory)
+        chunks, settings, inventory = (
+            map(pseudonyms.chunk, chunks),
+            pseudonyms.settings(settings),
+            pseudonyms.inventory(inventory),
+        )
 
     def provenance() -> Provenance:
         return Provenance.of([pseudonyms.file_read(read) for read in reader.reads] if pseudonyms else reader.reads)
 
     with stage_export(out) as staging:
         stage_jobs(staging, chunks, provenance)
-        findings: list[Finding] = verify_jobs(staging.folder, settings, strict)
-        raise_on_error(findings)
-        findings += stage_run(
-            staging, staging.folder, settings, inventory, None, relative, with_service=True, progress=on_rows
-        )
-        raise_on_error(findings)
-        counts = []
-        for spec, noun in ((JOBS, "job"), (REJECTS, "rejected line"), (TASK_META, "task"), (EVENTS, "task row")):
-            with open_table(staging.folder, spec.path) as file:
-                counts.append(count(file.rows, noun))
-        staging.publish()
-    # Warnings quote the files, so an anonymized footer has none; the user still gets them.
-    withheld = [warning for read in reader.reads for warning in read.warnings] if pseudonyms else []
-    problems = [problem for finding in findings for problem in finding.problems]
-    return Written(
-        f"Wrote {', '.join(counts)} to {out}", withheld + problems + (not_anonymized(staging) if pseudonyms else [])
-    )
+        written = publish_run(staging, settings, inventory, relative, strict, on_rows)
+    warnings += reader.corrections.messages("a stored day")
+    if pseudonyms:
+        # Warnings quote the files, so an anonymized footer has none; the user still gets them.
+        warnings += [warning for read in reader.reads for warning in read.warnings] + not_anonymized(staging)
+    return Written(written.summary, warnings + written.warnings)
+
+
+def _missing_days(sources: list[Source], days: DayRange) -> list[str]:
+    present = {source.day for source in sources if source.day}
+    if len(present) < len(sources):
+        return []  # A file of another name may hold any days.
+    missing = [day for day in each_day(days.first or min(present), days.last or max(present)) if day not in present]
+    return [f"there is no jobs file or stored day for {some(missing, 30)}"] if missing else []

@@ -1,21 +1,25 @@
 """Writes a folder from which OpenDC replays a range of days."""
 
 import json
+import re
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from vov_assets.accelerator.reader import Progress
+from vov_assets.analysis.remarks import Remarks
+from vov_assets.analysis.scan import Scan, View
 from vov_assets.config.settings import Settings
 from vov_assets.exports.anonymize import Pseudonyms
-from vov_assets.exports.convert import Written, not_anonymized
-from vov_assets.history.loading import load_history
+from vov_assets.exports.convert import Written, exported_farm, not_anonymized
+from vov_assets.history.history import History, open_history
 from vov_assets.history.sources import Queue, refuse
 from vov_assets.inventory.hardware import Hardware
-from vov_assets.inventory.lists import load_inventory
-from vov_assets.opendc.workload import WORKLOAD_COLUMNS, build_workload
+from vov_assets.inventory.scaling import check_factors
+from vov_assets.opendc.workload import ATTEMPT_COLUMNS, JOB_COLUMNS, Workload, build_workload
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage_export
-from vov_assets.utils.arrays import to_numpy
 from vov_assets.utils.days import ALL_DAYS, DayRange
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, SettingsError
@@ -33,48 +37,86 @@ def export_workload(
     on_bytes: Progress = lambda _: None,
 ) -> Written:
     """The experiment has a topology for each of `scales`, or else the farm as it is."""
-    inventory = load_inventory(settings)
+    settings, inventory = exported_farm(queue, settings)
     if scales and not inventory.hosts:
-        raise SettingsError("--scale needs a host list (the setting host_list), since peaks understate a farm")
-    if not all(0 < scale <= 1000 for scale in scales):
-        raise SettingsError("--scale takes factors above 0 and up to 1000, such as 0.8,1,1.2")
+        raise SettingsError("scale needs a host list (the setting host_list), since peaks understate a farm")
+    check_factors(scales)
     refuse(queue.faults(days))
-    history = load_history([queue], days, WORKLOAD_COLUMNS, settings, on_bytes)
-    since, until = history.bounds
-    start, end, started = (to_numpy(history.runs[name]) for name in ("start", "end", "started"))
-    ran = (start < end) & (start < until) & (end > since)
-    instant = (start == end) & (end < until)
-    left_out = f"{(instant & ~started).sum():,} that never started and {(instant & started).sum():,} of no length"
-    if not ran.any():
-        raise DataError(f"no job ran from {history.first} to {history.last}; there are {left_out}")
-    runs = history.runs.filter(ran)
-    if pseudonyms:
-        runs, inventory = pseudonyms.table(runs), pseudonyms.inventory(inventory)
-    hardware = Hardware.in_force(inventory, settings, DayRange(history.first, history.last), None)
-    workload = build_workload(runs, hardware)
-
-    names = {scale: "topology.json" if scale == 1 else f"topology-{scale:g}.json" for scale in (*scales, 1)}
-    topologies = {name: workload.topology.scaled(scale) for scale, name in names.items()}
-    simulated = [names[scale] for scale in dict.fromkeys(scales or [1])]
-    experiment = {
-        "name": "replay",
-        "topologies": [{"pathToFile": name} for name in simulated],
-        "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
-    }
-    footer = Provenance(
-        content=digest([history.first, history.last, len(runs)]),
-        settings=settings.table_settings | {"host_list": hardware.fingerprint()},
+    history = open_history([queue], days, JOB_COLUMNS, settings, inventory, on_bytes)
+    scan = Scan(history)
+    scan.run([ran := _Ran(history), remarks := Remarks(scan)])
+    attempts, left_out = (
+        pa.concat_tables(ran.parts),
+        f"{ran.never_started:,} that never started and {ran.instant:,} of no length",
     )
+    if not len(attempts):
+        raise DataError(f"no job ran from {history.days}; there are {left_out}")
+    warnings = remarks.warnings() + remarks.notes()
+    if inventory.host_sizes(history.days) != inventory.host_sizes(last_day := DayRange(history.last, history.last)):
+        warnings.append(f"the hosts change within these days, and the topology is that of {history.last}")
+    if pseudonyms:
+        pseudonyms = pseudonyms.for_farm(inventory)
+        attempts, settings, inventory = (
+            pseudonyms.table(attempts),
+            pseudonyms.settings(settings),
+            pseudonyms.inventory(inventory),
+        )
+    hardware = Hardware.in_force(inventory, settings, last_day, None)
+    simulated = list(dict.fromkeys(scales or [1]))
+    workload = build_workload(attempts, hardware, simulated)
+
+    stated = settings.table_settings | {"host_list": hardware.fingerprint()}
+    footer = Provenance(content=digest([history.first, history.last, len(attempts)]), settings=stated)
+    documents = {_topology_file(scale): topology.as_json() for scale, topology in workload.topologies.items()}
     with stage_export(out) as staging:
         for spec, table in workload.tables.items():
             staging.write(spec, [table], footer)
-        for name, content in (
-            {n: t.as_json() for n, t in topologies.items()} | {"experiment.json": experiment}
-        ).items():
+        for name, content in (documents | {"experiment.json": _experiment(simulated, hardware.has_gpus)}).items():
             staging.write_text(name, json.dumps(content, indent=2) + "\n")
         staging.publish()
+    for name in out.names():
+        if re.fullmatch(r"topology-[\d.e-]+\.json", name) and name not in documents:
+            out.remove(name)
     tasks = count(len(next(iter(workload.tables.values()))), "task")
-    sizes = [f"{n}: {count(topologies[n].hosts, 'host')}, {count(topologies[n].cores, 'core')}" for n in simulated]
-    summary = f"Wrote {tasks} for {count(len(runs), 'attempt')} to {out}, leaving out {left_out}"
-    warnings = history.warnings + history.notes + workload.warnings + (not_anonymized(staging) if pseudonyms else [])
-    return Written("\n".join([summary, *sizes]), warnings)
+    summary = f"Wrote {tasks} for {count(len(attempts), 'attempt')} to {out}, leaving out {left_out}"
+    warnings += workload.warnings + (not_anonymized(staging) if pseudonyms else [])
+    return Written("\n".join([summary, *(_reached(workload, scale) for scale in simulated)]), warnings)
+
+
+class _Ran:
+    """Collects the attempts that ran in the range, and counts those that took no time."""
+
+    def __init__(self, history: History) -> None:
+        self._since, self._until = history.since, history.until
+        self.parts: list[pa.Table] = []
+        self.never_started = self.instant = 0
+
+    def add(self, view: View) -> None:
+        window = view.window
+        start, end, started = window["start"], window["end"], window["started"]
+        ran = window.arriving & (start < end) & (start < self._until) & (end > self._since)
+        self.parts.append(window.attempts.select([*ATTEMPT_COLUMNS, *JOB_COLUMNS]).filter(ran))
+        self.never_started += int((view.ending & ~started).sum())
+        self.instant += int((view.ending & started & (start == end)).sum())
+
+
+def _topology_file(scale: float) -> str:
+    return "topology.json" if scale == 1 else f"topology-{scale:g}.json"
+
+
+def _experiment(scales: Sequence[float], has_gpus: bool) -> dict[str, object]:
+    # OpenDC's default policy takes no notice of GPUs, and by default it writes a row for each task every five minutes.
+    gpu_policy = {"allocationPolicies": [{"type": "prefab", "policyName": "ProvisionedCpuGpuCores"}]}
+    return {
+        "name": "replay",
+        "topologies": [{"pathToFile": _topology_file(scale)} for scale in scales],
+        "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
+        **(gpu_policy if has_gpus else {}),
+        "exportModels": [{"exportInterval": 86_400, "filesToExport": ["task"]}],
+    }
+
+
+def _reached(workload: Workload, scale: float) -> str:
+    topology = workload.topologies[scale]
+    sizes = f"{count(topology.hosts, 'host')}, {count(topology.cores, 'core')}"
+    return f"{_topology_file(scale)}: {sizes}, {topology.cores / workload.topologies[1].cores:.2f} times the farm's"

@@ -1,23 +1,23 @@
-"""Reads a queue's sources, whether files or stored tables, as one stream in which no attempt comes twice."""
+"""Reads a queue's sources, whether files or stored tables, as whole jobs and rejects tables, oldest first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.accelerator.checks import RejectTally, check_clean, check_rejected_share
+from vov_assets.accelerator.corrections import corrected
 from vov_assets.accelerator.duplicates import DUPLICATE, DuplicateFinder
 from vov_assets.accelerator.reader import Chunk, DayReader, FileRead, Progress
+from vov_assets.accelerator.warnings import Warnings
 from vov_assets.config.settings import Settings
+from vov_assets.history.catalog import is_outdated
 from vov_assets.history.sources import Source, TableSource
 from vov_assets.store.days import find_conflict
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.tables.checks import raise_on_error
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.utils.arrays import encode
 from vov_assets.utils.errors import DataError
-from vov_assets.utils.threads import read_ahead
 
 
 class SourceReader:
@@ -25,8 +25,9 @@ class SourceReader:
         self._settings = settings
         self._progress = progress
         self._duplicates = DuplicateFinder()
-        self._rejects = RejectTally()
         self.reads: list[FileRead] = []
+        self.corrections = Warnings()
+        """About stored jobs that were brought up to today's rules."""
 
     def chunks(self, sources: Iterable[Source]) -> Iterator[Chunk]:
         for source in sources:
@@ -36,32 +37,6 @@ class SourceReader:
             reader = DayReader(source.copies, self._settings, self._progress)
             yield from reader.chunks(self._duplicates)
             self.reads += reader.reads
-
-    def jobs(self, source: Source, columns: Sequence[str], before: int | None = None) -> Iterator[pa.Table]:
-        """Only some columns of the jobs, for figures. Jobs submitted from the time `before` on may be left out."""
-        for batch in read_ahead(self._job_batches(source, list(dict.fromkeys(columns)), before)):
-            if len(batch):
-                yield batch
-
-    def conclude(self) -> list[str]:
-        """Hold the files that `jobs` parsed to the limit on rejected lines, and return their warnings."""
-        percent = self._settings.limits.max_rejected_percent
-        findings = [check_clean(self.reads), check_rejected_share(self.reads, self._rejects, percent, strict=False)]
-        raise_on_error(findings)
-        return [problem for finding in findings for problem in finding.problems]
-
-    def _job_batches(self, source: Source, columns: list[str], before: int | None) -> Iterator[pa.Table]:
-        if isinstance(source, TableSource):
-            with open_table(source.folder, JOBS.path) as jobs:
-                if differences := JOBS.differences(jobs.schema):
-                    raise DataError(f"{source}: {differences[0]}")
-                for batch in jobs.batches(columns, before=before):
-                    repeated = self._duplicates.repeats(batch)
-                    yield batch.filter(~repeated) if repeated.any() else batch
-            return
-        for chunk in self.chunks([source]):
-            self._rejects.add(chunk.rejects)
-            yield chunk.jobs.select(columns)
 
     def _stored_chunks(self, folder: Folder) -> Iterator[Chunk]:
         with open_table(folder, JOBS.path) as jobs, open_table(folder, REJECTS.path) as rejects:
@@ -74,7 +49,9 @@ class SourceReader:
                 if problem:
                     raise DataError(f"{folder}: {problem}")
             rejected = [rejects.read(encoded=False)]
-            for batch in jobs.batches():
+            outdated = is_outdated(jobs)
+            for stored in jobs.batches():
+                batch = corrected(stored, self.corrections) if outdated else stored
                 if (repeated := self._duplicates.repeats(batch)).any():
                     twins, batch = batch.filter(repeated), batch.filter(~repeated)
                     rejected.append(_as_rejects(twins))

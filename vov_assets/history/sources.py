@@ -1,13 +1,14 @@
 """What SRC stands for: jobs files, folders of them, run folders and stores, as a list of sources for each queue."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
-from vov_assets.accelerator.files import DayFile, day_of, find_day_files, fingerprint_of
-from vov_assets.config.settings import Settings
+from vov_assets.accelerator.files import DayFile, day_of, find_day_files
+from vov_assets.config.places import queue_name
 from vov_assets.store.days import Store, StoredDay, day_of_folder, is_store
 from vov_assets.store.folder import Folder, open_folder
 from vov_assets.tables.jobs import JOBS
@@ -40,15 +41,31 @@ class TableSource:
 Source = FileSource | TableSource
 
 
-@dataclass
+@dataclass(eq=False)
 class Queue:
     """The sources that come from one server, in order of day."""
 
     name: str
     sources: list[Source] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What a reader must know about how these sources were put together."""
 
     def stored_days(self) -> Iterator[tuple[date, StoredDay]]:
         return ((s.day, s.stored) for s in self.sources if isinstance(s, TableSource) and s.day and s.stored)
+
+    def readable_sources(self) -> list[Source]:
+        """A day that failed at its first read is in the store, but has no jobs."""
+        return [s for s in self.sources if isinstance(s, FileSource) or not s.stored or s.stored.has_jobs]
+
+    def stored_settings(self) -> dict[str, dict[str, Any]]:
+        """For each store among the sources, the settings of its latest day."""
+        days = [source for source in self.sources if isinstance(source, TableSource)]
+        return {str(s.folder).rpartition("/")[0]: s.stored.settings for s in days if s.stored and s.stored.settings}
+
+    def listed_as(self, named: Collection[str]) -> str:
+        """Its name among the queues that a host list names, where a store may go by the name of its jobs folder."""
+        names = (name.lower() for name in (self.name, *sorted(map(queue_name, self.origins()))))
+        return next((name for name in names if name in named), self.name)
 
     def origins(self) -> set[Path]:
         """The jobs folders that its days come from."""
@@ -74,7 +91,7 @@ class Queue:
 def refuse(faults: dict[date, str]) -> None:
     if faults:
         lines = [f"day {day} {fault}" for day, fault in faults.items()]
-        raise DataError("\n".join([*lines, "Repair it with `vov-assets backfill`, or choose other days."]))
+        raise DataError("\n".join([*lines, "Materialize it again, as a backfill does, or choose other days."]))
 
 
 def find_queues(arguments: Iterable[str]) -> list[Queue]:
@@ -87,41 +104,16 @@ def find_queues(arguments: Iterable[str]) -> list[Queue]:
             if isinstance(twin, FileSource) and isinstance(source, FileSource):
                 source = replace(source, copies=sorted({*twin.copies, *source.copies}, key=lambda copy: copy.name))
             found[home][key if type(twin or source) is type(source) else str(source)] = source
-    names = [_queue_name(home) for home in found]
+    names = [queue_name(home) for home in found]
     return [
-        Queue(name if names.count(name) == 1 else home, _in_order(sources.values()))
+        Queue(name if names.count(name) == 1 else home, in_order(sources.values()))
         for name, (home, sources) in zip(names, found.items(), strict=True)
     ]
 
 
-def one_queue(arguments: Iterable[str], settings: Settings) -> Queue:
-    """All arguments as one server's history. Job IDs of two servers must not be mixed."""
-    queues = find_queues(arguments)
-    chosen: dict[object, Source] = {}
-    for source in (source for queue in queues for source in queue.sources):
-        twin = chosen.setdefault(source.day or str(source), source)
-        if twin is not source and _fingerprint(twin, settings) != _fingerprint(source, settings):
-            raise SettingsError(
-                f"two different sources for {source.day}: {twin} and {source}. "
-                "Job IDs are unique only within one queue, so give one of them"
-            )
-    return Queue(queues[0].name, _in_order(chosen.values()))
-
-
 def stored_queue(store: Store) -> Queue:
     days = store.scan().items()
-    return Queue(_queue_name(str(store.folder)), [TableSource(d, store.day_folder(d), stored) for d, stored in days])
-
-
-def with_stored_settings(settings: Settings, queues: Sequence[Queue], warn: Callable[[list[str]], None]) -> Settings:
-    """A store knows its farm better than the defaults do. Settings that are given still win."""
-    stored = [day.settings for queue in queues for _, day in queue.stored_days() if day.settings]
-    if not stored:
-        return settings
-    if stored[-1]["host_list"] and not settings.host_list:
-        warn(["the store was built with a host list, but none is set now (host_list, in --config or VOV_CONFIG)"])
-    facts = {name: stored[-1][name] for name in ("timezone", "status_map", "core_mhz", "gpu_mhz")}
-    return Settings(**facts | settings.model_dump(exclude_unset=True))
+    return Queue(queue_name(str(store.folder)), [TableSource(d, store.day_folder(d), stored) for d, stored in days])
 
 
 def _sources(argument: str) -> Iterator[tuple[str, Source]]:
@@ -150,17 +142,5 @@ def _sources(argument: str) -> Iterator[tuple[str, Source]]:
         raise SettingsError(f"{argument} holds neither jobs files named YYYY.MM.DD nor the days of a store")
 
 
-def _in_order(sources: Iterable[Source]) -> list[Source]:
+def in_order(sources: Iterable[Source]) -> list[Source]:
     return sorted(sources, key=lambda source: source.day or date.max)
-
-
-def _queue_name(home: str) -> str:
-    """`/farm/vnc.swd/jobs` is the queue `vnc`."""
-    *_, parent, name = ("", *home.split("/"))
-    return parent.removesuffix(".swd") if name in ("jobs", "store") and parent else name
-
-
-def _fingerprint(source: Source, settings: Settings) -> str | None:
-    if isinstance(source, FileSource):
-        return fingerprint_of(source.copies, settings.limits)
-    return source.stored.fingerprint if source.stored else str(source)

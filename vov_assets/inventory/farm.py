@@ -48,6 +48,25 @@ class Farm:
     """Every licence that is ever listed. One that does not hold on this day has no tokens."""
     prices: Prices | None
 
+    @cached_property
+    def cores(self) -> int:
+        return sum(host.size.cores for host in self.hosts.values())
+
+    @property
+    def hourly_cost(self) -> float:
+        """Of all that is owned and has a price, whether it is used or not."""
+        prices, sizes = self.prices or Prices(), [host.size for host in self.hosts.values()]
+        return (
+            self.cores * (prices.core_hour or 0)
+            + sum(size.ram_mb or 0 for size in sizes) / 1024 * (prices.ram_gb_hour or 0)
+            + sum(size.gpus for size in sizes) * (prices.gpu_hour or 0)
+            + sum(entry.tokens * (entry.token_hour or 0) for entry in self.licenses.values())
+        )
+
+    @cached_property
+    def is_priced(self) -> bool:
+        return bool(self.prices) or any(entry.token_hour is not None for entry in self.licenses.values())
+
 
 @dataclass(frozen=True)
 class Inventory:
@@ -87,8 +106,16 @@ class Inventory:
         return {host.name: host.size for host in sorted(hosts, key=lambda host: host.days.first or date.min)}
 
     @cached_property
-    def host_names(self) -> "HostNames":
-        return HostNames({host.name for host in self.hosts})
+    def host_names(self) -> frozenset[str]:
+        return frozenset(host.name for host in self.hosts)
+
+    @cached_property
+    def queues(self) -> frozenset[str]:
+        """Those that the host list names."""
+        return frozenset(queue for host in self.hosts for queue in host.queues)
+
+    def has_hosts_for(self, queue: str) -> bool:
+        return any(host.serves(queue) for host in self.hosts)
 
     def license_name(self, name: str) -> str:
         """The list's spelling of a licence, in whichever case it is written."""

@@ -83,6 +83,10 @@ def _hosts(cells: Cells) -> Iterator[Host]:
         yield Host(name, size, days, frozenset() if queues & {"all", "*"} else queues)
 
 
+def is_host_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w.-]+", name))
+
+
 def _expand(groups: str) -> Iterator[str]:
     """`node[01-02,07] gpu1` gives node01, node02, node07 and gpu1."""
     for group in re.findall(r"(?:\[[^\]]*\]|[^\s,;])+", groups) or [""]:
@@ -103,7 +107,7 @@ def _expand(groups: str) -> Iterator[str]:
 
 
 def _licenses(cells: Cells) -> Iterator[License]:
-    name, tokens = re.sub(r"(?i)^License:", "", cells.text("name")), cells.count("tokens")
+    name, tokens = re.sub(r"(?i)^'?(License:)?", "", cells.text("name")), cells.count("tokens")
     if not name or tokens is None:
         raise ValueError("a licence needs a name and its tokens")
     yield License(name, tokens, cells.price("token_hour"), cells.days())

@@ -21,6 +21,7 @@ Spellings = Mapping[str, Sequence[str]]
 The first two columns are required. A list with no headings has the columns in this order.
 """
 
+DRAFT_MARK = "# Draft"
 _MOST_MB = 20
 _TOTAL = re.compile(r"(?i)(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|all hosts)(?:[\s:(].*)?")
 _UNIT = re.compile(r"(?:in)?([kmgt]i?b|[mg]hz)$")
@@ -66,6 +67,8 @@ def read_sheet(setting: str, path: Path, spellings: Spellings) -> Sheet:
         raise ListError(f"{where} is neither CSV nor an .xlsx workbook: {printable(error, 200)}") from None
     delimiter, lines = max(readings, key=lambda reading: _fit(reading[1], spellings))
     sheet = Sheet(where, "," if delimiter == ";" else ".")
+    if any(cells and cells[0].startswith(f"{DRAFT_MARK}: lower bounds") for _, cells in lines[:3]):
+        sheet.notes.append(f"{where} is still a draft of lower bounds, so the farm looks fuller than it was.")
     _read_rows(sheet, lines, spellings)
     if not sheet.rows:
         raise ListError(f"{where} lists nothing")

@@ -1,4 +1,4 @@
-"""Joins attempts into tasks, and decides when each waited and how it ended. Times are whole seconds."""
+"""Decides when each attempt waited and how it ended, and joins attempts into tasks. Times are whole seconds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -27,9 +27,10 @@ class Times:
     end: Array
     started: Array
     longest_wait: Array
+    """QUEUE, where the line has it."""
 
     @classmethod
-    def of(cls, jobs: pa.Table) -> "Times":
+    def from_jobs(cls, jobs: pa.Table) -> "Times":
         submit, start, end = (epoch_seconds(jobs[name]) for name in TIME_COLUMNS[:3])
         queue = to_numpy(jobs["queue_seconds"], null=-1)
         started = start > 0
@@ -44,16 +45,29 @@ class Times:
 def history_order(job_id: Array, start: Array, end: Array, started: Array) -> Array:
     """By job ID, then end, then start, with never started last. Equal attempts keep their order."""
     order = stable_order(job_id)
-    new_id = differs_from_previous(job_id[order])
-    shared = np.flatnonzero(~(new_id & np.roll(new_id, -1)))
+    if not (shared := np.flatnonzero(_in_ties(differs_from_previous(job_id[order])))).size:
+        return order
     rows = order[shared]
-    order[shared] = rows[np.lexsort((~started[rows], start[rows], end[rows], job_id[rows]))]
+    rows = rows[stable_order(end[rows])]
+    order[shared] = rows = rows[stable_order(job_id[rows])]
+    tied = np.flatnonzero(_in_ties(differs_from_previous(job_id[rows]) | differs_from_previous(end[rows])))
+    rows = rows[tied]
+    order[shared[tied]] = rows[np.lexsort((~started[rows], start[rows], end[rows], job_id[rows]))]
     return order
 
 
-def queue_entry(submitted: Array, start: Array, previous_end: Array) -> Array:
-    """A rerun may repeat its first SUBMITTIME, but cannot have waited while the attempt before it ran."""
-    return np.where((submitted <= previous_end) & (previous_end <= start), previous_end, submitted)
+def _in_ties(begins_group: Array) -> Array:
+    tied: Array = ~(begins_group & np.roll(begins_group, -1))
+    return tied
+
+
+def queue_entry(submitted: Array, start: Array, longest_wait: Array, previous_end: Array) -> tuple[Array, Array]:
+    """When each attempt joined the queue, and how long it then waited. `previous_end` is -1 for a job's first.
+
+    A rerun may repeat its first SUBMITTIME, but cannot have waited while the attempt before it ran.
+    """
+    queued = np.where((submitted <= previous_end) & (previous_end <= start), previous_end, submitted)
+    return queued, np.minimum(start - queued, longest_wait).astype(np.int32)
 
 
 def outcomes(jobs: pa.Table, status_map: Mapping[str, str]) -> Array:
@@ -100,24 +114,23 @@ class Attempts:
     @property
     def abandoned(self) -> Array:
         """Ended FAILED or PAUSED and was not rerun, so a TERMINATED row closes its task."""
-        return self.last & _interrupted(self.outcome)
+        return self.last & interrupted(self.outcome)
 
     def counted_from(self, origin: int) -> "Attempts":
         return replace(self, queued=self.queued - origin, start=self.start - origin, end=self.end - origin)
 
 
 def link_attempts(jobs: pa.Table, status_map: Mapping[str, str]) -> Attempts:
-    times, job_id = Times.of(jobs), to_numpy(jobs["job_id"])
+    times, job_id = Times.from_jobs(jobs), to_numpy(jobs["job_id"])
     row = history_order(job_id, times.start, times.end, times.started)
     job_id, start, end, started = job_id[row], times.start[row], times.end[row], times.started[row]
     outcome = np.where(started, outcomes(jobs, status_map)[row], np.int8(TERMINATED))
 
     new_id = differs_from_previous(job_id)
     previous_end = np.where(new_id, -1, np.roll(end, 1))
-    queued = queue_entry(times.submitted[row], start, previous_end)
-    wait = np.minimum(start - queued, times.longest_wait[row]).astype(np.int32)
+    queued, wait = queue_entry(times.submitted[row], start, times.longest_wait[row], previous_end)
     new_user = differs_from_previous(encode(jobs["user_name"])[0][row])
-    first = new_id | new_user | ~np.roll(_interrupted(outcome), 1) | (previous_end > start)
+    first = new_id | new_user | ~np.roll(interrupted(outcome), 1) | (previous_end > start)
 
     spare = (~new_id | (job_id >= FIRST_SPARE_TASK_ID))[first]
     id_of_task = np.where(spare, FIRST_SPARE_TASK_ID + np.cumsum(spare) - 1, job_id[first]).astype(np.int32)
@@ -126,6 +139,7 @@ def link_attempts(jobs: pa.Table, status_map: Mapping[str, str]) -> Attempts:
     return Attempts(*(values[by_task] for values in (row, task_id, first, queued, start, end, started, wait, outcome)))
 
 
-def _interrupted(outcome: Array) -> Array:
-    interrupted: Array = (outcome == FAILED) | (outcome == PAUSED)
-    return interrupted
+def interrupted(outcome: Array) -> Array:
+    """Such an attempt may be followed by a rerun."""
+    cut_short: Array = (outcome == FAILED) | (outcome == PAUSED)
+    return cut_short

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vov_assets.inventory.farm import HostSize
+from vov_assets.inventory.farm import Host, HostSize
+from vov_assets.inventory.scaling import scaled
 from vov_assets.utils.arrays import Array
 
 
@@ -16,7 +17,7 @@ class Topology:
     """How many hosts there are of each size. All sizes have their memory and speeds."""
 
     @classmethod
-    def of(cls, hosts: Iterable[HostSize]) -> "Topology":
+    def from_hosts(cls, hosts: Iterable[HostSize]) -> "Topology":
         return cls(dict(Counter(hosts).most_common()))
 
     @property
@@ -28,8 +29,8 @@ class Topology:
         return sum(self.groups.values())
 
     def scaled(self, factor: float) -> "Topology":
-        """No group vanishes, so every task still fits."""
-        return Topology({size: max(1, int(count * factor + 0.5)) for size, count in self.groups.items()})
+        hosts = [Host("", size) for size, count in self.groups.items() for _ in range(count)]
+        return Topology.from_hosts(host.size for host in scaled(hosts, factor))
 
     def fit(self, cores: Array, ram_mb: Array, gpus: Array, mhz: Array) -> tuple[Array, Array]:
         """For each task, the fewest equal parts in which it fits on one kind of host, and that kind's index.

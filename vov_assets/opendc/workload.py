@@ -1,19 +1,21 @@
-"""Runs as an OpenDC workload: a task for each attempt, or several where it spans hosts."""
+"""Attempts as an OpenDC workload: a task for each attempt, or several where it spans hosts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from vov_assets.inventory.hardware import Hardware
-from vov_assets.model.placement import PLACEMENT_COLUMNS, Placement, memory_mb
+from vov_assets.model.placement import MEMORY_COLUMNS, PLACEMENT_COLUMNS, Placement, memory_mb
 from vov_assets.opendc.topology import Topology
 from vov_assets.tables.spec import Column, TableSpec
 from vov_assets.utils.arrays import Array, share_out, to_numpy
 from vov_assets.utils.text import count
 
 _LABELS = ("user_name", "project", "job_class")
-WORKLOAD_COLUMNS = ("job_id", *_LABELS, *PLACEMENT_COLUMNS)
+JOB_COLUMNS = (*_LABELS, *PLACEMENT_COLUMNS)
+ATTEMPT_COLUMNS = ("job_id", "wait_from", "start", "end", "cores", "gpus", "cpu_seconds", *MEMORY_COLUMNS)
 _LEAST_MHZ = 1.0  # Some OpenDC builds finish a task of no usage at once.
 
 _INT32, _INT64, _FLOAT, _TIME = pa.int32(), pa.int64(), pa.float64(), pa.timestamp("ms")
@@ -57,50 +59,54 @@ REAL_TASKS = TableSpec(
 @dataclass(frozen=True)
 class Workload:
     tables: dict[TableSpec, pa.Table]
-    topology: Topology
+    topologies: dict[float, Topology]
+    """By scale, 1 included."""
     warnings: list[str]
 
 
-def build_workload(runs: pa.Table, hardware: Hardware) -> Workload:
-    """Every run must have a length."""
-    start, end, wait = (to_numpy(runs[name]).astype(np.int64) for name in ("start", "end", "wait"))
-    order = np.lexsort((end, start, to_numpy(runs["job_id"]), start - wait))
-    runs, start, end, wait = runs.take(order), start[order], end[order], wait[order]
-    job_cores = to_numpy(runs["cores"])
-    amounts = (job_cores, memory_mb(runs), to_numpy(runs["gpus"]) * hardware.has_gpus)
-    placement = Placement.from_jobs(runs, np.ones(len(runs), bool), hardware.listed)
-    topology = _topology(placement, hardware, start, end, amounts)
+def build_workload(attempts: pa.Table, hardware: Hardware, scales: Sequence[float]) -> Workload:
+    """Every attempt must have a length. Each task fits on a host at every scale."""
+    start, end = to_numpy(attempts["start"]), to_numpy(attempts["end"])
+    wait = start - to_numpy(attempts["wait_from"])
+    order = np.lexsort((end, start, to_numpy(attempts["job_id"]), start - wait))
+    attempts, start, end, wait = attempts.take(order), start[order], end[order], wait[order]
+    job_cores = to_numpy(attempts["cores"])
+    amounts = (job_cores, memory_mb(attempts), to_numpy(attempts["gpus"]) * hardware.has_gpus)
+    placement = Placement.from_jobs(attempts, np.ones(len(attempts), bool), hardware.listed)
+    farm = _topology(placement, hardware, start, end, amounts)
+    topologies = {scale: farm.scaled(scale) for scale in (1, *scales)}
+    topology = min(topologies.values(), key=lambda scaled: scaled.column("cores").max())
 
-    run, host, (cores, ram_mb, gpus) = placement.by_host(*amounts)
+    attempt, host, (cores, ram_mb, gpus) = placement.by_host(*amounts)
     mhz, gpu_mhz = np.array([hardware.speeds(name) for name in placement.names]).T
     parts, kind = topology.fit(cores, ram_mb, gpus, mhz[host])
-    oversized = np.unique(run[parts > 1])
+    oversized = np.unique(attempt[parts > 1])
     cores, asked_mb, asked_gpus = (share_out(amount, parts) for amount in (cores, ram_mb, gpus))
-    run, host, kind = (np.repeat(values, parts) for values in (run, host, kind))
+    attempt, host, kind = (np.repeat(values, parts) for values in (attempt, host, kind))
     ram_mb, gpus = (
         np.minimum(asked_mb, topology.column("ram_mb")[kind]),
         np.minimum(asked_gpus, topology.column("gpus")[kind]),
     )
 
-    seconds = (end - start)[run]
+    seconds = (end - start)[attempt]
     capacity = cores * np.minimum(mhz[host], topology.column("mhz")[kind])
-    busy = np.nan_to_num(to_numpy(runs["cpu_seconds"])[run] / (seconds * job_cores[run]), nan=1)
+    busy = np.nan_to_num(to_numpy(attempts["cpu_seconds"])[attempt] / (seconds * job_cores[attempt]), nan=1)
     gpu_capacity = gpus * np.minimum(gpu_mhz[host], topology.column("gpu_mhz")[kind])
     columns = {
-        **dict.fromkeys(("id", "task_id"), np.arange(len(run), dtype=np.int32)),
+        **dict.fromkeys(("id", "task_id"), np.arange(len(attempt), dtype=np.int32)),
         **dict.fromkeys(("cpu_count", "cores"), cores.astype(np.int32)),
         **dict.fromkeys(("gpu_capacity", "gpu_usage"), gpu_capacity),
-        **{name: runs[name].take(run) for name in ("job_id", *_LABELS)},
-        "submission_time": (start - wait)[run] * 1000,
+        **{name: attempts[name].take(attempt) for name in ("job_id", *_LABELS)},
+        "submission_time": (start - wait)[attempt] * 1000,
         "duration": seconds * 1000,
         "cpu_capacity": capacity,
         "cpu_usage": np.clip(busy * capacity, _LEAST_MHZ, capacity),
         "mem_capacity": ram_mb * 1000,
         "gpu_count": gpus.astype(np.int32),
         "host_name": pa.DictionaryArray.from_arrays(host, pa.array(placement.names)),
-        "wait_seconds": wait[run],
-        "start_time": start[run] * 1000,
-        "end_time": end[run] * 1000,
+        "wait_seconds": wait[attempt],
+        "start_time": start[attempt] * 1000,
+        "end_time": end[attempt] * 1000,
     }
     specs = [spec if hardware.has_gpus else spec.without("gpu_") for spec in (TASKS, FRAGMENTS, REAL_TASKS)]
 
@@ -109,7 +115,7 @@ def build_workload(runs: pa.Table, hardware: Hardware) -> Workload:
         warnings.append(f"{count(len(oversized), 'attempt')} fit on no single host, and were split into tasks that do")
     if cut := int(((asked_mb > ram_mb) | (asked_gpus > gpus)).sum()):
         warnings.append(f"{count(cut, 'task')} had more memory or GPUs than a host, and were cut to fit")
-    return Workload({spec: spec.table(**columns) for spec in specs}, topology, warnings)
+    return Workload({spec: spec.table(**columns) for spec in specs}, topologies, warnings)
 
 
 def _topology(
@@ -117,7 +123,9 @@ def _topology(
 ) -> Topology:
     sizes = dict(zip(placement.names, placement.sizes(hardware, start, end, *amounts), strict=True))
     if not hardware.listed:
-        return Topology.of(replace(size, ram_mb=size.ram_mb or 1) for size in sizes.values())
+        return Topology.from_hosts(replace(size, ram_mb=size.ram_mb or 1) for size in sizes.values())
     # Where the list gives no memory, hosts get the most seen on any, so that equal hosts stay equal.
     ample = max(size.ram_mb or 1 for size in sizes.values())
-    return Topology.of(replace(sizes[name], ram_mb=listed.ram_mb or ample) for name, listed in hardware.listed.items())
+    return Topology.from_hosts(
+        replace(sizes[name], ram_mb=listed.ram_mb or ample) for name, listed in hardware.listed.items()
+    )

@@ -1,102 +1,156 @@
-"""The report's charts, drawn with Matplotlib."""
+"""The charts of a page, as Vega-Lite specifications. Names are only ever values in their data."""
 
-import base64
-import io
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from typing import Any
 
-import matplotlib
 import numpy as np
-from matplotlib import dates, ticker
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+import pandas as pd
 
-from vov_assets.history.history import History
-from vov_assets.utils.arrays import Array
-from vov_assets.utils.text import printable
+from vov_assets.analysis.periods import WEEKDAYS
+from vov_assets.history.coverage import Coverage
 
-_COLOURS = ("#2b6cb0", "#dd8a2e", "#718096")
-# For ticks that are years, months, days, hours, minutes and seconds apart; and for the first of the next larger unit.
-_TICKS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M"]
-_FIRST_TICKS = ["", "%b %Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
-_STYLE: Any = {
-    "text.parse_math": False,  # A name with dollar signs is not a formula.
-    "font.size": 10,
-    "svg.fonttype": "none",  # The browser has glyphs for names in any script.
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "grid.color": "#e2e8f0",
-    "legend.frameon": False,
+Spec = dict[str, Any]
+
+BLUE, ORANGE, DARK, GREY = "#2b6cb0", "#dd6b20", "#1a202c", "#a0aec0"
+CAUSE_COLOURS = (ORANGE, BLUE, "#38a169", "#805ad5", GREY)
+_SHADES = {"No jobs file": "#e2e8f0", "Provisional": "#fdf0c4"}
+_CONFIG = {
+    "view": {"stroke": None},
+    "axis": {"gridColor": "#edf2f7", "labelColor": "#4a5568", "titleColor": "#4a5568", "titleFontWeight": "normal"},
+    "legend": {"orient": "top", "title": None, "columns": 3, "offset": 4, "symbolOpacity": 1},
 }
 
 
-@dataclass(frozen=True)
-class Chart:
-    figure: Figure
-
-    def data_url(self, svg: bool) -> str:
-        image = io.BytesIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            self.figure.savefig(image, format="svg" if svg else "png", dpi=80)
-        return f"data:image/{'svg+xml' if svg else 'png'};base64,{base64.b64encode(image.getvalue()).decode()}"
-
-
 def over_time(
-    history: History, edges: Array, series: Mapping[str, Any], unit: str, limit: tuple[str, float] | None = None
-) -> Chart:
-    """The first series is filled, and the others are lines. Days that cannot be trusted are shaded."""
-    with _axes(2.9) as axes:
-        for index, (label, values) in enumerate(series.items()):
-            style = {"linewidth": 0.8, "baseline": None} if index else {"fill": True, "alpha": 0.85}
-            axes.stairs(values, edges / 86_400, label=label, color=_COLOURS[index], **style)
-        if limit:
-            axes.axhline(limit[1], color="#1a202c", linestyle="--", linewidth=1, label=limit[0])
-        missing = [(day, day + timedelta(1)) for day in history.missing] + [(history.first, history.covered_from)]
-        provisional = [(history.provisional_from, history.last + timedelta(1))]
-        for label, spans, colour in (("no jobs file", missing, "#a0aec0"), ("provisional", provisional, "#f6c343")):
-            shown = [(a, b) for a, b in spans if a < b and a <= history.last and b > history.first]
-            for index, span in enumerate(shown):
-                left, right = (history.begin_of(day) / 86_400 for day in span)
-                axes.axvspan(left, right, color=colour, alpha=0.3, linewidth=0, label=None if index else label)
-        locator = dates.AutoDateLocator(history.zone, minticks=4, maxticks=12)  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        ticks = dates.ConciseDateFormatter(locator, history.zone, _TICKS, _FIRST_TICKS, show_offset=False)  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_formatter(ticks)
-        axes.set(xlim=edges[[0, -1]] / 86_400, ylabel=unit, xlabel=f"time in {history.zone.key}")
-        axes.set_ylim(bottom=0)
-        axes.yaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
-        axes.grid(axis="y")
-        return _finished(axes)
+    times: Sequence[str],
+    bars: Mapping[str, Any],
+    lines: Mapping[str, Any],
+    unit: str,
+    coverage: Coverage,
+    colours: Sequence[str] = (BLUE, ORANGE, DARK),
+    height: int = 200,
+) -> Spec:
+    """`times` are labels of hours or days. The bars are stacked, and days that cannot be trusted are shaded."""
+    hourly, series = "T" in times[0], {**bars, **lines}
+    begins = pd.to_datetime([time[:16] for time in times]).as_unit("ms").astype("int64")
+    frame = pd.DataFrame({"t": begins, **{f"v{i}": _rounded(values) for i, values in enumerate(series.values())}})
+    shades = _shaded_days(coverage)
+    shown = [name for name in _SHADES if any(shade["name"] == name for shade in shades)]
+    scale = {"domain": [*series, *shown], "range": [*colours[: len(series)], *map(_SHADES.get, shown)]}
+
+    def colour(name: str) -> Spec:
+        return {"color": {"datum": name, "scale": scale}}
+
+    x: Spec = {"field": "t", "type": "temporal", "scale": {"type": "utc"}, "title": None}
+    x["axis"] = {
+        "grid": False,
+        "format": "%d %b",
+        "tickMinStep": 86_400_000,
+        "labelOverlap": True,
+        "labelSeparation": 12,
+    }
+    span, y = {"x": x, "x2": {"field": "end"}}, {"type": "quantitative", "title": unit}
+    layers: list[Spec] = [
+        {"data": {"values": shades}, "mark": "rect", "encoding": span | {"color": {"field": "name", "scale": scale}}}
+    ]
+    tops = [
+        {"calculate": "+".join(["0", *(f"datum.v{j}" for j in range(i))]), "as": f"s{i}"} for i in range(len(bars) + 1)
+    ]
+    for i, name in enumerate(bars):
+        between = {"y": y | {"field": f"s{i + 1}"}, "y2": {"field": f"s{i}"}}
+        layers.append({"mark": {"type": "rect"}, "encoding": span | between | colour(name)})
+    for i, name in enumerate(lines, len(bars)):
+        mark = {"type": "rule", "strokeWidth": 1.5}
+        layers.append({"mark": mark, "encoding": span | {"y": y | {"field": f"v{i}"}} | colour(name)})
+    when = {
+        "field": "t",
+        "type": "temporal",
+        "title": "Time",
+        "formatType": "utc",
+        "format": "%a %d %b %Y" + " %H:%M" * hourly,
+    }
+    values = [
+        {"field": f"v{i}", "type": "quantitative", "title": name, "format": ",.4~r"} for i, name in enumerate(series)
+    ]
+    layers.append({"mark": {"type": "rect", "fill": "transparent"}, "encoding": span | {"tooltip": [when, *values]}})
+    ends = {"calculate": f"datum.t + {3_600_000 if hourly else 86_400_000}", "as": "end"}
+    layers[1:] = [{"data": _data(frame), "transform": [ends, *tops], "layer": layers[1:]}]
+    return _chart(height, layer=layers)
 
 
-def bars(labels: Sequence[object], series: Mapping[str, Any], unit: str) -> Chart:
-    """A group of horizontal bars for each label."""
-    with _axes(1.2 + 0.15 * len(labels) * (len(series) + 0.3)) as axes:
-        height = 0.8 / len(series)
-        for index, (label, values) in enumerate(series.items()):
-            positions = np.arange(len(labels)) + (index + 0.5) * height - 0.4
-            axes.barh(positions, np.nan_to_num(values), height, label=label, color=_COLOURS[index])
-        axes.set_yticks(range(len(labels)), [printable(label, 28) for label in labels])
-        axes.set(xlabel=unit, ylim=(len(labels) - 0.4, -0.6))
-        axes.set_xlim(left=0)
-        axes.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
-        axes.grid(axis="x")
-        return _finished(axes)
+def week_map(hours_of_week: Sequence[str], values: Any, name: str, is_share: bool) -> Spec:
+    frame = pd.DataFrame({"day": [h[:3] for h in hours_of_week], "hour": [h[4:6] for h in hours_of_week]})
+    value = {"field": "value", "type": "quantitative", "title": name, "format": ".0%" if is_share else ",.3~r"}
+    legend = {"orient": "right", "format": value["format"], "gradientLength": 120}
+    return _chart(
+        170,
+        data=_data(frame.assign(value=_rounded(values))),
+        mark={"type": "rect", "stroke": "white"},
+        encoding={
+            "x": {"field": "hour", "type": "ordinal", "title": None, "axis": {"labelAngle": 0, "labelOverlap": True}},
+            "y": {"field": "day", "type": "ordinal", "title": None, "sort": WEEKDAYS},
+            "color": {
+                "field": "value",
+                "type": "quantitative",
+                "scale": {"scheme": "blues", "zero": True},
+                "legend": legend,
+            },
+            "tooltip": [{"field": "day", "title": "Day"}, {"field": "hour", "title": "Hour"}, value],
+        },
+    )
 
 
-@contextmanager
-def _axes(height: float) -> Iterator[Axes]:
-    with matplotlib.rc_context(_STYLE):
-        yield Figure(figsize=(10, height), layout="constrained").add_subplot()
+def response(amounts: Any, waits: Any, scenarios: Sequence[str], unit: str) -> Spec:
+    """The mean wait against how much of something is owned. The first point is the farm as it is."""
+    frame = pd.DataFrame({"amount": _rounded(amounts), "minutes": _rounded(waits / 60), "scenario": list(scenarios)})
+    kinds = {"domain": ["As it is", "What-if"], "range": [ORANGE, BLUE]}
+    x = {"field": "amount", "type": "quantitative", "title": unit}
+    y = {"field": "minutes", "type": "quantitative", "title": "Mean wait, minutes"}
+    points = {"color": {"field": "kind", "scale": kinds}, "tooltip": [{"field": "scenario", "title": "Scenario"}, x, y]}
+    return _chart(
+        200,
+        data=_data(frame.assign(kind=["As it is", *["What-if"] * (len(frame) - 1)])),
+        encoding={
+            "x": x | {"scale": {"zero": False, "padding": 12}, "axis": {"tickMinStep": 1, "format": ",d"}},
+            "y": y,
+        },
+        layer=[
+            {"mark": {"type": "line", "color": GREY}},
+            {"mark": {"type": "circle", "size": 110, "opacity": 1}, "encoding": points},
+        ],
+    )
 
 
-def _finished(axes: Axes) -> Chart:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5, borderaxespad=0.2)
-    assert isinstance(axes.figure, Figure)
-    return Chart(axes.figure)
+def _chart(height: int, **parts: object) -> Spec:
+    return {
+        "width": "container",
+        "height": height,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "config": _CONFIG,
+        **parts,
+    }
+
+
+def _rounded(values: Any) -> list[float]:
+    return [float(f"{value:.5g}") for value in pd.Series(values).to_numpy(float, na_value=np.nan)]
+
+
+def _data(frame: pd.DataFrame) -> Spec:
+    return {"values": frame.astype(object).where(frame.notna(), None).to_dict("records")}
+
+
+def _shaded_days(coverage: Coverage) -> list[Spec]:
+    def milliseconds(day: date) -> int:
+        return (day - date(1970, 1, 1)).days * 86_400_000
+
+    settled, missing = set(coverage.settled_days), set(coverage.missing)
+    return [
+        {
+            "t": milliseconds(day),
+            "end": milliseconds(day + timedelta(1)),
+            "name": "No jobs file" if day in missing or day < coverage.covered_from else "Provisional",
+        }
+        for day in coverage.days
+        if day not in settled
+    ]

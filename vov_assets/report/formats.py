@@ -1,66 +1,64 @@
-"""Figures as a terminal table, CSV or JSON."""
+"""Tables for programs and spreadsheets: JSON, CSV and workbooks."""
 
 import csv
 import io
 import json
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
-from tabulate import tabulate
 
-from vov_assets.utils.text import printable
+from vov_assets.report.columns import records
+from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.text import printable, spreadsheet_text
 
-_PERCENT = ("cpu_efficiency", "utilization")
+_MOST_SHEET_ROWS = 2**20 - 1
+_SHARES = ("utilization", "cpu_efficiency", "failure_rate", "_change")
 
 
 def as_json(frame: pd.DataFrame) -> str:
-    return json.dumps(_records(frame), indent=1)
+    return json.dumps(records(frame), indent=1)
 
 
 def as_csv(frame: pd.DataFrame) -> str:
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow(frame.columns)
-    writer.writerows([_csv_cell(value) for value in record.values()] for record in _records(frame))
+    writer.writerows([_csv_cell(value) for value in record.values()] for record in records(frame))
     return out.getvalue().rstrip("\n")
 
 
-def as_table(frame: pd.DataFrame) -> str:
-    return tabulate(
-        [[_table_cell(name, value) for name, value in record.items()] for record in _records(frame)],
-        [name.replace("_gb_", " gb_").replace("_", "\n").replace(" ", "_") for name in frame.columns],
-        colglobalalign="right",
-        colalign=["left"],
-        disable_numparse=True,
-    )
+def as_workbook(frame: pd.DataFrame, notes: Sequence[str]) -> bytes:
+    """The notes are on a second sheet, so that they travel with the figures."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
+    if len(frame) > _MOST_SHEET_ROWS:
+        raise SettingsError(f"{len(frame):,} rows are more than a worksheet holds: use --format csv, or fewer keys")
+    workbook = Workbook(write_only=True)
+    figures, remarks = workbook.create_sheet("Figures"), workbook.create_sheet("Notes")
 
-def _records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Unknown values are None, and floats lose the noise in their last digits."""
-    return [
-        {
-            name: (None if pd.isna(value) else float(f"{value:.14g}")) if isinstance(value, float) else value
-            for name, value in record.items()
-        }
-        for record in frame.to_dict("records")
-    ]
+    def cell(name: str, value: object) -> object:
+        written = WriteOnlyCell(figures, printable(value, 32_000) if isinstance(value, str) else value)  # type: ignore[arg-type]
+        if isinstance(value, str):
+            written.data_type = "s"  # Else one that begins with = would be a formula.
+        elif isinstance(value, float):
+            written.number_format = "0.0%" if name.endswith(_SHARES) else "#,##0.00"
+        return written
+
+    figures.freeze_panes = "A2"
+    for index, name in enumerate(frame.columns, 1):
+        figures.column_dimensions[get_column_letter(index)].width = max(len(name), 12) + 2
+    figures.append(list(frame.columns))
+    for record in records(frame):
+        figures.append([cell(name, value) for name, value in record.items()])
+    for note in notes:
+        remarks.append([cell("", note)])
+    workbook.save(out := io.BytesIO())
+    return out.getvalue()
 
 
 def _csv_cell(value: object) -> object:
-    """A spreadsheet would run a text that begins like a formula."""
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
-def _table_cell(name: str, value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else ""
-    if isinstance(value, float):
-        return f"{value:.1%}" if name in _PERCENT else f"{value:,.{2 if name == 'expansion_factor' else 1}f}"
-    return f"{value:,}" if isinstance(value, int) else printable(value, 40)
+    return spreadsheet_text(value) if isinstance(value, str) else value

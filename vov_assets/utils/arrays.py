@@ -60,6 +60,46 @@ def share_out(amounts: Array, parts: Array) -> Array:
     return shares
 
 
+def factorize(*keys: Array) -> tuple[Array, Array]:
+    """A code from 0 up for each combination of these integers, and for each code a row that has it."""
+    codes = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        encoded = pa.array(key).dictionary_encode()
+        combined = codes * len(encoded.dictionary) + to_numpy(encoded.indices)
+        codes = to_numpy(pa.array(combined).dictionary_encode().indices).astype(np.int64) if codes.any() else combined
+    examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
+    examples[codes] = np.arange(len(codes))
+    return codes, examples
+
+
+def factorize_lists(row: Array, values: Array, size: int) -> Array:
+    """For each of `size` rows, a code that is equal where its values are; 0 for none. `row` is sorted."""
+    codes, position = np.zeros(size, np.int64), count_within(np.bincount(row, minlength=size))
+    for index in range(position.max(initial=-1) + 1):
+        here = position == index
+        codes[row[here]] = codes.max() + 1 + factorize(codes[row[here]], values[here])[0]
+    return codes
+
+
+def fractions(keys: Array, salt: int) -> Array:
+    """A number in [0, 1) for each integer, which looks random and is always the same."""
+    mixed = (keys + salt * 2**48).astype(np.uint64)
+    for _ in range(3):
+        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+    scaled: Array = (mixed >> np.uint64(11)) / 2**53
+    return scaled
+
+
+def matches(rows: Array, sorted_rows: Array, size: int) -> tuple[Array, Array]:
+    """Joins two arrays of row numbers below `size`: the positions in both of every pair that is equal."""
+    per_row = np.bincount(sorted_rows, minlength=size)
+    counts, firsts = per_row[rows], (np.cumsum(per_row) - per_row)[rows]
+    if counts.max(initial=0) <= 1:
+        left = np.flatnonzero(counts)
+        return left, firsts[left]
+    return np.repeat(np.arange(len(rows)), counts), np.repeat(firsts, counts) + count_within(counts)
+
+
 def stable_order(keys: Array) -> Array:
     """A stable argsort of integers. Sorting plain numbers is many times quicker, so positions ride in the low bits."""
     bits, least = len(keys).bit_length(), int(keys.min(initial=np.iinfo(keys.dtype).max))
@@ -72,3 +112,22 @@ def stable_order(keys: Array) -> Array:
     packed.sort()
     packed &= (1 << bits) - 1
     return packed
+
+
+def with_columns(table: pa.Table, **columns: object) -> pa.Table:
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
+
+
+def map_entries(maps: pa.ChunkedArray) -> tuple[Array, pa.Array, pa.Array]:
+    """For each entry of a column of maps: its row, its key and its value."""
+    entry = pa.struct({"key": maps.type.key_type, "value": maps.type.item_type})
+    lists = maps.combine_chunks().cast(pa.list_(entry))
+    entries = pc.list_flatten(lists)
+    rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists), null=0))
+    return rows, entries.field("key"), entries.field("value")
+
+
+def ratio(above: Array, below: Array) -> Array:
+    """NaN where there is nothing to divide by."""
+    quotient: Array = above / np.where(below > 0, below, np.nan)
+    return quotient

@@ -1,6 +1,7 @@
 """Calendar days in the server's time zone."""
 
 import re
+from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -52,3 +53,37 @@ class DayRange:
 
 
 ALL_DAYS = DayRange()
+
+
+def each_day(first: date, last: date) -> list[date]:
+    return [first + timedelta(n) for n in range((last - first).days + 1)]
+
+
+def month_of(day: date) -> tuple[date, date]:
+    """Its first day and its last."""
+    return day.replace(day=1), day.replace(day=monthrange(day.year, day.month)[1])
+
+
+def named_period(name: str, today: date) -> DayRange:
+    """`last-month` and its like, or `30d` for the thirty days before today."""
+    if match := re.fullmatch(r"([1-9]\d{0,3})d", name := name.lower().replace("yesterday", "1d")):
+        return DayRange(today - timedelta(int(match[1])), today - timedelta(1))
+    if not (match := re.fullmatch(r"(this|last)[-_ ]?(week|month|quarter|year)", name)):
+        raise SettingsError(f"{name!r} is not a period such as last-month, this-year, last-week, yesterday or 30d")
+
+    def beginning(day: date) -> date:
+        if match[2] == "week":
+            return day - timedelta(day.weekday())
+        months = {"month": 1, "quarter": 3, "year": 12}[match[2]]
+        return date(day.year, day.month - (day.month - 1) % months, 1)
+
+    last = today if match[1] == "this" else beginning(today) - timedelta(1)
+    return DayRange(beginning(last), last)
+
+
+def period_before(first: date, last: date) -> tuple[date, date]:
+    """As many days again, or for whole calendar months, as many months."""
+    if first.day == 1 and last == month_of(last)[1]:
+        year, month = divmod(2 * (first.year * 12 + first.month) - (last.year * 12 + last.month) - 2, 12)
+        return date(year, month + 1, 1), first - timedelta(1)
+    return first - (last - first) - timedelta(1), first - timedelta(1)

@@ -1,4 +1,4 @@
-"""Keeps text from a jobs file harmless wherever it is shown."""
+"""Words and numbers for people to read. Text from a jobs file stays harmless wherever it is shown."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,13 +18,14 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _markdown_cell(value: object) -> str:
-    if value is None:
-        return ""
-    text = printable(value, 400)
+def markdown_text(text: str) -> str:
     # Renderers link addresses even when their punctuation is escaped; a word joiner stops that.
-    text = re.sub(r"(?i)(://|www(?=\.)|@)", lambda match: "\u2060".join(match[0]) + "\u2060", text)
+    text = re.sub(r"(?i)(://|www(?=\.)|@)", lambda match: "\u2060".join(match[0]) + "\u2060", printable(text))
     return _ASCII_PUNCTUATION.sub(r"\\\g<0>", text)
+
+
+def _markdown_cell(value: object) -> str:
+    return "" if value is None else markdown_text(printable(value, 400))
 
 
 def count(number: int, noun: str) -> str:
@@ -36,3 +37,38 @@ def some(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def number(value: float) -> str:
+    """Rounded to what a reader can take in."""
+    if abs(value) >= 10**7:
+        return f"{value / 10**6:,.{1 if abs(value) < 10**8 else 0}f} M"
+    return (
+        f"{value + 0:,.0f}" if abs(value) >= 10 or value == round(value) else f"{value:.{1 if abs(value) >= 1 else 2}f}"
+    )
+
+
+def percent(share: float) -> str:
+    return f"{share:.{1 if 0 < abs(share) < 0.0995 else 0}%}"
+
+
+def duration(seconds: float) -> str:
+    length, unit = (3600, "h") if abs(seconds) >= 5400 else (60, "min") if abs(seconds) >= 90 else (1, "s")
+    return f"{number(seconds / length)} {unit}"
+
+
+def size(megabytes: float) -> str:
+    if megabytes >= 1024 and megabytes % 512 == 0:
+        return f"{megabytes / 1024:,g} GB"
+    return f"{megabytes:,.0f} MB" if megabytes < 10_240 else f"{megabytes / 1024:,.1f} GB"
+
+
+def money(amount: float, currency: str) -> str:
+    text = f"{amount:,.2f}" if abs(amount) < 100 else f"{amount:,.0f}"
+    return f"{text} {printable(currency)}".strip()
+
+
+def spreadsheet_text(text: str) -> str:
+    """A spreadsheet would run a cell of a CSV file that begins like a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,21 @@
+"""The page on the latest days of every queue's store, as Dagster and `backfill` keep it."""
+
+from datetime import timedelta
+
+from vov_assets.config.settings import Settings
+from vov_assets.history.history import open_history
+from vov_assets.history.queues import configured_queues
+from vov_assets.inventory.lists import load_inventory
+from vov_assets.report.content import Page
+from vov_assets.report.farm_figures import COLUMNS
+from vov_assets.report.farm_page import farm_page
+from vov_assets.utils.days import DayRange
+
+
+def latest_page(settings: Settings) -> Page | None:
+    """None while no queue has a stored day."""
+    queues = configured_queues(settings, stored_only=True)
+    if not (days := [source.day for queue in queues for source in queue.readable_sources() if source.day]):
+        return None
+    first = max(min(days), max(days) - timedelta(settings.report_days - 1))
+    return farm_page(open_history(queues, DayRange(first), COLUMNS, settings, load_inventory(settings)))
