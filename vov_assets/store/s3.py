@@ -8,15 +8,31 @@ from pathlib import Path
 from typing import Any
 
 import s3fs
-from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, PartialCredentialsError
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    CredentialRetrievalError,
+    NoCredentialsError,
+    ParamValidationError,
+    PartialCredentialsError,
+    ProfileNotFound,
+    SSOError,
+    TokenRetrievalError,
+)
+from s3fs.utils import FileExpired
 
 from vov_assets.store.folder import Folder
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import OutageError, SettingsError
 
+READ_SECONDS = 10
+_TRIES = 3  # Together they must end well within a sensor's tick of 60 s.
+_PART_BYTES = 16 * 2**20
+
 _NO_KEY = ("NoSuchKey", "404")
 _DENIED = ("AccessDenied", "AllAccessDisabled", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "403")
-_PART_BYTES = 16 * 2**20
+_MAY_PASS = ("RequestTimeout", "NoSuchUpload", "IncompleteBody", "OperationAborted", "408", "429", "TooManyRequests")
+_BAD_SETUP = (ProfileNotFound, ParamValidationError, CredentialRetrievalError, SSOError, TokenRetrievalError)
 
 
 class S3Folder(Folder):
@@ -26,8 +42,10 @@ class S3Folder(Folder):
         self._prefix = f"{prefix}/" if prefix else ""
         if not self._bucket or set("@:?") & set(self._bucket) or "?" in prefix:
             raise SettingsError("a store on S3 (VOV_STORE) is s3://bucket/prefix; keys go in the AWS variables")
+        patience = {"read_timeout": READ_SECONDS, "retries": {"mode": "standard", "total_max_attempts": _TRIES}}
         # Other machines write here too, so no listing may be remembered.
-        self._fs = s3fs.S3FileSystem(use_listings_cache=False)
+        self._fs = s3fs.S3FileSystem(use_listings_cache=False, config_kwargs=patience)
+        self._fs.retries = 1  # Its own tries would multiply botocore's.
 
     def names(self) -> list[str]:
         keys = [
@@ -47,9 +65,9 @@ class S3Folder(Folder):
     def open(self, path: str) -> Any:
         with self._errors("read"):
             # Asked directly, as s3fs takes a refused or failed request for a sign that the key is a folder.
-            head = self._fs.call_s3("head_object", Bucket=self._bucket, Key=self._prefix + path)
-            file = self._fs.open(self._url(path), "rb", cache_type="none", size=head["ContentLength"])
-        file.req_kw["IfMatch"] = head["ETag"]  # Never read half of one version and half of the next.
+            self._fs.call_s3("head_object", Bucket=self._bucket, Key=self._prefix + path)
+            # Given no size, s3fs asks for it, and then reads only from the version that it was told about.
+            file = self._fs.open(self._url(path), "rb", cache_type="none")
         file.read = self._errors("read")(file.read)
         return file
 
@@ -89,15 +107,27 @@ class S3Folder(Folder):
             raise SettingsError(
                 f"no credentials for {self}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
             ) from None
+        except _BAD_SETUP as error:
+            why = type(error).__name__
+            raise SettingsError(f"cannot {action} {self} ({why}): check VOV_STORE and AWS_PROFILE") from None
+        except FileExpired:
+            raise OutageError(f"a file in {self} was replaced while it was being read: try again") from None
         except (OSError, BotoCoreError, ClientError) as error:
-            cause = error if isinstance(error, ClientError) else error.__cause__
-            code = cause.response["Error"].get("Code") if isinstance(cause, ClientError) else type(error).__name__
-            if code == "NoSuchBucket":
-                raise SettingsError(f"the bucket {self._bucket} (VOV_STORE) does not exist") from None
-            if code in _NO_KEY:
-                raise FileNotFoundError(self.location) from None
-            if code in _DENIED:
-                raise SettingsError(f"no permission to {action} {self} ({code}): check the AWS credentials") from None
-            if code in ("ProfileNotFound", "ParamValidationError"):
-                raise SettingsError(f"cannot {action} {self} ({code}): check VOV_STORE and AWS_PROFILE") from None
-            raise OutageError(f"cannot {action} {self}: the S3 server does not answer properly ({code})") from None
+            raise self._explained(action, error) from None
+
+    def _explained(self, action: str, error: Exception) -> Exception:
+        answer = next((cause.response for cause in (error, error.__cause__) if isinstance(cause, ClientError)), None)
+        code = answer["Error"].get("Code") if answer else type(error).__name__
+        if code == "NoSuchBucket":
+            return SettingsError(f"the bucket {self._bucket} (VOV_STORE) does not exist")
+        if code in _NO_KEY:
+            return FileNotFoundError(self.location)
+        if code in _DENIED:
+            return SettingsError(f"no permission to {action} {self} ({code}): check the AWS credentials")
+        if answer and 300 <= answer["ResponseMetadata"].get("HTTPStatusCode", 0) < 500 and code not in _MAY_PASS:
+            return SettingsError(
+                f"cannot {action} {self} ({code}): check the AWS credentials, the region and the clock"
+            )
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            return SettingsError(f"cannot {action} {self}: its certificate is not trusted; see AWS_CA_BUNDLE")
+        return OutageError(f"cannot {action} {self}: the S3 server does not answer properly ({code})")

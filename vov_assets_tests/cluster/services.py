@@ -53,6 +53,22 @@ def redis(logs):
         yield server
 
 
+def use_endpoint(url):
+    import s3fs
+
+    os.environ |= {
+        "AWS_ENDPOINT_URL": url,
+        "AWS_ACCESS_KEY_ID": "admin",
+        "AWS_SECRET_ACCESS_KEY": SECRET,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "NO_PROXY": LOOPBACK,
+        "VOV_STORE": f"s3://{BUCKET}/store",
+    }
+    s3fs.S3FileSystem.clear_instance_cache()
+
+
 @contextmanager
 def s3(folder):
     """The key `admin` may do anything, and the key `reader` only read."""
@@ -72,17 +88,7 @@ def s3(folder):
         *(f"-{part}.port={port}" for part, port in ports.items()),
         *("-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=200", "-volume.max=30"),
     ]
-    os.environ |= {
-        "AWS_ENDPOINT_URL": f"http://{LOOPBACK}:{ports['s3']}",
-        "AWS_ACCESS_KEY_ID": "admin",
-        "AWS_SECRET_ACCESS_KEY": SECRET,
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "NO_PROXY": LOOPBACK,
-        "VOV_STORE": f"s3://{BUCKET}/store",
-    }
-    s3fs.S3FileSystem.clear_instance_cache()
+    use_endpoint(f"http://{LOOPBACK}:{ports['s3']}")
     with Server(command, folder / "s3.log", ports["s3"], cwd=data) as server:
         server.files = s3fs.S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
 

@@ -71,6 +71,16 @@ def test_an_upload_that_fails_midway_leaves_the_old_file(s3, tmp_path):
     assert s3.wait_for(lambda: _read(folder, "table")) == b"old"
 
 
+def test_a_file_that_is_replaced_during_a_read_is_not_mixed_from_two_versions(s3):
+    folder = open_folder(STORE)
+    folder.write_bytes("table", b"old old")
+    with folder.open("table") as file:
+        assert file.read(3) == b"old"
+        folder.write_bytes("table", b"new new")
+        with pytest.raises(OutageError, match="was replaced"):
+            file.read()
+
+
 def _read(folder, path):
     try:
         return folder.read_bytes(path)
