@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import numpy as np
 
 from vov_assets.accelerator.files import day_of
-from vov_assets.accelerator.reader import Chunk, Progress
+from vov_assets.accelerator.reader import Chunk, Progress, far_from_day
 from vov_assets.config.settings import Settings
 from vov_assets.daily.inputs import days_of, hardware_inputs
 from vov_assets.daily.verify import STATUSES, conclude_audit
@@ -25,7 +26,7 @@ from vov_assets.store.staging import Staging
 from vov_assets.tables.checks import Finding
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import HOST_META, SERVICE, SIMULATION_META, TASK_META, events_spec
-from vov_assets.utils.arrays import count_texts
+from vov_assets.utils.arrays import Array, count_texts
 from vov_assets.utils.days import day_bounds
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.threads import read_ahead
@@ -58,12 +59,15 @@ def stage_run(
         jobs = file.read(ATTEMPT_COLUMNS)
         unmapped = unmapped_statuses(count_texts(jobs["status"]), settings.status_map)
         attempts = link_attempts(jobs, settings.status_map)
-        ran = _span(attempts, names, settings)
+        days = list(filter(None, map(day_of, names))) if all(map(day_of, names)) else []
+        credible = _credible(attempts, days, settings)
+        ran = _span(attempts, credible, days, settings)
         hardware = Hardware.in_force(inventory, settings, days_of(ran, settings), queue)
         footer = file.own_provenance().derived(settings.table_settings | hardware_inputs(hardware), ran)
         origin = int(attempts.queued.min()) if relative and len(attempts) else 0
         attempts = attempts.counted_from(origin) if origin else attempts
-        _refuse_too_many_rows(attempts, settings, with_service, names)
+        samples = meta.service_samples(attempts, credible, settings.interval if with_service else 0)
+        _refuse_too_many_rows(max(count_rows(attempts, settings.interval), len(samples)), settings, names)
 
         started = np.empty(len(attempts), bool)
         started[attempts.row] = attempts.started
@@ -78,7 +82,7 @@ def stage_run(
             staging.write(TASK_META, meta.task_meta(attempts, file.read(meta.META_COLUMNS)), footer)
             staging.write(SIMULATION_META, [SIMULATION_META.table(start_time=[origin * 1000])], footer)
             if with_service:
-                staging.write(SERVICE, meta.service(attempts, len(hosts), settings.interval), footer)
+                staging.write(SERVICE, meta.service(attempts, len(hosts), samples), footer)
 
         audit = Audit(settings.interval)
         with ThreadPoolExecutor(1) as pool:
@@ -92,17 +96,25 @@ def stage_run(
         return [*conclude_audit(audit, staging.folder, file), Finding(STATUSES, unmapped, warning_only=True)]
 
 
-def _span(attempts: Attempts, files: list[str], settings: Settings) -> Span | None:
+def _credible(attempts: Attempts, days: list[date], settings: Settings) -> Array:
+    """An attempt that ends far from its files' days has a wrong clock, and must not stretch their span over years."""
+    if days:
+        end, zone, first, last = attempts.end, settings.zone, min(days), max(days)
+        near: Array = (day_bounds(first, zone)[0] <= end) & (end < day_bounds(last, zone)[1])
+        near |= ~(far_from_day(end, first, zone) & far_from_day(end, last, zone))
+        if near.any():
+            return near
+    return np.ones(len(attempts), bool)
+
+
+def _span(attempts: Attempts, credible: Array, days: list[date], settings: Settings) -> Span | None:
     """Returns the first start and the last end. With no attempt, it returns the beginnings of the files' days."""
     if len(attempts):
-        return int(attempts.start.min()), int(attempts.end.max())
-    midnights = [day_bounds(day, settings.zone)[0] for day in map(day_of, files) if day]
-    return (min(midnights), max(midnights)) if midnights else None
+        return int(attempts.start[credible].min()), int(attempts.end[credible].max())
+    return (day_bounds(min(days), settings.zone)[0], day_bounds(max(days), settings.zone)[0]) if days else None
 
 
-def _refuse_too_many_rows(attempts: Attempts, settings: Settings, with_service: bool, files: list[str]) -> None:
-    rows = count_rows(attempts, settings.interval)
-    rows = max(rows, len(meta.service_samples(attempts, settings.interval)) if with_service else 0)
+def _refuse_too_many_rows(rows: int, settings: Settings, files: list[str]) -> None:
     if rows > settings.limits.max_task_rows:
         raise DataError(
             f"{files[0] if len(files) == 1 else 'these files'} would give {rows:,} task rows, over the "

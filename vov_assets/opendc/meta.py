@@ -49,15 +49,15 @@ def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, hardware
     )
 
 
-def service_samples(attempts: Attempts, interval: int) -> range:
-    """From the first submission to the first sample at which every task has ended."""
+def service_samples(attempts: Attempts, credible: Array, interval: int) -> range:
+    """They go from the first submission to the first sample at which every `credible` attempt has ended."""
     if not interval or not len(attempts):
         return range(0)
-    return range(-(-int(attempts.queued.min()) // interval) * interval, int(attempts.end.max()) + interval, interval)
+    first, last = int(attempts.queued[credible].min()), int(attempts.end[credible].max())
+    return range(-(-first // interval) * interval, last + interval, interval)
 
 
-def service(attempts: Attempts, hosts: int, interval: int) -> Iterator[pa.Table]:
-    samples = service_samples(attempts, interval)
+def service(attempts: Attempts, hosts: int, samples: range) -> Iterator[pa.Table]:
     last, started = attempts.last, attempts.started
     for offset in range(0, len(samples), _ROWS_PER_BATCH):
         batch = samples[offset : offset + _ROWS_PER_BATCH]
