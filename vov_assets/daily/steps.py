@@ -18,11 +18,11 @@ from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.build import stage_jobs, stage_run
 from vov_assets.daily.inputs import load_hosts
-from vov_assets.daily.verify import verify_jobs, verify_table
+from vov_assets.daily.verify import read_through, verify_jobs, verify_table
 from vov_assets.inventory.sheet import ListError
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
-from vov_assets.store.parquet import open_table
+from vov_assets.store.parquet import open_table, redo_command
 from vov_assets.store.provenance import NewerFormatError, Provenance, Reading
 from vov_assets.store.staging import Staging
 from vov_assets.store.stored_day import Failure, StoredDay
@@ -131,6 +131,10 @@ class DayBuilder:
 
     def _keep_stored_jobs(self) -> Draft:
         """Their file is gone. If other rules read it, they are brought up to today's from the text that they keep."""
+        try:
+            read_through(self._folder, [JOBS, REJECTS])
+        except DataError as error:
+            raise DataError(f"the jobs file is gone, so restore it or this day from a backup: {error}") from None
         findings = verify_jobs(self._folder, self._settings)
         with open_table(self._folder, JOBS.path) as jobs, open_table(self._folder, REJECTS.path) as rejects:
             versions = [file.own_provenance().code_version for file in (jobs, rejects)]
@@ -156,8 +160,7 @@ class DayBuilder:
             why = f"has other jobs than those stored from {origin}, and each queue needs a store of its own"
         else:
             return
-        force = f"vov-assets backfill --force --from {self.day} --to {self.day}"
-        raise DataError(f"{read.files[0].name} {why}. To accept it, run `{force}`")
+        raise DataError(f"{read.files[0].name} {why}. To accept it, {redo_command(self.day)}")
 
     def _stored_provenance(self) -> Provenance | None:
         try:

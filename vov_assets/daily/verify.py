@@ -1,6 +1,6 @@
 """Runs the checks on a folder of tables, staged or stored."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import Provenance
 from vov_assets.tables.checks import Check, Finding
 from vov_assets.tables.jobs import JOBS, REJECTS
-from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, TASK_META, events_spec
+from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, SERVICE, TASK_META, events_spec
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.arrays import Array, count_texts, to_numpy
@@ -58,14 +58,16 @@ def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | N
     """Checks every table of a stored day or a run folder. A run folder that was shared may lack the jobs."""
     present = folder.versions()
     is_day = bool(day_of_folder(folder.location.rpartition("/")[2]))
-    groups: dict[tuple[Check, ...], Callable[[], list[Finding]]] = {}
-    if is_day or JOBS.path in present:
-        groups[JOBS_CHECKS + REJECTS_CHECKS] = lambda: verify_jobs(folder, settings)
-    groups[RUN_CHECKS] = lambda: verify_run(folder, settings)
     findings = []
-    for checks, verify in groups.items():
+    groups = [(JOBS_CHECKS + REJECTS_CHECKS, verify_jobs, [JOBS, REJECTS])] if is_day or JOBS.path in present else []
+    # The audit reads task.parquet through, and the schema check names a table of meta/ that is missing.
+    beside_events = [spec for spec in (*META, SERVICE) if spec.path in present]
+    for checks, verify, tables in (*groups, (RUN_CHECKS, verify_run, beside_events)):
+        if only is not None and not any(check in only for check in checks):
+            continue
         try:
-            findings += verify() if only is None or any(check in only for check in checks) else []
+            read_through(folder, tables)
+            findings += verify(folder, settings)
         except DataError as error:
             findings += [Finding(check, [str(error)]) for check in checks]
     expected = [table.spec for table in DAY_TABLES if table.spec.path in present or (is_day and table.always_there)]
@@ -73,9 +75,18 @@ def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | N
     return findings + [verify_table(folder, spec, footers(folder, [JOBS])) for spec in others]
 
 
+def read_through(folder: Folder, specs: Iterable[TableSpec]) -> None:
+    """Reading a page verifies its checksum. Raises DataError for a table that is missing or damaged."""
+    for spec in specs:
+        with open_table(folder, spec.path) as file:
+            for _ in file.batches():
+                pass
+
+
 def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenance]) -> Finding:
     """A table from other code is due, and is not held to today's columns."""
     try:
+        read_through(folder, [spec])
         with open_table(folder, spec.path) as file:
             footer = file.own_provenance()
             problems = spec.differences(file.schema) if footer.code_version == spec.code_version else []
@@ -91,14 +102,17 @@ def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> lis
         if differences:
             others = (*JOBS_CHECKS[1:], *REJECTS_CHECKS)
             return [Finding(on_jobs.SCHEMA, differences), *_not_run(others, "the schema is wrong")]
-        reads = jobs.own_provenance().files
+        reads, reading = jobs.own_provenance().files, jobs.own_provenance().reading
         tally = on_jobs.RejectTally.of(rejects.batches(encoded=False))
         lines = on_jobs.check_lines(reads, jobs.read(["file"])["file"], tally)
         conflict = find_conflict({JOBS.path: jobs.own_provenance(), REJECTS.path: rejects.own_provenance()})
+    oddities = on_jobs.check_clean(reads).problems
+    if reading and reading.final and reads and not any(read.data_lines for read in reads):
+        oddities.append(f"{reads[0].name} has no jobs, though its day is over: was the farm idle, or the file emptied?")
     return [
         Finding(on_jobs.SCHEMA),
         Finding(on_jobs.LINES, [conflict]) if conflict else lines,
-        on_jobs.check_clean(reads),
+        Finding(on_jobs.CLEAN, oddities, warning_only=True),
         on_jobs.check_rejected_share(reads, tally, settings.limits.max_rejected_percent, strict),
     ]
 

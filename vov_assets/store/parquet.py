@@ -1,6 +1,7 @@
 """Writes and reads Parquet files by their declarations."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from vov_assets.store.provenance import Provenance
 from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.arrays import count_texts
 from vov_assets.utils.errors import DataError
+from vov_assets.utils.text import printable
 
 _ROWS_PER_BATCH = 200_000
 _MOST_COUNTS = 30
@@ -68,6 +70,7 @@ class TableWriter:
             # Readers skip row groups by time and id; statistics on the rest only cost time.
             write_statistics=[c.name for c in columns if c.name.endswith(("time", "timestamp", "_id"))],
             write_batch_size=2**14,
+            write_page_checksum=True,
         )
         return self._writer
 
@@ -83,13 +86,15 @@ class TableFile:
 
     def __init__(self, source: object, where: str) -> None:
         self._where = where
-        self._plain = pq.ParquetFile(source)
+        self._plain = pq.ParquetFile(source, page_checksum_verification=True)
         metadata = self._plain.metadata
         self.schema: pa.Schema = self._plain.schema_arrow.remove_metadata()
         self.rows: int = metadata.num_rows
         self.provenance = Provenance.from_footer(metadata.metadata, where)
         repetitive = [field.name for field in self.schema if field.type == pa.string() and field.name not in _FREE_TEXT]
-        self._encoded = pq.ParquetFile(source, metadata=metadata, read_dictionary=repetitive)
+        self._encoded = pq.ParquetFile(
+            source, metadata=metadata, read_dictionary=repetitive, page_checksum_verification=True
+        )
 
     def own_provenance(self) -> Provenance:
         if not self.provenance:
@@ -98,7 +103,10 @@ class TableFile:
 
     def read(self, columns: Sequence[str] | None = None, encoded: bool = True) -> pa.Table:
         """Text that repeats comes dictionary-encoded, unless `encoded` is false."""
-        return (self._encoded if encoded else self._plain).read(_distinct(columns)).replace_schema_metadata()
+        with _naming_damage(self._where):
+            table = (self._encoded if encoded else self._plain).read(_distinct(columns))
+            self._expect_rows(self.rows, len(table))
+        return table.replace_schema_metadata()
 
     def batches(
         self, columns: Sequence[str] | None = None, encoded: bool = True, before: int | None = None
@@ -108,14 +116,24 @@ class TableFile:
         for group in range(file.num_row_groups):
             if before is not None and _earliest_ms(file.metadata.row_group(group)) >= before * 1000:
                 continue
-            for batch in file.iter_batches(_ROWS_PER_BATCH, [group], _distinct(columns)):
-                yield pa.Table.from_batches([batch]).replace_schema_metadata()
+            with _naming_damage(self._where):
+                rows = 0
+                for batch in file.iter_batches(_ROWS_PER_BATCH, [group], _distinct(columns)):
+                    rows += len(batch)
+                    yield pa.Table.from_batches([batch]).replace_schema_metadata()
+                self._expect_rows(file.metadata.row_group(group).num_rows, rows)
+
+    def _expect_rows(self, stated: int, read: int) -> None:
+        """The counts in a page's header are outside its checksum."""
+        if read != stated:
+            raise pa.ArrowInvalid(f"{read:,} rows were read where its footer counts {stated:,}")
 
     def row_groups(self) -> list[pq.RowGroupMetaData]:
         return [self._plain.metadata.row_group(index) for index in range(self._plain.num_row_groups)]
 
     def read_row_group(self, index: int, columns: Sequence[str] | None = None) -> pa.Table:
-        return self._encoded.read_row_group(index, _distinct(columns)).replace_schema_metadata()
+        with _naming_damage(self._where):
+            return self._encoded.read_row_group(index, _distinct(columns)).replace_schema_metadata()
 
     def count_by(self, column: str) -> dict[str, int]:
         """Counts the rows for each text in the column, commonest first."""
@@ -125,7 +143,8 @@ class TableFile:
     def head(self, rows: int, columns: Sequence[str] | None = None) -> pa.Table:
         if not self.rows:
             return self.read(columns, encoded=False)
-        return pa.Table.from_batches([next(self._plain.iter_batches(rows, [0], columns))])
+        with _naming_damage(self._where):
+            return pa.Table.from_batches([next(self._plain.iter_batches(rows, [0], columns))])
 
 
 def _earliest_ms(group: pq.RowGroupMetaData) -> int:
@@ -145,10 +164,21 @@ def open_table(folder: Folder, path: str) -> Iterator[TableFile]:
         source = folder.open(path)
     except FileNotFoundError:
         raise DataError(f"{where} is missing") from None
-    with source:
-        try:
-            yield TableFile(source, where)
-        except (pa.ArrowInvalid, OSError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise DataError(f"{where} is damaged: {error}") from error
+    with source, _naming_damage(where):
+        yield TableFile(source, where)
+
+
+def redo_command(day: object) -> str:
+    return f"run `vov-assets backfill --force --from {day} --to {day}`"
+
+
+@contextmanager
+def _naming_damage(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeDecodeError, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
+        day = re.search(r"/day=([\d-]+)/(?!part\.)[\w/]+\.parquet$", where)
+        remedy = f". To rebuild its day, {redo_command(day[1])}" if day else ""
+        raise DataError(f"{where} is damaged: {printable(error, 200).rstrip('.')}{remedy}") from error
