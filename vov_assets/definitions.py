@@ -5,8 +5,7 @@ from vov_assets.defs.scope import queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.demo.files import or_demo
 
-_settings = load_settings()
-_settings = _settings if _settings.queues else or_demo(_settings)
+_settings = or_demo(load_settings())
 _queues = queue_scopes(_settings)
 
 days = _queues[0].days

@@ -19,6 +19,7 @@ from vov_assets.utils.text import count, some
 
 if TYPE_CHECKING:
     from vov_assets.daily.plan import Order
+    from vov_assets.deploy.backfill import Outcome
 
 
 @click.command()
@@ -67,12 +68,12 @@ def backfill(
         except VovError as error:  # One queue's trouble stops no other.
             errors.append(error)
     orders = sorted((order for plan in plans.values() for order in plan.orders), key=lambda o: o.day, reverse=True)
-    failed = _materialize(settings, orders, workers or min(os.cpu_count() or 1, 4)) if orders else {}
+    outcomes = _materialize(settings, orders, workers or min(os.cpu_count() or 1, 4)) if orders else []
     for name, plan in plans.items():
-        done = count(sum(order not in failed for order in plan.orders), "day")
+        done = count(sum(o.order.queue == name and not (o.error or o.is_gap) for o in outcomes), "day")
         click.echo(f"Materialized {done} in {store_location(queues[name])}; {plan.current_days:,} already current")
-    if failed:
-        errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(sorted(failed.values()), len(failed))}"))
+    if failed := sorted(_label(outcome.order, settings) for outcome in outcomes if outcome.error):
+        errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(failed, len(failed))}"))
     try:
         _finish_backfill(settings, with_report=bool(plans) and not no_report)
     except VovError as error:
@@ -81,21 +82,21 @@ def backfill(
         raise type(errors[0])("\n".join(dict.fromkeys(map(str, errors))))
 
 
-def _materialize(settings: Settings, orders: list[Order], workers: int) -> dict[Order, str]:
-    """Returns the orders that failed, each with the name of its day."""
+def _materialize(settings: Settings, orders: list[Order], workers: int) -> list[Outcome]:
     from vov_assets.deploy.backfill import materialize_days
 
-    failed = {}
+    outcomes = []
     with progress("Materializing", "day", len(orders)) as advance:
         for outcome in materialize_days(settings, orders, workers):
-            order = outcome.order
-            name = f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
-            warn(outcome.warnings, f"Warning, {name}")
-            if outcome.error:
-                warn([outcome.error], f"Failed, {name}")
-                failed[order] = name
+            warn(outcome.warnings, f"Warning, {_label(outcome.order, settings)}")
+            warn([outcome.error] if outcome.error else [], f"Failed, {_label(outcome.order, settings)}")
+            outcomes.append(outcome)
             advance(1)
-    return failed
+    return outcomes
+
+
+def _label(order: Order, settings: Settings) -> str:
+    return f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
 
 
 def _finish_backfill(settings: Settings, with_report: bool) -> None:

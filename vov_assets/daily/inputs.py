@@ -22,7 +22,7 @@ def load_hosts(settings: Settings) -> Inventory:
 def lists_stamp(settings: Settings) -> str:
     """Returns a text that changes when a list or a price does. It opens no file."""
     stamps: list[object] = [settings.prices, sorted(settings.queues)]
-    for path in filter(None, (settings.host_list, settings.license_list)):
+    for path in settings.list_paths:
         stamps.append(path)
         with suppress(OSError):
             status = path.stat()

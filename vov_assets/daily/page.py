@@ -11,7 +11,7 @@ from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 
-PAGE_VERSION = "1"
+PAGE_VERSION = "2"
 """Raise it when the page's content changes, and a stored page is refreshed."""
 _FOLDER, _PAGE = "reports", "farm_report.html"
 

@@ -16,6 +16,8 @@ class Order:
     assets: tuple[str, ...] | None
     """The tables to materialize, or None for all."""
     force: bool
+    has_file: bool
+    """Whether the day had a jobs file when the plan was made."""
 
 
 @dataclass(frozen=True)
@@ -30,5 +32,9 @@ def plan_backfill(queue: str, settings: Settings, days: DayRange, force: bool) -
     jobs_folder(settings, must_exist=True)
     found = survey(settings, settings.first_day)
     known = {day: state for day, state in found.days.items() if day in days}
-    orders = [Order(queue, day, None if force else s.assets, force) for day, s in known.items() if force or s.need]
+    orders = [
+        Order(queue, day, None if force else s.assets, force, bool(s.stamp))
+        for day, s in known.items()
+        if force or s.need
+    ]
     return Plan(orders, len(known) - len(orders), found.notes)

@@ -33,6 +33,8 @@ class Need(StrEnum):
     CHANGED = "file changed"
     FINAL_READ = "final read"
     FAILED = "failed"
+    RUN_FAILED = "last run failed"
+    """The store has no fault, but Dagster shows the day as red."""
     NEW_CODE = "code changed"
     HOSTS = "hosts changed"
     OUTDATED = "settings changed"
@@ -54,6 +56,8 @@ class Survey:
     notes: list[str]
     newest_file: date | None
     """Files that are dated in the future do not count."""
+    buildable: tuple[str, ...] | None
+    """The tables that can be built while the host list is broken, or None if all can."""
 
     def due(self) -> dict[date, Need]:
         return {day: state.need for day, state in self.days.items() if state.need}
@@ -90,7 +94,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
     if assessor.list_error:
         notes.append(f"No OpenDC table is built until the host list is mended: {assessor.list_error}")
-    return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None))
+    return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None), assessor.buildable)
 
 
 class _DayAssessor:
@@ -105,16 +109,15 @@ class _DayAssessor:
             hosts, self.list_error = Inventory(), str(error)
         self._inputs = CurrentInputs(settings, hosts, queue_of(settings))
         self._tables = [t for t in DAY_TABLES if not (self.list_error and t.spec.path in _BUILT_WITH_HOSTS)]
-        """The tables that can be built now."""
+        self.buildable = tuple(table.asset for table in self._tables) if self.list_error else None
         self._deadline = deadline
         self.fingerprints = fingerprints
         """They are kept by stamp, so that a touched or compressed file is read only once."""
         self.learnt = False
 
     def state(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> DayState:
-        everything = tuple(table.asset for table in self._tables) if self.list_error else None
         if (need := self._need_to_read(day, copies, stored)) or not stored:
-            return DayState(need, stamp(copies), everything)
+            return DayState(need, stamp(copies), self.buildable)
         hardware, inputs = self._inputs.of(stored.ran)
         has_same_hosts = self.list_error or hardware.items() <= (stored.settings or {}).items()
         due = {table.asset: need for table in self._tables if (need := _table_need(table, stored, inputs))}
@@ -122,7 +125,7 @@ class _DayAssessor:
             raise _NotYetError("until the host list is mended")
         need = Need.HALF_DONE if stored.unfinished else min(due.values(), key=list(Need).index, default=None)
         need = Need.HOSTS if need == Need.OUTDATED and not has_same_hosts else need
-        return DayState(need, stamp(copies), everything if "jobs" in due else tuple(due))
+        return DayState(need, stamp(copies), self.buildable if "jobs" in due else tuple(due))
 
     def _need_to_read(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> Need | None:
         if day > self._today:
@@ -133,8 +136,10 @@ class _DayAssessor:
             raise _NotYetError("as the archive is still being written")
         if not stored:
             return Need.MISSING
-        if stored.failure:
-            return self._file_change(day, copies, stored.failure.reading, stored.failure.fingerprint) or Need.FAILED
+        if failure := stored.failure:
+            if not copies and failure.reading.stamp and failure.reading != stored.reading:
+                return Need.CHANGED  # The file that could not be read is gone.
+            return self._file_change(day, copies, failure.reading, failure.fingerprint, at_once=True) or Need.FAILED
         if not stored.reading:
             if not copies and not stored.has_jobs:
                 raise _NotYetError("as there is nothing to rebuild it from")

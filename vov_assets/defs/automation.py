@@ -7,15 +7,17 @@ from datetime import date
 import dagster as dg
 
 from vov_assets.config.settings import Settings
+from vov_assets.daily.inputs import lists_stamp
 from vov_assets.daily.survey import DayState, Need, Survey, survey
+from vov_assets.defs.agreement import unrecorded, with_red_days
 from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs
-from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, QueueScope
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
+_TODAYS_RETRY_MINUTES = 5
 _NIGHTLY = (Need.FAILED, Need.NEW_CODE, Need.OUTDATED)
 
 
@@ -34,8 +36,12 @@ def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
             found, busy = _survey_and_busy_days(context.instance, queue, patient=True)
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
-        due = found.due()
-        reasons = {str(day): _reason_to_try(day, found, settings) for day, need in due.items() if need not in _NIGHTLY}
+        due, lists = found.due(), lists_stamp(settings)
+        reasons = {
+            str(day): _reason_to_try(day, found.days[day], lists, settings)
+            for day, need in due.items()
+            if need not in _NIGHTLY
+        }
         # The cursor keeps a run that fails without a trace in the store from being started on every tick.
         tried = {
             day: (reason, until)
@@ -49,7 +55,7 @@ def folder_sensor(queue: QueueScope) -> dg.SensorDefinition:
             run_requests=[_request(queue, day, found.days[day]) for day in started],
             skip_reason=None if started else _why_idle(found, busy),
             cursor=cursor,
-            asset_events=_unrecorded(context.instance, found, busy, queue),
+            asset_events=[*unrecorded(found, context.instance, queue, busy)],
         )
 
     return jobs_folder_sensor
@@ -78,33 +84,17 @@ def nightly_schedule(queue: QueueScope) -> dg.ScheduleDefinition:
 def _survey_and_busy_days(instance: dg.DagsterInstance, queue: QueueScope, patient: bool) -> tuple[Survey, set[date]]:
     fail_dead_runs(instance)
     busy = busy_days(instance, queue)  # Asked twice, as a run may end or begin during the survey.
-    return survey(queue.settings, queue.days.start.date(), patient, _SECONDS_TO_SURVEY), busy | busy_days(
-        instance, queue
-    )
+    found = with_red_days(survey(queue.settings, queue.days.start.date(), patient, _SECONDS_TO_SURVEY), instance, queue)
+    return found, busy | busy_days(instance, queue)
 
 
-def _unrecorded(
-    instance: dg.DagsterInstance, found: Survey, busy: set[date], queue: QueueScope
-) -> list[dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation]:
-    """Shows in the UI the current days that Dagster's database does not know, as after its loss."""
-    tables = [table.asset for table in DAY_TABLES]
-    recorded = instance.get_materialized_partitions(queue.key(tables[-1]))
-    days = [day for day, state in found.days.items() if not (state.need or day in busy or str(day) in recorded)]
-    return [
-        dg.AssetMaterialization(queue.key(name), "Found in the store.", partition=str(day))
-        for day in days[: queue.settings.sensor_max_days]
-        for name in (JOBS_FILE, *tables)
-    ]
-
-
-def _reason_to_try(day: date, found: Survey, settings: Settings) -> str:
+def _reason_to_try(day: date, state: DayState, lists: str, settings: Settings) -> str:
     """Changes when the day deserves another try at once. Today's file changes all the time, so that does not count."""
-    state = found.days[day]
-    return digest([state.need, None if day == settings.today() else state.stamp])
+    return digest([state.need, state.assets, lists, None if day == settings.today() else state.stamp])
 
 
 def _next_try(day: date, settings: Settings) -> int:
-    return int(time.time() + 60 * (settings.today_refresh_minutes if day == settings.today() else RETRY_MINUTES))
+    return int(time.time() + 60 * (_TODAYS_RETRY_MINUTES if day == settings.today() else RETRY_MINUTES))
 
 
 def _request(queue: QueueScope, day: date, state: DayState, run_key: str | None = None) -> dg.RunRequest:

@@ -3,8 +3,12 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
+from typing import cast
 
 import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import (
+    AssetCheckEvaluationTargetMaterializationData as TargetData,
+)
 
 from vov_assets.daily.verify import checks_of, verify_folder
 from vov_assets.defs.guard import guarded
@@ -56,9 +60,15 @@ def check_results(
     return [check_result(keys[finding.check], finding) for finding in findings if keys[finding.check] in selected]
 
 
-def for_day(day: date, results: Iterable[dg.AssetCheckResult]) -> list[dg.AssetCheckEvaluation]:
-    """Assigns results to a day that need not be the run's."""
-    return [dg.AssetCheckEvaluation(**result._asdict(), partition=str(day)) for result in results]
+def for_day(
+    instance: dg.DagsterInstance, day: date, results: Iterable[dg.AssetCheckResult]
+) -> Iterator[dg.AssetCheckEvaluation]:
+    """Assigns results to a day that need not be the run's. The UI shows only those that name its materialization."""
+    for result in results:
+        of_day = dg.AssetRecordsFilter(cast(dg.AssetKey, result.asset_key), [str(day)])
+        latest = next(iter(instance.fetch_materializations(of_day, limit=1).records), None)
+        target = latest and TargetData(storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp)
+        yield dg.AssetCheckEvaluation(**result._asdict(), partition=str(day), target_materialization_data=target)
 
 
 def check_day_job(queue: QueueScope) -> dg.JobDefinition:
@@ -69,7 +79,7 @@ def check_day_job(queue: QueueScope) -> dg.JobDefinition:
         with guarded(context, queue):
             day, keys = parse_day(context.partition_key), check_keys(queue).values()
             findings = _check(context, queue, day, keys)
-            yield from for_day(day, check_results(queue, findings, keys))
+            yield from for_day(context.instance, day, check_results(queue, findings, keys))
             raise_on_error(findings)
 
     @dg.job(name=queue.named("check_day"), partitions_def=queue.days)
@@ -91,7 +101,7 @@ def check_selected(
     sums: dict[Check, Finding] = {}
     for day in reversed(Store(queue.resource(context).store).days()):
         findings = _check(context, queue, day, selected)
-        yield from for_day(day, check_results(queue, findings, selected))
+        yield from for_day(context.instance, day, check_results(queue, findings, selected))
         for finding in findings:
             so_far = sums.get(finding.check, Finding(finding.check))
             problems = so_far.problems + [f"{day}: {problem}" for problem in finding.problems[:1]]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.scope import QueueScope
+from vov_assets.defs.wording import in_ui_words
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.exports.convert import Written, convert
 from vov_assets.exports.workload import export_workload
@@ -70,6 +71,7 @@ def _export(
         pseudonyms = Pseudonyms.from_key() if config.anonymize else None
         written = write(stored, out, resource.settings, days, pseudonyms=pseudonyms)
     for warning in written.warnings:
-        context.log.warning(warning)
+        context.log.warning(in_ui_words(warning))
     context.log.info(written.summary)
-    context.add_output_metadata({"path": dg.MetadataValue.path(str(out))})
+    warnings = {f"warning {n}": in_ui_words(text) for n, text in enumerate(written.warnings, 1)}
+    context.add_output_metadata({"path": dg.MetadataValue.path(str(out)), **warnings})

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 import dagster as dg
 
 from vov_assets.defs.resources import QueueResource
-from vov_assets.defs.runs import claim
+from vov_assets.defs.runs import SHELL_TAG, claim
 from vov_assets.defs.scope import QueueScope
+from vov_assets.defs.wording import in_ui_words
 from vov_assets.utils.errors import OutageError, SettingsError, VovError, explain
 
 _OUTAGE_RETRIES, _OUTAGE_PAUSE_SECONDS = 60, 15
@@ -17,19 +18,19 @@ _OUTAGE_RETRIES, _OUTAGE_PAUSE_SECONDS = 60, 15
 @contextmanager
 def guarded(context: dg.OpExecutionContext, queue: QueueScope) -> Iterator[QueueResource]:
     claim(context.instance, context.run_id)
-    with translated_errors():
+    with translated_errors(for_shell=SHELL_TAG in context.run.tags):
         _refuse_other_settings(context, queue)
         yield queue.resource(context)
 
 
 @contextmanager
-def translated_errors() -> Iterator[None]:
+def translated_errors(for_shell: bool = False) -> Iterator[None]:
     try:
         yield
     except OutageError as error:
         raise dg.RetryRequested(_OUTAGE_RETRIES, _OUTAGE_PAUSE_SECONDS) from error
     except (VovError, OSError) as error:
-        raise dg.Failure(explain(error), allow_retries=False) from None
+        raise dg.Failure(explain(error) if for_shell else in_ui_words(explain(error)), allow_retries=False) from None
 
 
 def _refuse_other_settings(context: dg.OpExecutionContext, queue: QueueScope) -> None:

@@ -42,7 +42,12 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
                 yield _result(Finding(USABLE, [str(error)]))
                 raise
         findings = [Finding(USABLE), Finding(COMPLETE, list(found.notes), warning_only=True)]
-        yield dg.MaterializeResult(metadata=_metadata(found, settings), check_results=list(map(_result, findings)))
+        yield dg.MaterializeResult(
+            metadata=_metadata(found, settings),
+            check_results=list(map(_result, findings)),
+            # Any other would show every day as unsynced. The store knows the few that an edit outdates.
+            data_version=dg.DataVersion("INITIAL"),
+        )
 
     @dg.sensor(
         job=dg.define_asset_job(INVENTORY_JOB, [inventory], description="Reads the lists again, and checks them."),
@@ -77,7 +82,7 @@ def _metadata(inventory: Inventory, settings: Settings) -> dict[str, Any]:
     }
     if hosts:
         metadata["hosts today"] = len(today.hosts)
-        metadata["cores today"] = sum(host.size.cores for host in today.hosts.values())
+        metadata["cores today"] = today.cores
     for title, header, rows in (
         ("hosts", ["names", "cores", "ram_mb", "gpus", "from", "until", "queue"], hosts),
         ("licences", ["name", "tokens", "token_hour", "from", "until"], licenses),

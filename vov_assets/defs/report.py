@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from vov_assets.config.places import store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.page import PAGE_VERSION, page_location, page_state, store_page
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.runs import busy_days, refresh
 from vov_assets.defs.scope import INVENTORY, QueueScope
 from vov_assets.defs.stepping import Results
-from vov_assets.history.sources import stored_queue
-from vov_assets.store.days import Store
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import markdown_table
 
@@ -30,32 +27,23 @@ def report_definitions(settings: Settings, queues: Sequence[QueueScope]) -> dg.D
         description=f"One page on the latest {settings.report_days} days: where cores, memory and licences went.",
     )
     def farm_report(context: dg.AssetExecutionContext) -> Results:
-        # These come late, as the charts' library would slow the start of every day's run.
-        from vov_assets.analysis.keys import REPORT_KEYS, columns_for
-        from vov_assets.history.loading import load_history
-        from vov_assets.report.content import build_report
+        from vov_assets.report.latest import latest_page  # It would slow the start of every day's run.
 
         with guarded(context.op_execution_context, queues[0]):
-            if not (state := page_state(settings)):
+            state = page_state(settings)
+            if not state or not (page := latest_page(settings)):
                 context.log.warning("Skipped: the store has no days yet.")
                 return
-            history = load_history(
-                [stored_queue(Store(store_location(queue.settings))) for queue in queues],
-                state.days,
-                columns_for(REPORT_KEYS),
-                settings,
-            )
-            report = build_report(history, settings)
-            store_page(settings, report.html(), state)
-        summary = markdown_table(["Figure", "Value"], report.headline.items())
-        notes = markdown_table(["Notes"], ([note] for note in report.notes)) if report.notes else ""
-        sections = {section.title: dg.MetadataValue.md(section.markdown()) for section in report.sections}
+            store_page(settings, page.html(), state)
+        actions = markdown_table(["Most valuable first"], ([finding.action] for finding in page.findings))
         yield dg.MaterializeResult(
             metadata={
+                # Through a tunnel the path is of no use, so the whole report is here as well.
+                "report": dg.MetadataValue.md(page.markdown()),
+                "days": page.scope,
+                "summary": dg.MetadataValue.text(" ".join(page.summary)),
+                **({"what to do": dg.MetadataValue.md(actions)} if page.findings else {}),
                 "path": dg.MetadataValue.path(page_location(settings)),
-                "days": report.scope,
-                "Headline": dg.MetadataValue.md(f"{summary}\n\n{notes}"),
-                **sections,
             }
         )
 

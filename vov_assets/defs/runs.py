@@ -14,6 +14,7 @@ from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 PARTITION_TAG = "dagster/partition"
+SHELL_TAG = "vov/command"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
 RETRY_MINUTES = 60
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
@@ -25,8 +26,10 @@ def process_tag(run_id: str) -> dict[str, str]:
 
 
 def claim(instance: dg.DagsterInstance, run_id: str) -> None:
-    """Notes which process has the run."""
+    """Notes which process has the run. It stops a run that was terminated, but that no launcher can interrupt."""
     run, tag = instance.get_run_by_id(run_id), process_tag(run_id)
+    if run and run.status == dg.DagsterRunStatus.CANCELING:
+        raise dg.DagsterExecutionInterruptedError("The run was terminated.")
     if run and run.tags.get(_PROCESS_TAG, "").split()[:3] != tag[_PROCESS_TAG].split()[:3]:
         instance.add_run_tags(run_id, tag)
 

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from vov_assets.daily.steps import DayBuilder, Draft
+from vov_assets.defs.agreement import show_gap
 from vov_assets.defs.checks import check_results, check_selected
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.io_manager import StagedFiles
@@ -34,7 +35,7 @@ def run_step(
             if draft := step(builder):
                 yield from _publish(context, queue, builder, draft)
             else:
-                _skip(context)
+                yield from show_gap(context, queue)
 
 
 def _publish(context: dg.AssetExecutionContext, queue: QueueScope, builder: DayBuilder, draft: Draft) -> Results:
@@ -48,6 +49,8 @@ def _publish(context: dg.AssetExecutionContext, queue: QueueScope, builder: DayB
     if draft.source:
         context.log_event(dg.AssetMaterialization(queue.key(JOBS_FILE), None, draft.source, context.partition_key))
     staging = builder.staging
+    if not staging.paths:
+        context.log.info("The jobs file is gone, so the stored jobs stay as they are.")
     selected = [table for table in DAY_TABLES if queue.key(table.asset) in context.selected_asset_keys]
     # A step's tables must agree, so those that were not selected, but have changed, go along with the last that was.
     unselected = set(staging.paths) - {table.spec.path for table in selected}
@@ -61,16 +64,3 @@ def _publish(context: dg.AssetExecutionContext, queue: QueueScope, builder: DayB
             metadata=table_metadata(staging.folder if paths else staging.target, path, draft.counts.get(path, {})),
         )
     yield from checks
-
-
-def _skip(context: dg.AssetExecutionContext) -> None:
-    day = context.partition_key
-    why = f"Skipped {day}: there is neither a jobs file nor stored jobs, so nothing was written."
-    context.log.warning(why)
-    if "dagster/backfill" not in context.run.tags:
-        return
-    # Dagster fails a backfill in which a partition was not materialized, and holds back what depends on it.
-    graph = context.job_def.asset_layer.asset_graph
-    for key in graph.materializable_asset_keys & context.job_def.asset_layer.selected_asset_keys:
-        if graph.get(key).partitions_def == context.assets_def.partitions_def:
-            context.log_event(dg.AssetMaterialization(key, why, {"dagster/partition_row_count": 0}, day))

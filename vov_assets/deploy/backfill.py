@@ -16,10 +16,10 @@ import dagster as dg
 from vov_assets.config.settings import Settings
 from vov_assets.daily.plan import Order
 from vov_assets.defs.report import REPORT_JOB
-from vov_assets.defs.runs import fail_dead_runs, process_tag
-from vov_assets.defs.scope import DAY_JOB, queue_scopes
+from vov_assets.defs.runs import SHELL_TAG, fail_dead_runs, process_tag
+from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
 from vov_assets.defs.wiring import build_definitions
-from vov_assets.deploy.instance import prepare_instance
+from vov_assets.deploy.instance import database_errors, prepare_instance
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Outcome:
     order: Order
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
+    is_gap: bool = False
+    """The day has neither a file nor stored jobs, and the run only cleared its failure."""
 
 
 class _Runner:
@@ -50,8 +52,14 @@ class _Runner:
             if check.severity == dg.AssetCheckSeverity.WARN
             for problem in check.metadata.values()
         ]
-        return Outcome(order, None if result.success else _reason(result), warnings)
+        if not result.success:
+            return Outcome(order, _reason(result), warnings)
+        built = {event.asset_key for event in result.get_asset_materialization_events()}
+        if order.has_file and "jobs" in (order.assets or ["jobs"]) and queue.key(JOBS_FILE) not in built:
+            return Outcome(order, "its jobs file vanished before it was read: is the jobs folder still mounted?")
+        return Outcome(order, None, warnings, is_gap=not built)
 
+    @database_errors()
     def execute(
         self, job: str, ops: dict[str, object], day: str | None = None, assets: list[dg.AssetKey] | None = None
     ) -> dg.ExecuteInProcessResult:
@@ -64,11 +72,13 @@ class _Runner:
             raise_on_error=False,
             run_id=run_id,
             # The daemon could not retry it, as it belongs to no code location.
-            tags={"dagster/max_retries": "0", **process_tag(run_id)},
+            tags={"dagster/max_retries": "0", SHELL_TAG: "backfill", **process_tag(run_id)},
         )
 
 
 def _reason(result: dg.ExecuteInProcessResult) -> str:
+    if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
+        return "its run was terminated"
     for event in result.get_step_failure_events():
         failure = event.step_failure_data
         if failure.user_failure_data and failure.user_failure_data.description:

@@ -1,10 +1,14 @@
 """Sets up the Dagster instance that `ui`, `backfill` and `worker` share."""
 
 import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 import dagster as dg
+import sqlalchemy
 import yaml
 from filelock import FileLock
 
@@ -13,7 +17,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.defs.runs import fail_dead_runs
 from vov_assets.deploy.cluster import is_cluster, prepare_cluster
 from vov_assets.store.folder import LocalFolder
-from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.errors import SettingsError, UnreachableError
 
 _MANAGED = "# vov-assets rewrites this file at every start. Delete this line to keep your own changes.\n"
 
@@ -35,6 +39,20 @@ def prepare_instance(settings: Settings, cluster_only: bool = False) -> Path:
     return home
 
 
+@contextmanager
+def database_errors() -> Iterator[None]:
+    """Says in a sentence that Dagster's database cannot be used. PostgreSQL's own words may quote its address."""
+    try:
+        yield
+    except (sqlalchemy.exc.DatabaseError, sqlite3.DatabaseError) as error:
+        cause = getattr(error, "orig", error)
+        if not isinstance(cause, sqlite3.Error):
+            raise UnreachableError("Dagster's database in VOV_POSTGRES_URL fails: see the server's log") from None
+        home = os.environ["DAGSTER_HOME"]
+        raise UnreachableError(f"Dagster's database in {home} cannot be written ({cause}): is its disk full?") from None
+
+
+@database_errors()
 def _create_tables() -> None:
     """This happens once, since processes that create them at the same time collide."""
     try:

@@ -13,6 +13,17 @@ _PING_SECONDS = 10
 
 
 class WatchfulCeleryLauncher(CeleryRunLauncher):
+    def terminate(self, run_id: str) -> bool:
+        """A run ends as cancelled, and is not retried, only if it was marked so before it is interrupted."""
+        run = self._instance.get_run_by_id(run_id)
+        if not run or run.is_finished:
+            return False
+        self._instance.report_run_canceling(run)
+        # A run of `vov-assets backfill` has no task, and stops before its next step.
+        if task := run.tags.get(DAGSTER_CELERY_TASK_ID_TAG):
+            self.celery.AsyncResult(task).revoke(terminate=True, signal="SIGINT")
+        return True
+
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
         """The task of a worker that was killed whole stays STARTED for ever, so ask the worker itself."""
         if DAGSTER_CELERY_TASK_ID_TAG not in run.tags:
@@ -28,7 +39,7 @@ class WatchfulCeleryLauncher(CeleryRunLauncher):
 
 
 def worker_app() -> Celery:
-    """With the instance's own broker and options, so that they are configured in one place."""
+    """It has the instance's own broker and options, so that they are configured in one place."""
     with dg.DagsterInstance.get() as instance:
         launcher = instance.run_launcher
     if not isinstance(launcher, CeleryRunLauncher):

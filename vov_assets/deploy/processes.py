@@ -1,5 +1,6 @@
 """Starts the processes that last: the UI with its daemon, and a cluster's worker."""
 
+import json
 import os
 import signal
 import socket
@@ -8,17 +9,21 @@ import sys
 import time
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from datetime import datetime
+from http.client import HTTPConnection, HTTPException
+from threading import Thread
 
 from vov_assets.config.places import jobs_folder, queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.defs.scope import DAYS_GROUP
+from vov_assets.defs.scope import DAYS_GROUP, queue_scopes
 from vov_assets.deploy.instance import prepare_instance
 from vov_assets.store.days import Store
 from vov_assets.utils.errors import SettingsError, UnreachableError
 
 _LOCATION = "vov_assets.definitions"
 _LOOPBACK = "127.0.0.1"  # The UI has no login.
+_WATCH_SECONDS = 20
 
 
 def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int:
@@ -27,6 +32,7 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
     if _is_listening(port):
         raise SettingsError(f"port {port} is in use: choose another with --port")
     home = prepare_instance(settings)
+    first_days = _first_days(settings)
     stopped: list[int] = []
     # Set before the child starts, so that it does not inherit a background shell's deafness to SIGINT.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -37,14 +43,39 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
         announced = False
         while dagster.poll() is None and not stopped:
             if not announced and (announced := _is_listening(port)):
-                url = f"http://{_LOOPBACK}:{port}"
-                stores = " and ".join(map(store_location, queue_settings(settings).values()))
-                announce(f"Dagster is at {url}, writing to {stores}. Ctrl-C stops it.")
-                if sys.stdout.isatty() and (sys.platform == "darwin" or "DISPLAY" in os.environ):
-                    webbrowser.open(f"{url}/locations/{_LOCATION}/asset-groups/{DAYS_GROUP}")
+                _greet(settings, port, announce)
+                Thread(target=_follow_first_days, args=(settings, first_days, port), daemon=True).start()
             time.sleep(0.2)
         dagster.send_signal(signal.SIGINT)
     return 0 if stopped else dagster.returncode
+
+
+def _greet(settings: Settings, port: int, announce: Callable[[str], None]) -> None:
+    queues = queue_settings(settings)
+    url, stores = (
+        f"http://{_LOOPBACK}:{port}/locations/{_LOCATION}/asset-groups/{DAYS_GROUP}",
+        " and ".join(map(store_location, queues.values())),
+    )
+    announce(f"Dagster is at {url}\nIt writes to {stores}. Ctrl-C stops it.")
+    if sys.stdout.isatty() and (sys.platform == "darwin" or "DISPLAY" in os.environ):
+        webbrowser.open(url)
+
+
+def _first_days(settings: Settings) -> list[datetime]:
+    return [queue.days.start for queue in queue_scopes(settings)]
+
+
+def _follow_first_days(settings: Settings, loaded: list[datetime], port: int) -> None:
+    """The partitions are fixed when the definitions load, so a file from before the first takes a reload."""
+    reload = f'mutation {{reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{__typename}}}}'
+    while True:
+        time.sleep(_WATCH_SECONDS)
+        now = _first_days(settings)
+        if any(day < first for day, first in zip(now, loaded, strict=True)):
+            with suppress(OSError, HTTPException), closing(HTTPConnection(_LOOPBACK, port, timeout=300)) as server:
+                server.request("POST", "/graphql", json.dumps({"query": reload}), {"Content-Type": "application/json"})
+                if b"WorkspaceLocationEntry" in server.getresponse().read():
+                    loaded = now
 
 
 def work(settings: Settings, slots: int) -> None:

@@ -74,6 +74,8 @@ def test_a_backfill_finishes_across_days_with_no_file(site, ui, page, days):
     assert sorted(site.store.glob("day=*")) == [site.folder(days[0]), site.folder(days[-1])]
     page.goto(f"{ui.url}/runs?view=backfills")
     expect(page.get_by_text("Success", exact=True)).to_be_visible()
+    page.goto(f"{ui.url}/assets/task_events?view=partitions&partition={days[1]}")
+    expect(page.get_by_text("No jobs file for this day.").first).to_be_visible()
 
 
 def test_the_sensor_takes_a_new_file_and_a_ruined_one_shows_its_reason(site, ui, page, days):
@@ -131,9 +133,53 @@ def test_a_run_that_is_killed_is_tried_again(site, ui, days):
     vov("check", site.store)
 
 
+def test_two_queues_and_an_edited_host_list(site, page):
+    day, hosts = site.settings.today() - timedelta(1), site.root / "hosts.csv"
+    hosts.write_text("name,cores,queue\nnode1,8,\nmoon,2,night\n")
+    night = site.add_queue("night", 'host_list = "hosts.csv"')
+    site.write(day)
+    night.write(day)
+
+    def cores(queue):
+        path = queue.folder(day) / "meta/host.parquet"
+        return path.exists() and {host["host_name"]: host["core_count"] for host in rows(path)}
+
+    def inventory_runs():
+        return [run["status"] for run in ui.runs() if run["jobName"] == "read_inventory"]
+
+    with servers.ui(site.root) as ui:
+        ui.wait_for(lambda: (cores(site), cores(night)) == ({"node1": 8}, {"moon": 2, "node1": 8}))
+        page.goto(re.search(r"Dagster is at (\S+)", ui.log.read_text())[1])
+        expect(page.get_by_text("task_events", exact=True).first).to_be_visible()
+        page.goto(f"{ui.url}/assets/night/jobs?view=partitions")
+        expect(page.get_by_text("Materialized (1)")).to_be_visible()
+
+        ui.wait_for(lambda: inventory_runs() == ["SUCCESS"])
+        hosts.write_text("name,cores,queue\nnode1,8,\nmoon,<b>lots,night\n")
+        ui.wait_for(lambda: inventory_runs()[0] == "FAILURE")
+        page.goto(f"{ui.url}/assets/inventory?view=checks&checkDetail=lists_usable")
+        expect(page.get_by_text(re.compile("hosts.csv, line 3.*<b>lots")).first).to_be_visible()
+
+        hosts.write_text("name,cores,queue\nnode1,8,\nmoon,64,night\n")
+        ui.wait_for(lambda: inventory_runs()[0] == "SUCCESS" and cores(night)["moon"] == 64)
+        page.goto(f"{ui.url}/assets/inventory")
+        expect(page.get_by_role("row", name=re.compile("cores today.*72"))).to_be_visible()
+        assert [run["jobName"] for run in ui.runs() if run.get("vov/reason") == "hosts changed"] == [
+            "materialize_day_night"
+        ]
+
+
+def test_history_that_is_copied_in_later_is_built_with_no_restart(site):
+    old = site.settings.today() - timedelta(9)
+    with servers.ui(site.root) as ui:
+        site.write(old)
+        ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(old): "SUCCESS"}, 300)
+
+
 def test_the_command_stops_all_its_processes_and_keeps_the_history(site, days):
     with servers.ui(site.root) as ui:
-        runs = ui.wait_for(lambda: [run["id"] for run in ui.runs() if run["status"] == "SUCCESS"])
+        ui.wait_for(lambda: [run["status"] for run in ui.runs()] == ["SUCCESS"] * 2)  # The inventory and the report.
+        runs = [run["id"] for run in ui.runs()]
         assert f"port {ui.port} is in use" in vov("ui", "--port", ui.port, status=2).stderr
         family = ui.family()
         ui.process.terminate()
@@ -150,7 +196,7 @@ def test_plain_dagster_dev_in_the_checkout_runs_the_demo(tmp_path):
     for name in ("workspace.yaml", "dagster.yaml"):
         (checkout / name).write_bytes((ROOT / name).read_bytes())
     with servers.Dagster(command, tmp_path / "log", port, cwd=checkout) as dagster:
-        dagster.wait_for(lambda: any(run["status"] == "SUCCESS" for run in dagster.runs()))
+        dagster.wait_for(lambda: "SUCCESS" in outcomes(dagster, "materialize_day").values())
         assert dagster.ask("{instance {runQueueConfig {maxConcurrentRuns}}}")["instance"]["runQueueConfig"] == {
             "maxConcurrentRuns": 2
         }

@@ -8,6 +8,7 @@ import pytest
 
 from vov_assets.config.loading import load_settings
 from vov_assets.daily.survey import survey
+from vov_assets.store.days import Store
 from vov_assets_tests import servers
 from vov_assets_tests.cluster import services
 from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged, vov
@@ -15,6 +16,7 @@ from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged,
 pytestmark = pytest.mark.cluster
 BACKFILL = """mutation($days: [String!]) {launchPartitionBackfill(backfillParams: {partitionNames: $days,
     assetSelection: [{path: ["jobs"]}, {path: ["rejected_lines"]}]}) {__typename}}"""
+TERMINATE = "mutation($id: String!) {terminateRun(runId: $id) {__typename}}"
 
 
 @pytest.fixture
@@ -82,9 +84,41 @@ def test_a_worker_with_other_settings_fails_the_run_and_writes_nothing(site, s3,
     site.write(site.settings.today() - timedelta(1))
     stack.enter_context(services.worker(site.root / "worker", "--interval", "60"))
     ui = stack.enter_context(servers.ui(site.root))
-    ui.wait_for(lambda: [run["status"] for run in ui.runs()] == ["FAILURE"])
+    ui.wait_for(lambda: [run["status"] for run in ui.runs() if run["jobName"] == "materialize_day"] == ["FAILURE"])
     assert "interval is 60 here, but 300 for the run" in dump("event_logs")
     assert not s3.files.glob(f"{os.environ['VOV_STORE']}/day=*")
+
+
+def test_a_run_that_is_terminated_ends_as_cancelled_and_is_not_retried(site, stack):
+    os.environ["VOV_STORE"] = str(site.store)
+    days = [site.settings.today() - timedelta(age) for age in (1, 2)]
+    site.configure(f"first_day = {days[1]}")
+    stack.enter_context(services.worker(site.root / "worker"))
+    ui = stack.enter_context(servers.ui(site.root))
+
+    def runs(day):
+        return {run["id"]: run["status"] for run in ui.runs() if run.get("dagster/partition") == str(day)}
+
+    def terminate(day):
+        ui.wait_for(lambda: list(runs(day).values()) == ["STARTED"])
+        answer = ui.ask(TERMINATE, id=next(iter(runs(day))))
+        assert answer["terminateRun"]["__typename"] == "TerminateRunSuccess"
+
+    # Holding a day's lock keeps its run from ending by itself.
+    with Store(str(site.store)).stage(days[0]):
+        site.write(days[0])
+        terminate(days[0])
+        ui.wait_for(lambda: list(runs(days[0]).values()) == ["CANCELED"], 100)
+    sensors = ui.ask("{repositoriesOrError {... on RepositoryConnection {nodes {sensors {sensorState {id}}}}}}")
+    for sensor in sensors["repositoriesOrError"]["nodes"][0]["sensors"]:
+        ui.ask("mutation($id: String) {stopSensor(id: $id) {__typename}}", id=sensor["sensorState"]["id"])
+    with Store(str(site.store)).stage(days[1]):
+        site.write(days[1])
+        command = [*COMMAND, "backfill", "--no-report", "--to", days[1]]
+        backfill = stack.enter_context(servers.Server(command, site.root / "backfill.log"))
+        terminate(days[1])
+    assert backfill.process.wait(120) == 1
+    assert [list(runs(day).values()) for day in days] == [["CANCELED"]] * 2
 
 
 @pytest.mark.parametrize("variable", ["VOV_POSTGRES_URL", "VOV_REDIS_URL"])

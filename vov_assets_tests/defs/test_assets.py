@@ -7,6 +7,7 @@ import pytest
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
 
+from vov_assets.daily.steps import DayBuilder
 from vov_assets.defs.scope import DAY_JOB
 from vov_assets.opendc.events import Events
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
@@ -67,7 +68,8 @@ def test_a_file_with_no_jobs_gives_empty_tables(site, deployment, content):
     site.file().write_text(content)
     result = deployment.run()
     assert result.success
-    assert not failed_checks(result)
+    assert failed_checks(result) == {"jobs.read_cleanly": "WARN"}
+    assert "has no jobs, though its day is over" in checks(result)["jobs.read_cleanly"].metadata["finding 1"].value
     assert rows(site.folder() / "task.parquet") == []
     assert rows(site.folder() / "meta/simulation.parquet") == [{"start_time": 0}]
 
@@ -80,6 +82,11 @@ def test_a_day_with_no_file_is_skipped(site, deployment):
     assert not materialized(result)
     assert any(message.startswith(f"Skipped {NEXT}") for message in messages)
     assert not site.folder(NEXT).exists()
+    assert [(c.passed, c.description) for c in checks(result).values()] == [(True, "No jobs file for this day.")] * 13
+    in_a_backfill = materialized(deployment.run(NEXT, tags={"dagster/backfill": "any"}))
+    assert {name: shown["note"].value for name, shown in in_a_backfill.items()} == dict.fromkeys(
+        TABLES, "No jobs file for this day."
+    )
 
 
 def test_a_ruined_file_fails_and_the_good_tables_stay(site, deployment):
@@ -113,7 +120,9 @@ def test_a_file_that_shrank_is_refused_unless_forced(site, deployment):
     site.write(jobs=3)
     site.build()
     site.file().write_text("")
-    assert "0 data lines, fewer than the 3 stored" in failure(deployment.run())
+    assert "0 data lines, fewer than the 3 stored" in (message := failure(deployment.run()))
+    assert message.endswith(f"To accept it, materialize {DAY} with `force: true` in the launchpad")
+    assert f"backfill --force --from {DAY} --to {DAY}" in vov("backfill", "--no-report", status=1).stderr
     assert len(rows(site.folder() / "jobs.parquet")) == 3
 
     assert deployment.run(run_config={"ops": {"parse_jobs_file": {"config": {"force": True}}}}).success
@@ -147,6 +156,8 @@ def test_checks_run_again_on_a_stored_day_and_write_nothing(site, deployment):
     site.build()
     assert len(checks(clean := deployment.run(job="check_day"))) == 13
     assert not failed_checks(clean)
+    built, again = deployment.run(), deployment.run(job="check_day")
+    assert {check.target_materialization_data.run_id for check in checks(again).values()} == {built.run_id}
 
     rewrite(site.folder() / "task.parquet", by_task)
     stored = snapshot(site.store)
@@ -178,6 +189,20 @@ def test_a_worker_with_other_settings_refuses_the_run(site, deployment):
     result = execute_run(InMemoryJob(deployment.defs.resolve_job_def(DAY_JOB)), run, deployment.instance)
     assert "interval is 60 here, but 300 for the run" in failure(result)
     assert not snapshot(site.store)
+
+
+def test_a_run_that_is_terminated_stops_before_its_next_step(site, deployment, monkeypatch):
+    site.write()
+    parse = DayBuilder.parse
+
+    def terminated_meanwhile(*arguments):
+        deployment.instance.report_run_canceling(*deployment.instance.get_runs())
+        return parse(*arguments)
+
+    monkeypatch.setattr(DayBuilder, "parse", terminated_meanwhile)
+    assert "its run was terminated" in vov("backfill", "--no-report", status=1).stderr
+    assert [run.status.value for run in deployment.instance.get_runs()] == ["CANCELED"]
+    assert set(snapshot(site.folder())) == {"jobs.parquet", "rejects.parquet"}
 
 
 def test_a_run_may_configure_its_queue(site, deployment):

@@ -11,6 +11,8 @@ import dagster as dg
 import psutil
 import pytest
 
+from vov_assets.deploy import backfill as backfilling
+from vov_assets.deploy.instance import prepare_instance
 from vov_assets_tests.helpers import COMMAND, DAY, HEADER, job, rows, snapshot, staged, vov, wait_for
 
 DAYS = [DAY + timedelta(n) for n in range(4)]
@@ -164,3 +166,27 @@ def test_a_broken_list_is_an_error_but_jobs_files_are_still_read(site):
     site.write()
     assert "hosts.csv, line 2" in vov("backfill", status=2).stderr
     assert set(snapshot(site.folder())) == {"jobs.parquet", "rejects.parquet", "daily_usage.parquet"}
+
+
+def test_a_day_whose_file_vanishes_meanwhile_is_a_failure(site, monkeypatch):
+    site.write(DAYS[0])
+    site.build(DAYS[0])
+    for day in DAYS[:2]:
+        site.write(day, 5)
+    prepare = backfilling.prepare_instance
+    monkeypatch.setattr(backfilling, "prepare_instance", lambda s: [prepare(s), *map(os.remove, site.jobs.iterdir())])
+    result = vov("backfill", "--no-report", "--workers", 1, status=1)
+    assert "Materialized 0 days" in result.stdout
+    assert f"2 days failed: {DAYS[0]}, {DAYS[1]}" in result.stderr
+    assert "is the jobs folder still mounted?" in result.stderr
+
+
+@pytest.mark.parametrize(("is_new", "room", "days"), [(True, 2**14, 1), (False, 2**14, 1), (False, 2**17, 2)])
+def test_a_full_disk_under_dagsters_database_is_told_in_a_sentence(site, is_new, room, days):
+    for day in DAYS[:days]:
+        site.write(day)
+    if not is_new:
+        prepare_instance(site.settings)
+    output = backfill(status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert f"Dagster's database in {site.home} cannot be written" in output
+    assert f"Materialized {days} day" in vov("backfill", "--no-report").stdout

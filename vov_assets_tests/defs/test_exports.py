@@ -45,3 +45,18 @@ def test_a_range_with_a_failed_or_half_written_day_is_refused_by_name(site, depl
 
 def test_a_wrong_day_is_named(export):
     assert "'March' is not a day" in failure(export("export_run", first_day="March"))
+
+
+def test_errors_name_run_configuration_and_no_flag_of_the_shell(site, export):
+    messages = [failure(export("export_workload", scale=[2.0])), failure(export("export_run", anonymize=True))]
+    (site.folder(DAY) / "meta/host.parquet").unlink()
+    messages.append(failure(export("export_run", last_day=str(DAY))))
+    site.configure("[limits]\nmax_task_rows = 1")
+    messages.append(failure(export("export_run", first_day=str(NEXT))))
+    assert messages[0].startswith("scale needs a host list")
+    assert [message for message in messages if "--" in message or "`vov-assets" in message] == []
+
+
+def test_a_quoted_line_is_not_reworded(site, deployment):
+    site.file().write_text(HEADER + "sim --from here\n")
+    assert failure(deployment.run()).endswith("line 4: sim --from here")

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 import dagster as dg
 import pytest
+from dagster._core.definitions.data_version import CachingStaleStatusResolver
+from dagster._core.loader import LoadingContextForTest
 
 from vov_assets.daily.survey import Need, survey
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized, requested
@@ -106,3 +108,14 @@ def test_the_sensor_rebuilds_just_the_tables_that_an_edited_host_shapes(site, ho
     assert materialized(*deployment.follow(tick)).keys() == {"task_events", "host_meta"}
     assert (listed(site, DAY), listed(site, NEXT)) == ({"node1": 8}, {"node1": 32})
     assert survey(site.settings, None).due() == {}
+
+
+def test_an_edit_does_not_make_the_ui_call_every_day_unsynced(site, hosts, deployment, observe):
+    site.write()
+    deployment.run()
+    for line in ("node2,8,2027-01-01", "node2,16,2027-01-01"):
+        hosts("node1,8", line)
+        assert observe()
+        instance, graph = deployment.instance, deployment.defs.resolve_asset_graph()
+        resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
+        assert resolver.get_status(dg.AssetKey("host_meta"), str(DAY)).value == "FRESH"

@@ -18,8 +18,9 @@ def test_the_report_covers_the_latest_days_in_the_ui_and_as_a_page(site, deploym
     page = (site.store / "reports/farm_report.html").read_text()
 
     assert shown["days"].value.startswith(f"{NEXT} to {NEXT}")
-    assert "](data:image/png;base64," in shown["Cores in use"].value
-    assert r"\[b\]\(c\)\<i\>" in shown["Usage by user"].value
+    assert "](data:image/png;base64," in shown["report"].value
+    assert r"\[b\]\(c\)\<i\>" in shown["report"].value
+    assert shown["path"].value == str(site.store / "reports/farm_report.html")
     assert "[b](c)&lt;i&gt;" in page
     assert "earlier" not in page
 
