@@ -40,6 +40,13 @@ def site(tmp_path):
     return Site(tmp_path)
 
 
+@pytest.fixture
+def built(site):
+    site.write()
+    site.build()
+    return site
+
+
 @pytest.fixture(scope="session")
 def gaia():
     if not os.environ.get("VOV_TEST_GAIA"):

@@ -106,9 +106,10 @@ def _finish_backfill(settings: Settings, with_report: bool) -> None:
 
     load_inventory(settings)
     if with_report and (state := page_state(settings)) and not state.is_stored:
-        from vov_assets.deploy.backfill import refresh_report
+        from vov_assets.defs.report import REPORT_JOB
+        from vov_assets.deploy.backfill import run_job
 
-        if reason := refresh_report(settings):
+        if reason := run_job(settings, REPORT_JOB):
             raise DataError(f"the farm report failed: {reason}")
         click.echo(f"Refreshed {page_location(settings)}")
 

@@ -21,6 +21,7 @@ from vov_assets.utils.text import markdown_table, some
 INVENTORY_JOB = "read_inventory"
 USABLE = Check("lists_usable", "The host list and the licence list can be read, and no two of their rows disagree.")
 COMPLETE = Check("nothing_passed_over", "No row or column of the lists was passed over, and their queues are known.")
+_STAMP_TAG = "vov/lists"
 _SHOWN_ROWS = 200
 
 
@@ -36,6 +37,7 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
     )
     def inventory(context: dg.AssetExecutionContext) -> Results:
         with guarded(context.op_execution_context, first):
+            stamp = lists_stamp(settings)
             try:
                 found = load_inventory(settings)
             except ListError as error:
@@ -44,6 +46,7 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
         findings = [Finding(USABLE), Finding(COMPLETE, list(found.notes), warning_only=True)]
         yield dg.MaterializeResult(
             metadata=_metadata(found, settings),
+            tags={_STAMP_TAG: stamp},
             check_results=list(map(_result, findings)),
             # Any other would show every day as unsynced. The store knows the few that an edit outdates.
             data_version=dg.DataVersion("INITIAL"),
@@ -56,8 +59,9 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
     )
     def inventory_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Reads the inventory again when a list or a price has changed."""
-        stamp = lists_stamp(settings)
-        return refresh(context, INVENTORY, "inventory", stamp, is_current=stamp == context.cursor)
+        stamp, event = lists_stamp(settings), context.instance.get_latest_materialization_event(INVENTORY)
+        tags = (event and event.asset_materialization and event.asset_materialization.tags) or {}
+        return refresh(context, INVENTORY, "inventory", stamp, is_current=stamp == tags.get(_STAMP_TAG))
 
     return dg.Definitions(assets=[inventory], sensors=[inventory_sensor])
 

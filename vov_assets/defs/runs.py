@@ -14,7 +14,7 @@ from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 PARTITION_TAG = "dagster/partition"
-SHELL_TAG = "vov/command"
+SHELL_TAG = "vov/from_shell"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
 RETRY_MINUTES = 60
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]

@@ -15,7 +15,6 @@ import dagster as dg
 
 from vov_assets.config.settings import Settings
 from vov_assets.daily.plan import Order
-from vov_assets.defs.report import REPORT_JOB
 from vov_assets.defs.runs import SHELL_TAG, fail_dead_runs, process_tag
 from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
 from vov_assets.defs.wiring import build_definitions
@@ -72,7 +71,7 @@ class _Runner:
             raise_on_error=False,
             run_id=run_id,
             # The daemon could not retry it, as it belongs to no code location.
-            tags={"dagster/max_retries": "0", SHELL_TAG: "backfill", **process_tag(run_id)},
+            tags={"dagster/max_retries": "0", SHELL_TAG: "true", **process_tag(run_id)},
         )
 
 
@@ -88,10 +87,10 @@ def _reason(result: dg.ExecuteInProcessResult) -> str:
     return f"see run {result.run_id} in the UI"
 
 
-def refresh_report(settings: Settings) -> str | None:
-    """Materializes the farm report. Returns the reason if that fails."""
+def run_job(settings: Settings, job: str) -> str | None:
+    """Runs a job that has no partitions in this process. Returns the reason if it fails."""
     prepare_instance(settings)
-    result = _Runner(settings).execute(REPORT_JOB, {})
+    result = _Runner(settings).execute(job, {})
     return None if result.success else _reason(result)
 
 

@@ -22,13 +22,6 @@ def notes(site, first_day=None, **options):
 
 
 @pytest.fixture
-def built(site):
-    site.write()
-    site.build()
-    return site
-
-
-@pytest.fixture
 def today(site, monkeypatch):
     """DAY is today, until the test says otherwise."""
     now = [DAY]

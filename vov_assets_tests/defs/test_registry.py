@@ -18,13 +18,6 @@ BUSIEST = TableSpec("busiest.parquet", "One row.", (Column("cpu_seconds", pa.flo
 
 
 @pytest.fixture
-def built(site):
-    site.write()
-    site.build()
-    return site
-
-
-@pytest.fixture
 def entry(built):
     DAY_TABLES.append(DayTable("busiest", BUSIEST))
     yield
