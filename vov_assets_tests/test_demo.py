@@ -1,8 +1,11 @@
 import os
 
+import pytest
+
 from vov_assets.config.loading import load_settings
 from vov_assets.demo.files import or_demo
 from vov_assets_tests.helpers import report, rows, vov
+from vov_assets_tests.sites import ask, said
 
 
 def test_the_demo_is_a_clean_farm_with_all_kinds_of_job(tmp_path):
@@ -23,8 +26,25 @@ def test_the_demo_never_mixes_with_real_files_or_a_real_store(site):
     real = site.write().read_bytes()
     assert "never mixes" in vov("demo", site.jobs, status=2).stderr
     assert [path.read_bytes() for path in site.jobs.iterdir()] == [real]
+    (site.root / "hosts.csv").write_text("real,8")
+    assert "never mixes" in vov("demo", site.root, "--site", status=2).stderr
 
     del os.environ["VOV_JOBS_DIR"]
     demo = or_demo(load_settings())
     assert demo.store.startswith(os.environ["XDG_DATA_HOME"])
-    assert len(list(demo.jobs_dir.iterdir())) == 14
+    assert [len(list(queue.jobs_dir.iterdir())) for queue in demo.queues.values()] == [14, 14]
+
+
+def test_the_demo_site_has_its_problems_and_waits_that_follow_from_its_lists(tmp_path):
+    vov("demo", tmp_path, "--site", "--days", 8)
+    config = ("--config", tmp_path / "farm.toml")
+    found = {(row["kind"], row["class"] or row["host"] or row["license"]): row for row in ask("advise", *config)}
+    more = {subject: row["recommended"] > row["current"] for (kind, subject), row in found.items() if kind != "host"}
+    assert more == {"rtlsim": True, "spice": False, "synth": False, "signoff": True}
+    assert ("host", "node007") in found
+    assert "Jobs held more" not in said("report", *config)
+
+    history, replay, best, *_ = ask("simulate", *config)
+    assert replay["wait_mean_s"] == pytest.approx(history["wait_mean_s"], rel=0.15)
+    assert replay["hold_share"] < 0.1
+    assert best["scenario"] == "rtlsim +4"

@@ -33,7 +33,7 @@ _ENOUGH_SAVED = 0.75
 
 class LicenseAdvice:
     def __init__(self, history: History, by_day: pd.DataFrame) -> None:
-        self._history, self._by_day = history, by_day
+        self._history, self._by_day = history, by_day[by_day["day"] >= str(history.coverage.covered_from)]
         self._owned = {
             name: entry for name, entry in history.inventory.on(history.last).licenses.items() if entry.tokens
         }

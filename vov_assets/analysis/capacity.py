@@ -20,7 +20,7 @@ Pool = tuple[str, ...]
 
 
 def offered(rows: Rows, numbers: Array) -> Columns:
-    """Core hours and token hours at the time of each row, the most tokens owned, and the hours that had a price."""
+    """By row: core and token hours, the most tokens owned, the time with prices, and what the whole farm cost."""
     names, time = rows.split(numbers)
     labels = rows.labels()
     where, licenses, hosts = rows.scan.where, Numbering[Pool](), Numbering[tuple[Pool, Pool | None]]()
@@ -29,13 +29,14 @@ def offered(rows: Rows, numbers: Array) -> Columns:
         for label in labels
     )[names]
     token_pool = licenses.numbers(_license_pool(rows, label) for label in labels)[names]
-    found = {name: np.zeros(len(numbers)) for name in ("core_hours", "token_hours", "tokens", "priced_hours")}
+    found = {name: np.zeros(len(numbers)) for name in ("core_hours", "token_hours", "tokens", "priced_hours", "cost")}
     for farm, periods in _farms(rows):
         hours = rows.seconds(periods & rows.in_ratios)[time] / 3600
         tokens = np.array([_tokens(farm, pool) for pool in licenses], float)[token_pool]
         found["core_hours"] += np.array([_cores(farm, *pool) for pool in hosts], float)[host_pool] * hours
         found["token_hours"] += tokens * hours
         found["tokens"] = np.maximum(found["tokens"], tokens * (rows.seconds(periods)[time] > 0))
+        found["cost"] += farm.hourly_cost * hours
         found["priced_hours"] += farm.is_priced * rows.seconds(periods)[time]
     return found
 

@@ -28,7 +28,7 @@ _ALWAYS = (
     *("jobs", "failed_jobs", "users", "core_hours", "cpu_hours", "gpu_hours", "cpu_efficiency", "failed_core_hours"),
     *("unused_ram_gb_hours", *WAIT_COLUMNS, "peak_cores", "peak_running_jobs"),
 )
-_FOR_CHARTS = ("hours", "cores_mean", "cores_offered")
+_FOR_THE_PAGE = ("hours", "cores_mean", "cores_offered", "cost_of_owning")
 _COUNTS = ("jobs", "failed_jobs", "tokens_owned")
 
 
@@ -56,7 +56,7 @@ class Tally:
         """Figures beyond `only` are left out, which saves their work."""
         self._scan, self._rows, self._sums = scan, Rows(scan, keys), Sums()
         self._names = [name for name in figure_names(scan, keys) if only is None or name in only]
-        self._names += [name for name in _FOR_CHARTS if name in (only or ())]
+        self._names += [name for name in _FOR_THE_PAGE if name in (only or ())]
         inventory = scan.history.inventory
         families: list[tuple[Gatherer, Sequence[str]]] = [
             (Users(), ["users"]),
@@ -111,6 +111,7 @@ class Tally:
             "utilization": ratio(sums[f"{used}_in_ratios"], capacity[used]),
             "tokens_owned": capacity["tokens"],
             "hours": hours,
+            "cost_of_owning": capacity["cost"],
             "cores_mean": sums["core_hours"] / hours,
             "cores_offered": capacity["core_hours"] / hours,
             "queue_mean": sums["wait_hours"] / hours,

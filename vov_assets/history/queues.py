@@ -133,7 +133,7 @@ def _begin_alike(one: Queue, other: Queue, settings: Settings) -> bool:
 
 
 def _first_job(source: Source, settings: Settings) -> list[object]:
-    columns = [*KEY_COLUMNS, "user_name", "exec_host", "job_name", "resources"]
+    columns = [*KEY_COLUMNS, "submit_time", "user_name", "exec_host", "job_name", "resources"]
     with suppress(DataError):  # It is reported when the source is read.
         if isinstance(source, FileSource):
             chunks = DayReader(source.copies, settings).chunks(DuplicateFinder())

@@ -55,7 +55,7 @@ class FarmFigures:
         self.history, self.scan = history, Scan(history, where, hourly=True)
         self.step = "hour" if len(history.coverage.days) <= _MOST_DAYS_BY_HOUR else "day"
         wanted: dict[tuple[str, ...], tuple[str, ...]] = {
-            (): (*USAGE, *WAIT_COLUMNS, *CAUSE_COLUMNS, "users", "utilization"),
+            (): (*USAGE, *WAIT_COLUMNS, *CAUSE_COLUMNS, "users", "utilization", "cost_of_owning"),
             ("hour_of_week",): ("cores_mean", "utilization", "queue_mean"),
             ("day",): ("core_hours", "cost"),
             ("project",): USAGE,

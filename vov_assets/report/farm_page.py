@@ -32,7 +32,7 @@ def farm_page(history: History, where: Where = EVERYTHING) -> Page:
         title="Farm report",
         scope=scope(history, where),
         summary=summary(figures)
-        + ["Nothing in these days is clearly worth changing."] * bool(total["jobs"] and not findings),
+        + ["No class, host or licence stands out as worth changing."] * bool(total["jobs"] and not findings),
         sections=sections if total["jobs"] or total["core_hours"] else [],
         notes=[*figures.remarks.notes(), *on_figures, *figures.remarks.warnings(), *_what_lists_would_add(figures)],
         assumptions=list(_assumptions(figures)),

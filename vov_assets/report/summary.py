@@ -21,7 +21,17 @@ _CAUSE_PHRASES = {
 def summary(figures: FarmFigures) -> list[str]:
     if not figures.total["jobs"] and not figures.total["core_hours"]:
         return ["No job ran in these days." if not figures.scan.where else "No job in these days matches the filter."]
-    return [" ".join([_use(figures), _change(figures)]), _waiting(figures)]
+    efficiency = figures.total["cpu_efficiency"]
+    idle = [f"Jobs kept only {percent(efficiency)} of the cores that they held busy."] if efficiency < 0.5 else []
+    return [" ".join([_use(figures), _change(figures), *_owning(figures)]), _waiting(figures), *idle]
+
+
+def _owning(figures: FarmFigures) -> list[str]:
+    """What is saved on idle tokens is part of this, and not of what jobs cost."""
+    cost = figures.total["cost_of_owning"]
+    if figures.scan.where or not cost > figures.total["cost"]:
+        return []
+    return [f"With what stood idle, all that is listed cost {money(cost, figures.history.settings.currency)}."]
 
 
 def _use(figures: FarmFigures) -> str:

@@ -119,4 +119,4 @@ def as_paragraphs(findings: Sequence[Finding], currency: str) -> str:
         )
         for n, finding in enumerate(findings, 1)
     )
-    return "\n\n".join(paragraphs) or "No findings: nothing in these days is clearly worth changing."
+    return "\n\n".join(paragraphs) or "No findings: no class, host or licence stands out as worth changing."

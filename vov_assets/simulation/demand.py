@@ -12,7 +12,8 @@ from vov_assets.analysis.scan import Observer, Scan, View
 from vov_assets.analysis.work import work_of
 from vov_assets.history.window import Window
 from vov_assets.inventory.farm import Farm
-from vov_assets.simulation.habits import Cycle, Holds, Packing, find_cycle
+from vov_assets.simulation.fairshare import Contests
+from vov_assets.simulation.habits import Cycle, Holds, Packing, find_cycle, ready_in_order
 from vov_assets.utils.arrays import Array, encode, factorize, factorize_lists, fractions, to_numpy, with_columns
 from vov_assets.utils.ledger import Numbering
 from vov_assets.utils.spool import Spool
@@ -51,10 +52,12 @@ class Demand:
         """By serial, for the attempts that ran when the range began: the cores, MB and GPUs on each host."""
         self._cycle: Cycle | None = None
         self._holds, self._packing, self._waits, self._spool = Holds(), Packing(), WholeWaits(), Spool()
+        self._contests = Contests()
         self._arrivals: list[Arrivals] = []
         self.scan.run([self, *others])
         self._arrivals.reverse()
         self.cycle, self.spreads = self._cycle or Cycle(), self._packing.spreads
+        self.shares = self._contests.shares(len(self._groups))
 
     def __iter__(self) -> Iterator[Arrivals]:
         return iter(self._arrivals)
@@ -68,22 +71,30 @@ class Demand:
         rows = np.flatnonzero(window["end"] >= since)
         causes = self._waits.settle(window, view.occupancy, rows, max(cycle.seconds, _DISPATCH_SECONDS))
         rows = rows[window.arriving[rows]]
-        wait_from, wait = window["wait_from"][rows], (window["start"] - window["wait_from"])[rows]
-        passed_over = np.where(causes["other"] == wait, wait, causes["passed_over"] - wait_from)
-        least_hold, work = np.maximum(passed_over - cycle.seconds + 1, 0), self._work(window)[rows]
-        started = window["started"][rows]
-        self._holds.add(work[started], least_hold[started], wait[started])
-        self._note_running(window, rows[started & (window["start"][rows] < since)])
+        group, work, needs = self._group(window), self._work(window)[rows], self._needs(window)[rows]
+        priority = to_numpy(window.attempts["scheduling_priority"], null=0)[rows]
+        queue, cores = (window[name][rows].astype(np.int64) for name in ("queue", "cores"))
+        shape, _ = factorize(queue << 56 | needs << 24 | cores, window.ram_mb[rows] << 16 | window["gpus"][rows])
+        user = encode(window.attempts["user_name"])[0][rows]
+        bucket, _ = factorize(shape << 32 | group[rows], work << 32 | user, priority)
+
+        wait_from, start, started = (window[name][rows] for name in ("wait_from", "start", "started"))
+        passed_over = np.where(causes["other"] == start - wait_from, start, causes["passed_over"])
+        ready = np.maximum(passed_over - cycle.seconds + 1, wait_from)
+        ready[started] = ready_in_order(bucket[started], ready[started], start[started])
+        self._holds.add(work[started], (ready - wait_from)[started], (start - wait_from)[started])
+        self._contests.add(window, group, rows[started], shape[started], ready[started])
+        self._note_running(window, rows[started & (start < since)])
 
         table = with_columns(
             window.attempts.select(list(dict.fromkeys((*_KEPT, *self._carried)))).take(rows),
             ram_mb=window.ram_mb[rows],
             spread=window.spread[rows] if window.inventory.hosts else np.zeros(len(rows), bool),
-            needs=self._needs(window)[rows],
-            group=self._group(window)[rows],
-            priority=to_numpy(window.attempts["scheduling_priority"], null=0)[rows],
+            needs=needs,
+            group=group[rows],
+            priority=priority,
             work=work,
-            least_hold=least_hold,
+            least_hold=ready - wait_from,
             label=self._label(window)[rows],
             counted=(view.selected & window["started"] & (window["start"] >= since))[rows],
         )

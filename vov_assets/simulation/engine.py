@@ -1,6 +1,6 @@
 """The scheduler's loop, compiled. It knows only numbers; `replay.py` prepares them.
 
-At each cycle it serves the group that holds the fewest cores, and within it the highest priority, then the longest
+At each cycle it serves the group that is furthest below its share, and within it the highest priority, then the longest
 wait. A job that does not fit is passed over. That is Accelerator's order, in which equal jobs wait in one bucket. Here
 jobs that differ only in memory share a *lane*, and lanes that need the same cores, GPUs and tokens share a *kind*, so
 that a deep queue costs no more than a short one.
@@ -60,6 +60,8 @@ class Slots(NamedTuple):
 class Lanes(NamedTuple):
     kind: Array
     group: Array
+    claim: Array
+    """What each of its running jobs adds to its group's use of its share."""
     priority: Array
     offset: Array
     """Where its tree begins, which holds the memory of its waiting jobs in the order of their arrival."""
@@ -113,7 +115,7 @@ class Clock(NamedTuple):
 class _State(NamedTuple):
     tokens: Array
     """Free, by licence."""
-    cores_held: Array
+    claimed: Array
     """By group."""
     trees: Array
     """The lanes' trees. They hold minus the memory of each job, so that the first to fit is found as a host is."""
@@ -180,17 +182,20 @@ def _place_spread(hosts: Hosts, slots: Slots, first: int, size: int, ram_mb: int
     """Takes cores wherever they are free, each with its share of the memory. Returns the slots used; 0 if it fails."""
     cores, gpus, slot = hosts.size_cores[size], hosts.size_gpus[size], first
     ram_per_core = ram_mb // cores
-    for host in range(len(hosts.cores)):
-        taken = min(cores, hosts.cores[host], hosts.ram_mb[host] // ram_per_core if ram_per_core else cores)
-        if taken > 0 and hosts.serves[hosts.size_queue[size], host] and (not gpus or hosts.gpus[host] > 0):
-            own_gpus = min(gpus, max(hosts.gpus[host], 0))
-            taken = min(taken, cores - (own_gpus < gpus))  # A core must be left for the host of the other GPUs.
-            if taken:
-                slots.host[slot], slots.cores[slot] = host, taken
-                slots.ram_mb[slot], slots.gpus[slot] = taken * ram_per_core, own_gpus
-                cores, gpus, slot = cores - taken, gpus - own_gpus, slot + 1
-            if not cores:
-                return slot - first
+    for turn in range(2 * len(hosts.cores)):  # Hosts with the GPUs that it needs come first.
+        host = turn % len(hosts.cores)
+        has_gpus = hosts.size_gpus[size] > 0 and hosts.gpus[host] > 0
+        if has_gpus != (turn == host) or not hosts.serves[hosts.size_queue[size], host]:
+            continue
+        own_gpus = min(gpus, max(hosts.gpus[host], 0))
+        taken = min(cores - (own_gpus < gpus), hosts.cores[host])  # A core is left for the host of the other GPUs.
+        taken = min(taken, hosts.ram_mb[host] // ram_per_core) if ram_per_core else taken
+        if taken > 0:
+            slots.host[slot], slots.cores[slot] = host, taken
+            slots.ram_mb[slot], slots.gpus[slot] = taken * ram_per_core, own_gpus
+            cores, gpus, slot = cores - taken, gpus - own_gpus, slot + 1
+        if not cores:
+            return slot - first
     return 0
 
 
@@ -232,7 +237,7 @@ def _remove(items: Array, item: int) -> None:
             return
 
 
-@_compiled
+@numba.njit(inline="always")
 def _lane_tree(state: _State, lanes: Lanes, lane: int) -> Array:
     return state.trees[lanes.offset[lane] : lanes.offset[lane] + 2 * lanes.leaves[lane]]
 
@@ -242,7 +247,7 @@ def _hold(problem: Problem, state: _State, job: int, sign: int) -> None:
     """Takes what the job needs, or with a sign of -1 gives it back."""
     jobs, slots, lanes, kinds, hosts = problem
     kind = lanes.kind[jobs.lane[job]]
-    state.cores_held[lanes.group[jobs.lane[job]]] += sign * hosts.size_cores[kinds.size[kind]]
+    state.claimed[lanes.group[jobs.lane[job]]] += sign * lanes.claim[jobs.lane[job]]
     for need in range(kinds.first_need[kind], kinds.first_need[kind + 1]):
         state.tokens[kinds.need_license[need]] -= sign * kinds.need_tokens[need]
     for at in range(jobs.first_slot[job], jobs.first_slot[job] + jobs.slot_count[job]):
@@ -311,14 +316,15 @@ def _next_job(problem: Problem, state: _State) -> tuple[int, int, int]:
         busy = 0 if ram_mb == NOTHING else state.busy_lane_count[kind]
         for at in range(kinds.first_lane[kind], kinds.first_lane[kind] + busy):
             lane = state.busy_lanes[at]
-            held, urgency = state.cores_held[lanes.group[lane]], -lanes.priority[lane]
+            held, urgency = state.claimed[lanes.group[lane]], -lanes.priority[lane]
             if (any_fits and held > best[0]) or state.trees[lanes.offset[lane] + 1] < -ram_mb:
                 continue
             any_fits = True
             if (held, urgency) <= (best[0], best[1]):
                 leaf = _first_leaf(_lane_tree(state, lanes, lane), -ram_mb)
                 job = state.lane_jobs[lanes.offset[lane] + leaf]
-                if (rank := (held, urgency, jobs.queued[job] + jobs.hold[job], job)) < best:
+                rank = (held, urgency, jobs.queued[job] + jobs.hold[job], job)
+                if rank < best:
                     best, best_at, best_leaf = rank, at, leaf
         if not any_fits:
             hopeful[index] = hopeful[hopeful[0]]
@@ -388,7 +394,7 @@ def run(problem: Problem, tokens: Array, clock: Clock, spreads: bool) -> None:
 
     state = _State(
         tokens=tokens,
-        cores_held=zeros(lanes.group.max() + 1),
+        claimed=zeros(lanes.group.max() + 1),
         trees=np.full(nodes, _EMPTY),
         lane_jobs=zeros(nodes),
         lane_length=zeros(len(lanes.kind)),

@@ -6,7 +6,7 @@ import numpy as np
 
 from vov_assets.analysis.occupancy import Occupancy
 from vov_assets.history.window import Window
-from vov_assets.utils.arrays import Array
+from vov_assets.utils.arrays import Array, differs_from_previous, stable_order
 from vov_assets.utils.ledger import Ledger
 
 _LONGEST_CYCLE = 300
@@ -62,11 +62,24 @@ class Packing:
         return self._observed > 0.65 * self._if_spread
 
 
+def ready_in_order(bucket: Array, ready: Array, start: Array) -> Array:
+    """A bucket is first in, first out, so a job was not ready before any of those that started ahead of it."""
+    order = stable_order(bucket << 32 | start)
+    apart = bucket[order] << 32
+    latest = np.maximum.accumulate(apart | ready[order])
+    begins_instant = differs_from_previous(apart | start[order])
+    ahead = np.append(0, latest)[np.maximum.accumulate(np.arange(len(order)) * begins_instant)]
+    found = np.empty_like(ready)
+    found[order] = np.maximum(ahead - apart, ready[order])
+    return found
+
+
 class Holds:
     """How long jobs wait for reasons that no what-if changes.
 
-    History bounds each hold: it lasted while the job was passed over, and was over by its start. From those bounds this
-    estimates the distribution of holds for each kind of work (Turnbull's method), and draws each job's within its own.
+    History bounds each hold: it lasted while the job was passed over or overtaken, and was over by its start. From
+    those bounds this estimates the distribution of holds for each kind of work (Turnbull's method), and draws each
+    job's hold within its own bounds.
     """
 
     def __init__(self) -> None:
@@ -93,7 +106,8 @@ class Holds:
         work = keys // _BINS**2
         low, stop = keys // _BINS, work * _BINS + keys % _BINS + 1
         kinds = int(work.max(initial=0)) + 1
-        mass = np.full((kinds, _BINS), 1 / _BINS)
+        mass = np.zeros((kinds, _BINS))
+        mass.ravel()[low] = 1 / _BINS  # No length gets a share unless some hold is known to have lasted so long.
         for _ in range(_ROUNDS):
             so_far = np.concatenate(([0], np.cumsum(mass)))
             weight = columns["count"] / np.maximum(so_far[stop] - so_far[low], 1e-9)

@@ -144,12 +144,19 @@ class Replay:
         order = stable_order(kind[lanes])
         lane, lanes = np.argsort(order)[lane], lanes[order]
         leaves = 1 << np.frexp(np.bincount(lane) - 1)[1].astype(np.int64)
+        shares = self.demand.shares
+        claim = (column["cores"][lanes] if shares.of_cores else 1) / shares.weights[column["group"][lanes]]
         all_needs, position = list(self.demand.needs), {name: index for index, name in enumerate(licenses)}
         needs = [all_needs[code] for code in column["needs"][kinds].tolist()]
         return (
             lane,
             engine.Lanes(
-                kind[lanes], column["group"][lanes], column["priority"][lanes], 2 * (np.cumsum(leaves) - leaves), leaves
+                kind[lanes],
+                column["group"][lanes],
+                np.rint(claim * 2**20).astype(np.int64),
+                column["priority"][lanes],
+                2 * (np.cumsum(leaves) - leaves),
+                leaves,
             ),
             engine.Kinds(
                 size[kinds],

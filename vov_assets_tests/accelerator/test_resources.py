@@ -1,6 +1,7 @@
 import pytest
 
-from vov_assets_tests.helpers import HEADER, job, lines, parse
+from vov_assets_tests.helpers import HEADER, job, lines, parse, report
+from vov_assets_tests.sites import HOUR, describe, said
 
 
 def read(tmp_path, **fields):
@@ -21,6 +22,9 @@ def read(tmp_path, **fields):
         ({"RESOURCES": "!CORES/8 NOT (GPUS/1 RAM/5) RAM/7"}, (1, 7, 0)),
         ({"RESOURCES": "CORES/2", "DPHOSTS": "a a b"}, (3, None, 0)),
         ({"RESOURCES": "MYCORES/9 Limit:RAM/4 RAM/2G"}, (1, 2048, 0)),
+        ({"RESOURCES": "GPU:Model_X9/2"}, (1, None, 2)),
+        ({"RESOURCES": "GPUS/2 GPU:a/1 gpu:b/1"}, (1, None, 2)),
+        ({"GRABBED": "GPU:Model_X9#3 PERCENT#1", "RESOURCES": "PERCENT/1"}, (1, None, 3)),
     ],
 )
 def test_cores_memory_and_gpus(tmp_path, fields, expected):
@@ -36,6 +40,11 @@ def test_cores_memory_and_gpus(tmp_path, fields, expected):
         ({"RESOURCES": "License:sim#3", "LICENSES": "sim"}, [("sim", 3)]),
         ({"RESOURCES": "License:sim#3", "GRABBED": "Limit:u#1 License:sim_v2#2"}, [("sim_v2", 2)]),
         ({"RESOURCES": "(License:a | License:b#2) !License:c"}, [("a", 1)]),
+        ({"LICENSES": "a#2 License:b c/3"}, [("a", 2), ("b", 1), ("c", 3)]),
+        ({"GRABBED": "License:Sim#2", "LICENSES": "License:sim#2"}, [("Sim", 2)]),
+        ({"RESOURCES": "License:a,License:b#2,License:c", "LICENSES": "b"}, [("b", 2)]),
+        ({"RESOURCES": "License:a | License:b#4", "LICENSES": "b"}, [("b", 4)]),
+        ({"RESOURCES": "License:a, License:b License:c"}, [("a", 1), ("c", 1)]),
     ],
 )
 def test_licence_tokens(tmp_path, fields, expected):
@@ -49,3 +58,45 @@ def test_an_expression_that_cannot_be_parsed_keeps_the_job(tmp_path, text):
     found, (warning,) = read(tmp_path, RESOURCES=text)
     assert (found["cores"], found["resources"]) == (4, text)
     assert "line 4: RESOURCES cannot be parsed" in warning
+
+
+@pytest.mark.parametrize("text", ["a a b b", "2*a 2*b", "a:a:b:b", "2*a:2*b", "a:2,b:2", "a*2;b*2", "a+a+b+b"])
+def test_slots_in_any_form(tmp_path, text):
+    found, _ = read(tmp_path, DPHOSTS=text)
+    assert (found["dp_hosts"], found["cores"]) == (["a", "a", "b", "b"], 4)
+
+
+@pytest.mark.parametrize(
+    ("fields", "column", "stored"),
+    [
+        ({"CPUTIME": 2**32 - 1}, "cpu_seconds", None),
+        ({"MAXRAM": 2**31 - 1}, "max_ram_mb", None),
+        ({"QUEUE": 2**32 - 1}, "queue_seconds", None),
+        ({"RESOURCES": "RAM/4294967295"}, "requested_ram_mb", None),
+        ({"RESOURCES": "CORES/65535"}, "cores", 1),
+        ({"RESOURCES": "GPUS/65535"}, "gpus", 0),
+    ],
+)
+def test_a_value_that_no_job_could_reach_is_unknown_and_not_lost(tmp_path, fields, column, stored):
+    found, (warning,) = read(tmp_path, **fields)
+    ((field, written),) = fields.items()
+    assert found[column] == stored
+    assert "line 4" in warning
+    assert "more than any job could reach" in warning
+    assert dict(found["extra"] or [("RESOURCES", found["resources"])])[field] == str(written)
+
+
+def test_ordinary_overuse_of_cores_stays(tmp_path):
+    found, warnings = read(tmp_path, CPUTIME=100 * 128, MAXRAM=4 * 2**20)
+    assert (found["cpu_seconds"], found["max_ram_mb"], warnings) == (12_800, 4 * 2**20, [])
+
+
+def test_a_wild_submission_is_named(tmp_path):
+    assert "SUBMITTIME is over 3 years before the start" in read(tmp_path, SUBMITTIME=101)[1][0]
+
+
+def test_a_share_of_a_host_is_named_and_counts_once_the_host_is_listed(site):
+    site.write(jobs=[job(1, 0, HOUR, RESOURCES="PERCENT/100"), job(2, HOUR, 2 * HOUR, RESOURCES="PERCENT/50")])
+    assert "line 4: PERCENT asks for a share of a host" in said("report", site.jobs)
+    describe(site, "node1,16")
+    assert report(site.jobs)[0]["core_hours"] == 16 + 8

@@ -18,7 +18,7 @@ def figures_of(jobs, key, periods):
     if key in ("hour", "day"):
         return {label: _figures(groups[None], *period, key) for label, period in periods.items()}
     ((begin, end),) = periods.values()
-    groups = {label: [a for a in parts if a.start < end and a.end >= begin] for label, parts in groups.items()}
+    groups = {label: [a for a in parts if a.start - a.wait < end and a.end >= begin] for label, parts in groups.items()}
     return {label: _figures(parts, begin, end, key) for label, parts in groups.items() if parts}
 
 
@@ -57,8 +57,15 @@ def _figures(attempts, begin, end, key):
 
     ended = [a for a in attempts if begin <= a.end < end and a.counted]
     began = [a for a in attempts if begin <= a.start < end and a.counted and a.started]
-    measured = [a for a in attempts if a.started and a.cpu_seconds is not None]
-    sized = [a for a in attempts if a.requested_ram_mb is not None and a.max_ram_mb is not None]
+    measured = [
+        a for a in attempts if a.started and a.cpu_seconds is not None and (a.cpu_seconds or a.end - a.start >= 60)
+    ]
+    sized = [
+        a for a in attempts if a.requested_ram_mb is not None and a.max_ram_mb and a.start < end and a.end >= begin
+    ]
+    queue = np.zeros(end - begin, int)
+    for a in attempts:
+        queue[max(a.start - a.wait - begin, 0) : max(a.start - begin, 0)] += a.counted
     waits, run_seconds = [a.wait for a in began], sum(a.end - a.start for a in began)
     cpu, held = sum(map(cpu_hours, measured)), sum(a.cores * hours(a) for a in measured)
     figures = {
@@ -70,9 +77,12 @@ def _figures(attempts, begin, end, key):
         "gpu_hours": sum(a.gpus * hours(a) for a in attempts),
         "cpu_efficiency": cpu / held if held else None,
         "failed_core_hours": sum(a.cores * hours(a) for a in attempts if a.mapped == "FAILED"),
-        "unused_ram_gb_hours": sum(
-            max(a.requested_ram_mb - a.max_ram_mb, 0) / 1024 * a.share * hours(a) for a in sized
-        ),
+        "unused_ram_gb_hours": sum(max(a.requested_ram_mb - a.max_ram_mb, 0) / 1024 * a.share * hours(a) for a in sized)
+        if sized
+        else None,
+        "wait_hours": queue.sum() / 3600,
+        "queue_mean": queue.mean(),
+        "queue_peak": queue.max(),
         "wait_mean_s": statistics.mean(waits) if waits else None,
         "wait_p50_s": statistics.median(waits) if waits else None,
         "wait_p95_s": np.percentile(waits, 95) if waits else None,

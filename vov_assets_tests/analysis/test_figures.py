@@ -1,24 +1,19 @@
 import os
 from collections import Counter
 from datetime import date, timedelta
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vov_assets.analysis.where import KEYS
-from vov_assets.history import history
+from vov_assets.analysis.keys import COLUMNS_BY_KEY, KEYS
+from vov_assets.tables.jobs import FIELDS
 from vov_assets_tests.analysis.reference import figures_of
 from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, midnight, parse, report, rows, vov, write_jobs
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, column, describe, in_batches_of, said
 from vov_assets_tests.strategies import histories
 
 NEXT = DAY + timedelta(1)
-HOUR, DAY_SECONDS = 3600, 86_400
-
-
-def column(figures, name):
-    return {next(iter(row.values())): row[name] for row in figures}
 
 
 @pytest.mark.parametrize("key", ["day", "user", "size", "host", "license"])
@@ -32,7 +27,7 @@ def test_figures_match_the_reference(tmp_path_factory, key, jobs, skipped, windo
         periods = {"all": (midnight(days[0]), midnight(days[-1]) + DAY_SECONDS)}
     expected = figures_of(parse(folder, HEADER + lines(jobs))[0], key, periods)
 
-    with patch.object(history, "RUNS_PER_WINDOW", window):
+    with in_batches_of(window):
         found = report(folder / "file", "--by", key, "--from", days[0], "--to", days[-1])
     assert {row[key] for row in found} == expected.keys()
     for row in found:
@@ -42,13 +37,14 @@ def test_figures_match_the_reference(tmp_path_factory, key, jobs, skipped, windo
 def test_hours_add_up_to_one_total_under_every_key_and_in_daily_usage(site):
     vov("demo", site.jobs, "--days", 3, "--jobs-per-day", 200)
     site.build(*(site.settings.today() - timedelta(n) for n in range(3)))
+    by_key = {key: report(site.store, "--by", key) for key in KEYS if key != "license"}
     for name in ("core_hours", "cpu_hours", "gpu_hours", "unused_ram_gb_hours", "jobs"):
-        by_day, stored = column(report(site.store, "--by", "day"), name), Counter()
+        by_day, stored = column(by_key["day"], name), Counter()
         for path in site.store.glob("*/daily_usage.parquet"):
             for row in rows(path):
-                stored[str(row["calendar_day"])] += row[name]
-        assert {day: stored[day] for day in by_day} == pytest.approx(by_day)
-        totals = [sum(column(report(site.store, "--by", key), name).values()) for key in KEYS if key != "license"]
+                stored[str(row["calendar_day"])] += row[name] or 0
+        assert {day: stored[day] for day in by_day} == pytest.approx({day: value or 0 for day, value in by_day.items()})
+        totals = [sum(row[name] or 0 for row in found) for found in by_key.values()]
         assert totals == pytest.approx([stored.total()] * len(totals))
         assert totals[0] > 0
 
@@ -136,7 +132,66 @@ def test_a_rerun_waits_from_its_previous_attempt_in_an_earlier_file(site):
 def test_a_file_with_no_jobs_reports_zeros(site, tmp_path):
     site.write(jobs=[])
     assert column(report(site.jobs), "jobs") == {str(DAY): 0}
-    for key in KEYS[3:]:
+    for key in COLUMNS_BY_KEY:
         assert report(site.jobs, "--by", key) == []
     vov("report", site.jobs, "--html", tmp_path / "page.html")
-    assert "None in these days" in (tmp_path / "page.html").read_text()
+    assert "No job ran in these days" in (tmp_path / "page.html").read_text()
+
+
+def test_two_keys_give_a_row_for_each_combination_that_adds_up_to_each_alone(site):
+    site.write(DAY, [job(1, 0, HOUR, GRABBED="License:a#2"), job(2, 0, 2 * HOUR, USER="bob", PROJECT="io")])
+    site.write(NEXT, [job(3, -HOUR, 4 * HOUR, day=NEXT, GRABBED="License:a#1 License:b#1", DPHOSTS="x y")])
+    found = report(site.jobs, "--by", "day", "--by", "user")
+    assert [(row["day"], row["user"], row["core_hours"]) for row in found if row["core_hours"]] == [
+        (str(DAY), "ann", 3),
+        (str(DAY), "bob", 2),
+        (str(NEXT), "ann", 8),
+    ]
+    both = report(site.jobs, "--by", "license,host")
+    assert {(row["license"], row["host"]): (row["core_hours"], row["token_hours"]) for row in both} == {
+        ("a", "node1"): (1, 2),
+        ("a", "x"): (5, 5),
+        ("a", "y"): (5, 0),
+        ("b", "x"): (5, 5),
+        ("b", "y"): (5, 0),
+        ("(none)", "node1"): (2, 0),
+    }
+
+
+def test_weeks_weekdays_and_hours_of_the_week(site):
+    """DAY is a Sunday. The host is full from nine to five on the two Mondays."""
+    describe(site, "node1,1")
+    for day in (DAY + timedelta(n) for n in range(14)):
+        site.write(day, [job(day.day, 9 * HOUR, 17 * HOUR, day=day)] * (day.weekday() == 0))
+    assert column(report(site.jobs, "--by", "week"), "core_hours") == {"2026-W11": 0, "2026-W12": 8, "2026-W13": 8}
+    by_weekday = report(site.jobs, "--by", "weekday")
+    assert list(column(by_weekday, "utilization").items())[:2] == [("Mon", pytest.approx(1 / 3)), ("Tue", 0)]
+    assert by_weekday[0]["hours_full"] == 16
+    by_hour = column(report(site.jobs, "--by", "hour_of_week"), "utilization")
+    assert (len(by_hour), [hour for hour in by_hour if by_hour[hour] == 1][::7]) == (168, ["Mon 09:00", "Mon 16:00"])
+    assert column(report(site.jobs, "--by", "user", "--where", "week=2026-w12"), "jobs") == {"ann": 1}
+
+
+def test_what_was_not_sampled_is_neither_idle_nor_wasted(site):
+    site.write(
+        jobs=[
+            job(1, 0, 59, USER="brief", CPUTIME=0, RESOURCES="RAM/1024", MAXRAM=0),
+            job(2, 0, HOUR, USER="idle", CPUTIME=0, RESOURCES="RAM/2048", MAXRAM=1024),
+        ]
+    )
+    site.build()
+    found = report(site.jobs, "--by", "user")
+    assert column(found, "cpu_efficiency") == {"brief": None, "idle": 0}
+    stored = {row["user_name"]: row["unused_ram_gb_hours"] for row in rows(site.folder() / "daily_usage.parquet")}
+    assert column(found, "unused_ram_gb_hours") == stored == {"brief": None, "idle": 1}
+
+
+@pytest.mark.parametrize(("suspended", "hours"), [(3 * HOUR, 1), ("", 4), (5 * HOUR, 4), ("soon", 4)])
+def test_suspended_time_holds_no_cores(site, suspended, hours):
+    fields = [*FIELDS, "Susptime"]
+    site.file().write_text(
+        ",".join(fields) + "\n" + lines([job(1, 0, 4 * HOUR, CPUTIME=HOUR, Susptime=suspended)], fields)
+    )
+    (day,) = report(site.jobs)
+    assert (day["core_hours"], day["cpu_efficiency"]) == (hours, 1 / hours)
+    assert ("SUSPTIME" in said("report", site.jobs)) == (hours == 1)

@@ -1,8 +1,10 @@
 import os
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.model.placement import host_ids
 from vov_assets.store.folder import open_folder
 from vov_assets.store.parquet import open_table
@@ -15,15 +17,17 @@ NAMED = ("JOBCLASS", "PROJECT", "GROUP", "USER", "OSGROUP", "DIR", "ENV", "TOOL"
 @pytest.fixture
 def source(site):
     """Every name in it, and in its path, holds `secret`."""
-    names = {field: f"secret{field}" for field in (*NAMED, "SECRETFIELD")}
+    names = {field: f"secret{field}" for field in (*NAMED, "SECRETFIELD", "STATUS")}
     names |= {"RESOURCES": "secretos CORES/2 (", "GRABBED": "License:secretlicence#2", "MAXRAM": "secretvalue"}
-    jobs = [job(n, EXEHOST="SecretHost", **names) for n in range(9)] + [job(9, EXEHOST="", DPHOSTS="secreta secretb")]
+    jobs = [job(n, EXEHOST="SecretHost.secret.example", **names) for n in range(9)] + [
+        job(9, EXEHOST="", DPHOSTS="secreta secretb")
+    ]
     fields = [*FIELDS, "SECRETFIELD"]
     path = site.root / "secretfolder/secretfile"
     path.parent.mkdir()
     path.write_text(f"secret title\n{','.join(fields)}\n{lines(jobs, fields)}secret,line\n")
     (site.root / "secrethosts.csv").write_text("secrethost,32\nsecretidle,8")
-    site.configure('host_list = "secrethosts.csv"')
+    site.configure('host_list = "secrethosts.csv"\nstatus_map = {secretstatus = "FAILED"}')
     os.environ["VOV_ANONYMIZE_KEY"] = "key"
     return path
 
@@ -87,3 +91,8 @@ def test_pseudonyms_are_stable_for_one_key_from_a_file_or_the_environment(source
     assert user() == user("--key-file", tmp_path / "same") != user("--key-file", tmp_path / "other")
     del os.environ["VOV_ANONYMIZE_KEY"]
     assert "VOV_ANONYMIZE_KEY" in vov("convert", source, "--out", tmp_path / "out", "--anonymize", status=2).stderr
+
+
+def test_a_column_that_is_not_declared_safe_is_left_out():
+    table = pa.table({"job_id": [1], "added_later": ["secret"], "status": ["Done"]})
+    assert Pseudonyms(b"key").table(table).to_pylist() == [{"job_id": 1, "added_later": None, "status": "Done"}]

@@ -93,3 +93,10 @@ def test_nothing_is_written_into_a_jobs_folder_or_a_store(site):
     for place in (site.jobs, site.jobs / "out", copy, site.store, site.folder()):
         assert "choose another" in vov("convert", site.file(), "--out", place, status=2).stderr
     assert [path.name for path in site.jobs.iterdir()] == [site.file().name]
+
+
+def test_days_that_the_range_lacks_are_named(site, out):
+    site.write(DAY)
+    site.write(DAY + timedelta(2))
+    warning = vov("convert", site.jobs, "--out", out, "--to", DAY + timedelta(3)).stderr
+    assert "no jobs file or stored day for 2026-03-16, 2026-03-18" in warning

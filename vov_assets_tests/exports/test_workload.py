@@ -90,6 +90,7 @@ def test_the_files_have_opendcs_schemas_and_units(tmp_path):
         "name": "replay",
         "topologies": [{"pathToFile": "topology.json"}],
         "workloads": [{"pathToFile": "workload", "type": "ComputeWorkload"}],
+        "exportModels": [{"exportInterval": 86400, "filesToExport": ["task"]}],
     }
 
 
@@ -114,9 +115,11 @@ def test_the_range_takes_attempts_from_later_files_and_reruns_wait_from_their_la
 def test_scale_writes_a_topology_for_each_size(tmp_path):
     printed = export(tmp_path, [job(1)], "--scale", "0.8,1,1.2", hosts="node[1-10],16\nbig,64").stdout
     experiment = json.loads((tmp_path / "out/experiment.json").read_text())
-    counts = [[h["count"] for h in hosts_of(tmp_path / "out" / t["pathToFile"])] for t in experiment["topologies"]]
-    assert counts == [[8, 1], [10, 1], [12, 1]]
-    assert "topology-0.8.json: 9 hosts, 192 cores" in printed
+    counts = [
+        sorted(h["count"] for h in hosts_of(tmp_path / "out" / t["pathToFile"])) for t in experiment["topologies"]
+    ]
+    assert counts == [[1, 7], [1, 10], [1, 13]]
+    assert "topology-0.8.json: 8 hosts, 176 cores, 0.79 times the farm's" in printed
 
 
 @pytest.mark.parametrize(
@@ -128,3 +131,24 @@ def test_a_wrong_scale_is_refused(tmp_path, scale, hosts, cause):
 
 def test_a_range_in_which_nothing_ran_is_refused(tmp_path):
     assert "no job ran" in export(tmp_path, [job(1, None)], status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "hosts", ["node1,100,,64000", "\n".join(f"node{n},{n + 20},,{64000 - n}" for n in range(1, 9))]
+)
+@pytest.mark.parametrize("scale", [0.5, 0.8, 1.2])
+def test_scale_changes_the_cores_of_one_host_or_of_hosts_that_all_differ(tmp_path, hosts, scale):
+    export(tmp_path, [job(1, RESOURCES="CORES/28 RAM/60000")], "--scale", scale, hosts=hosts)
+    farms = [hosts_of(tmp_path / "out" / name) for name in ("topology.json", f"topology-{scale}.json")]
+    before, after = (sum(host["count"] * host["cpu"]["coreCount"] for host in farm) for farm in farms)
+    assert after / before == pytest.approx(scale, abs=0.06)
+    for task in rows(tmp_path / "out/workload/tasks.parquet"):
+        assert all(any(fits(task, host) for host in farm) for farm in farms)
+
+
+def test_gpus_get_a_policy_that_knows_them_and_no_old_topology_stays(tmp_path):
+    export(tmp_path, [job(1)], "--scale", "0.8", hosts="node[1-10],16")
+    export(tmp_path, [job(1, RESOURCES="GPUS/1")], "--scale", "2", hosts="node1,16,,,2")
+    assert sorted(path.name for path in (tmp_path / "out").glob("topo*")) == ["topology-2.json", "topology.json"]
+    policies = json.loads((tmp_path / "out/experiment.json").read_text())["allocationPolicies"]
+    assert policies == [{"type": "prefab", "policyName": "ProvisionedCpuGpuCores"}]

@@ -1,0 +1,43 @@
+"""Farms with lists and prices, and the answers of the commands that read them."""
+
+import json
+from contextlib import contextmanager
+from unittest.mock import patch
+
+from vov_assets.history import catalog, stream
+from vov_assets_tests.helpers import vov
+
+HOUR, DAY_SECONDS = 3600, 86_400
+
+
+def describe(site, hosts=None, licenses=None, toml=""):
+    """Gives the site lists with these texts."""
+    named = {name: text for name, text in (("host_list", hosts), ("license_list", licenses)) if text}
+    for name, text in named.items():
+        (site.root / f"{name}.csv").write_text(text)
+    site.configure("".join(f'{name} = "{name}.csv"\n' for name in named) + toml)
+
+
+def ask(command, *arguments):
+    return json.loads(vov(command, *arguments, "--format", "json").stdout)
+
+
+def column(rows, name):
+    """By the first value of each row."""
+    return {next(iter(row.values())): row[name] for row in rows}
+
+
+def said(*arguments, status=0):
+    return vov(*arguments, status=status).stderr
+
+
+@contextmanager
+def in_batches_of(jobs):
+    """Has a few jobs streamed as many would be: in batches, with attempts carried from window to window."""
+    whole = catalog.Catalog._spooled
+
+    def in_parts(self, table):
+        return [batch for offset in range(0, len(table), jobs) for batch in whole(self, table[offset : offset + jobs])]
+
+    with patch.object(stream, "ATTEMPTS_PER_STRETCH", jobs), patch.object(catalog.Catalog, "_spooled", in_parts):
+        yield
