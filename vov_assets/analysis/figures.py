@@ -1,5 +1,6 @@
 """Usage figures by any keys, gathered in a pass over a history. docs/usage.md says what each means."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -54,10 +55,10 @@ class Tally:
 
     def __init__(self, scan: Scan, keys: Sequence[str] = (), only: Collection[str] | None = None) -> None:
         """Figures beyond `only` are left out, which saves their work."""
-        self._scan, self._rows, self._sums = scan, Rows(scan, keys), Sums()
+        self._scan, self._rows = scan, Rows(scan, keys)
         self._names = [name for name in figure_names(scan, keys) if only is None or name in only]
         self._names += [name for name in _FOR_THE_PAGE if name in (only or ())]
-        inventory = scan.history.inventory
+        self._sums, inventory = Sums(self._names), scan.history.inventory
         families: list[tuple[Gatherer, Sequence[str]]] = [
             (Users(), ["users"]),
             (Waits(), WAIT_COLUMNS),
@@ -77,10 +78,11 @@ class Tally:
     def frame(self) -> pd.DataFrame:
         """A column for each key and each figure. What is unknown is NaN."""
         numbers = self._row_numbers()
-        gathered = {name: values for family in self._gatherers for name, values in family.columns(numbers).items()}
+        gathered: Columns = defaultdict(lambda: np.full(len(numbers), np.nan))
+        for family in self._gatherers:
+            gathered |= family.columns(numbers)
         figures = gathered | self._derived(gathered, numbers)
-        unknown = np.full(len(numbers), np.nan)
-        frame = self._rows.frame(numbers).assign(**{name: figures.get(name, unknown) for name in self._names})
+        frame = self._rows.frame(numbers).assign(**{name: figures[name] for name in self._names})
         frame = frame.astype(
             {name: "Int64" for name in _COUNTS if name in frame} | ({"size": int} if "size" in frame else {})
         )
@@ -116,18 +118,17 @@ class Tally:
             "cores_offered": capacity["core_hours"] / hours,
             "queue_mean": sums["wait_hours"] / hours,
             "provisional": rows.seconds(unsettled)[time] > 0,
+            "expansion_factor": ratio(sums["wait_seconds"] + sums["run_seconds"], sums["run_seconds"]),
         }
-        if "wait_seconds" in sums:
-            derived["expansion_factor"] = ratio(sums["wait_seconds"] + sums["run_seconds"], sums["run_seconds"])
         idle = sums["core_hours"] == 0
         known = {
             "cost": (sums["priced_hours"] > 0) | (idle & (capacity["priced_hours"] > 0)),
-            "token_cost": sums.get("priced_token_pieces", 0) > 0,
+            "token_cost": sums["priced_token_pieces"] > 0,
             "hours_at_limit": ~np.isnan(capacity["tokens"]),
             "wait_caused_hours": ~np.isnan(capacity["tokens"]),
             "hours_full": capacity["core_hours"] > 0,
         }
-        return derived | {name: np.where(known[name], sums[name], np.nan) for name in known.keys() & sums.keys()}
+        return derived | {name: np.where(known[name], sums[name], np.nan) for name in known}
 
     def _order(self, frame: pd.DataFrame, numbers: Array, weight: Array) -> Array:
         """By each key in turn: times and sizes ascend, and names go by their weight in all rows."""

@@ -1,5 +1,6 @@
 """The families of figures. Each gathers from one window at a time, and at the end gives its columns for some rows."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,13 @@ _BY_SHARE_OF_CORES = (
     *("core_hours", "cpu_hours", "measured_core_hours", "failed_core_hours"),
     *("unused_ram_gb_hours", "sized_pieces", "cost"),
 )
+_INGREDIENTS = {
+    "cpu_efficiency": ("cpu_hours", "measured_core_hours"),
+    "unused_ram_gb_hours": ("sized_pieces",),
+    "failure_rate": ("jobs", "failed_jobs"),
+    "expansion_factor": ("run_seconds",),
+    "queue_mean": ("wait_hours",),
+}
 
 Columns = dict[str, Array]
 
@@ -33,12 +41,17 @@ class Gatherer(Protocol):
 class Sums:
     """What adds up. Under `host`, an attempt's hours are shared out, and it counts as a job on its main host."""
 
-    def __init__(self) -> None:
+    def __init__(self, figures: Collection[str]) -> None:
         self._ledger = Ledger()
+        self._wanted = {"core_hours", *figures, *(name for figure in figures for name in _INGREDIENTS.get(figure, ()))}
 
     def add(self, grouping: Grouping) -> None:
         view, portions = grouping.view, grouping.portions
-        names = [name for name in (*_ONCE_PER_JOB, *_BY_SHARE_OF_CORES, "gpu_hours") if name in view.measures]
+        names = [
+            name
+            for name in (*_ONCE_PER_JOB, *_BY_SHARE_OF_CORES, "gpu_hours")
+            if name in view.measures.keys() & self._wanted
+        ]
         values = {name: grouping.of_pieces(view.measures[name]) for name in names}
         if portions.host is not None:
             cores, gpus = (
@@ -48,8 +61,8 @@ class Sums:
             weights = dict.fromkeys(_ONCE_PER_JOB, grouping.counted) | {"gpu_hours": gpus}
             values = {name: measure * weights.get(name, cores) for name, measure in values.items()}
         in_ratios = grouping.rows.in_ratios[grouping.period]
-        values["core_hours_in_ratios"] = values["core_hours"] * in_ratios
-        values["priced_hours"] = values["core_hours"] * view.window.farm.is_priced
+        if "utilization" in self._wanted:
+            values["core_hours_in_ratios"] = values["core_hours"] * in_ratios
         if grouping.tokens is not None:
             values["token_hours"] = grouping.tokens * grouping.of_pieces(view.measures["hours"])
             values["token_hours_in_ratios"] = values["token_hours"] * in_ratios
@@ -57,7 +70,8 @@ class Sums:
             price = view.token_prices[portions.license[grouping.portion]]
             values["token_cost"] = values["token_hours"] * np.nan_to_num(price)
             values["priced_token_pieces"] = ~np.isnan(price)
-        self._ledger.add(grouping.group_numbers, **{name: grouping.sums(measure) for name, measure in values.items()})
+        sums = {name: grouping.sums(measure) for name, measure in values.items()}
+        self._ledger.add(grouping.group_numbers, **sums, priced_hours=sums["core_hours"] * view.window.farm.is_priced)
 
     def numbers(self) -> Array:
         """The rows in which anything waited, ran or ended."""
@@ -82,7 +96,8 @@ class Causes:
             seconds["wait_caused_hours"] = np.bincount(
                 member, view.verdict.blocked_seconds[blame] * own, len(grouping.piece)
             )
-        sums = {name: grouping.sums(values * grouping.counted) for name, values in seconds.items()}
+        counted = True if grouping.portions.host is None else grouping.counted
+        sums = {name: grouping.sums(values * counted) for name, values in seconds.items()}
         self._ledger.add(grouping.group_numbers, **sums)
 
     def columns(self, numbers: Array) -> Columns:

@@ -10,7 +10,7 @@ import pandas as pd
 from vov_assets.analysis.keys import TIME_KEYS
 from vov_assets.analysis.portions import Portions
 from vov_assets.analysis.scan import Scan, View
-from vov_assets.utils.arrays import Array, factorize, matches
+from vov_assets.utils.arrays import Array, differs_from_previous, factorize
 from vov_assets.utils.ledger import Numbering
 
 
@@ -40,9 +40,11 @@ class Rows:
 
     def names_of(self, view: View, portions: Portions) -> Array:
         labels = [self.scan.labeller.labels(view.window, key, portions) for key in self.name_keys]
-        codes, examples = factorize(*(codes for codes, _ in labels) if labels else [np.zeros(len(portions.row), int)])
+        if not labels:
+            return np.full(len(portions.row), self.names.setdefault((), 0))
+        codes, examples = factorize(*(codes for codes, _ in labels))
         columns = [[names[code] for code in codes[examples].tolist()] for codes, names in labels]
-        numbers: Array = self.names.numbers(zip(*columns, strict=True) if labels else [()])[codes]
+        numbers: Array = self.names.numbers(zip(*columns, strict=True))[codes]
         return numbers
 
     def labels(self) -> list[dict[str, str]]:
@@ -73,8 +75,8 @@ class Grouping:
     def __post_init__(self) -> None:
         self.portions = self.view.portions(self.rows.keys)
         self._names = self.rows.names_of(self.view, self.portions)
-        self.piece, self.portion = matches(self.view.pieces.row, self.portions.row, len(self.view.window))
-        self.period: Array = self.view.pieces.period[self.piece]
+        self.piece, self.portion = self.view.members(self.rows.keys)
+        self.period = self.of_pieces(self.view.pieces.period)
         self.number = self.numbers(self.portion, self.period)
         self.group, examples = factorize(self.number)
         self.group_numbers: Array = self.number[examples]
@@ -84,11 +86,22 @@ class Grouping:
         return self.rows.number(self._names[portion], self.rows.time_of_period[period])
 
     def of_pieces(self, values: Array) -> Array:
-        whole = len(self.piece) == len(values) and self.portions.license is None and self.portions.host is None
-        return values if whole else values[self.piece]
+        return values if self._one_for_one else values[self.piece]
+
+    @cached_property
+    def _one_for_one(self) -> bool:
+        return len(self.piece) == len(self.view.pieces) and bool(differs_from_previous(self.piece).all())
 
     def sums(self, values: Array) -> Array:
-        return np.bincount(self.group, values, len(self.group_numbers))
+        if len(self._stretches) * 8 > len(values):
+            return np.bincount(self.group, values, len(self.group_numbers))
+        sums = np.add.reduceat(values, self._stretches, dtype=float)
+        return np.bincount(self.group[self._stretches], sums, len(self.group_numbers))
+
+    @cached_property
+    def _stretches(self) -> Array:
+        """Where the group changes. Under keys of time that is seldom, and summing whole stretches is quicker."""
+        return np.flatnonzero(differs_from_previous(self.group))
 
     @cached_property
     def counted(self) -> Array:

@@ -16,7 +16,7 @@ from vov_assets.analysis.portions import Labeller, Portions
 from vov_assets.config.settings import Prices
 from vov_assets.history.history import History
 from vov_assets.history.window import Window
-from vov_assets.utils.arrays import Array
+from vov_assets.utils.arrays import Array, matches
 
 EVERYTHING: Where = MappingProxyType({})
 
@@ -48,12 +48,19 @@ class View:
     def __init__(self, scan: Scan, window: Window) -> None:
         self._scan = scan
         self._portions: dict[frozenset[str], Portions] = {}
+        self._members: dict[int, tuple[Array, Array]] = {}
         self.window, self.since = window, scan.history.since
 
     def portions(self, keys: Collection[str] = ()) -> Portions:
         if (splitting := frozenset({"host", "license"}.intersection(keys))) not in self._portions:
             self._portions[splitting] = self._scan.labeller.portions(self.window, splitting)
         return self._portions[splitting]
+
+    def members(self, keys: Collection[str]) -> tuple[Array, Array]:
+        """Each pair of a piece and a portion of one attempt."""
+        if id(portions := self.portions(keys)) not in self._members:
+            self._members[id(portions)] = matches(self.pieces.row, portions.row, len(self.window))
+        return self._members[id(portions)]
 
     @cached_property
     def selected(self) -> Array:

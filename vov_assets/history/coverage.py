@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from zoneinfo import ZoneInfo
@@ -65,7 +65,7 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
 
     notes, missing, provisional_from = list(extent.notes(first, last)), set(), known[-1]
     for queue, sources, own_days in zip(queues, opened, filed, strict=True):
-        of_queue = [f"Day {day} {fault}" for day, fault in queue.faults(DayRange(first)).items()]
+        of_queue = _notes_on_faults(queue.faults(DayRange(first)))
         if own_days:
             unsettled = _unsettled_days(sources, own_days[-1]) * _ONE_DAY
             # Files just after the range count too, as they would hold jobs that ran in it.
@@ -178,6 +178,13 @@ def _unsettled_days(opened: Opened, last_file: date) -> int:
     ):
         days += 1
     return days
+
+
+def _notes_on_faults(faults: Mapping[date, str]) -> list[str]:
+    kinds: dict[str, list[date]] = {}
+    for day, fault in faults.items():
+        kinds.setdefault(fault.partition(":")[0], []).append(day)
+    return [f"Day {day} {faults[day]}" + f". Likewise {some(rest)}." * bool(rest) for day, *rest in kinds.values()]
 
 
 def _notes_on_files(opened: Opened, days: DayRange, today: date) -> Iterator[str]:

@@ -14,6 +14,7 @@ from vov_assets.utils.arrays import Array, to_numpy
 
 LOAD_COLUMNS = ("cores", "gpus", "cpu_seconds")
 _NEVER = -1
+_LATEST = ("host_id", "schedule_time", "finish_time")
 
 
 def cpu_milliseconds(jobs: pa.Table) -> Array:
@@ -39,7 +40,7 @@ class Events:
         self._mhz, self._gpu_mhz = np.array([hardware.speeds(name) for name in names]).T
 
         self._reruns = np.flatnonzero(~attempts.first)
-        self._rerun_number = np.cumsum(~attempts.first, dtype=np.int32) - 1
+        self._rerun_number = np.cumsum(~attempts.first, dtype=np.int32)
         self._inherited = self._inherit()
 
     def __iter__(self) -> Iterator[pa.Table]:
@@ -47,14 +48,15 @@ class Events:
 
     def _table(self, rows: Rows) -> pa.Table:
         values = self._own_values(rows)
-        of_rerun = np.flatnonzero(~self._attempts.first[rows.attempt])
-        rerun = self._rerun_number[rows.attempt[of_rerun]]
+        is_rerun = ~self._attempts.first[rows.attempt]
+        # Where most rows are of reruns, it is quicker to let the others inherit nothing than to pick them out.
+        heirs = slice(None) if 3 * np.count_nonzero(is_rerun) > len(is_rerun) else np.flatnonzero(is_rerun)
+        rerun = (self._rerun_number[rows.attempt[heirs]] * is_rerun[heirs]).astype(np.intp)
         for name, inherited in self._inherited.items():
-            own = values[name][of_rerun]
-            latest = name in ("host_id", "schedule_time", "finish_time")
-            values[name][of_rerun] = (
-                np.where(own == _NEVER, inherited[rerun], own) if latest else own + inherited[rerun]
-            )
+            if name in _LATEST:
+                values[name][heirs] = np.where((own := values[name][heirs]) == _NEVER, inherited.take(rerun), own)
+            else:
+                values[name][heirs] += inherited.take(rerun)
 
         spec, zeros = events_spec(self._has_gpus), np.zeros(len(rows.time), np.int64)
         columns = {column.name: values.get(column.name, zeros) for column in spec.columns}
@@ -108,7 +110,7 @@ class Events:
         return values
 
     def _inherit(self) -> dict[str, Array]:
-        """For each rerun, what its task's earlier attempts leave in the cumulative columns."""
+        """For each rerun from 1, what its task's earlier attempts leave in the columns; at 0, nothing."""
         previous = self._reruns - 1
         position = np.arange(len(previous))
         task_begins = np.maximum.accumulate(np.where(self._attempts.first[previous], position, 0))
@@ -121,7 +123,11 @@ class Events:
             if name.startswith(("cpu_time", "gpu_time", "num_")) or name.endswith("_delay"):
                 total = np.cumsum(left[name])
                 inherited[name] = total - (total - left[name])[task_begins]
-        return inherited
+        return {
+            name: np.insert(values, 0, _NEVER if name in _LATEST else 0)
+            for name, values in inherited.items()
+            if name in _LATEST or values.any()
+        }
 
 
 def _null_where_never(values: Array, type: pa.DataType) -> pa.Array:

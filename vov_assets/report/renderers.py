@@ -1,13 +1,17 @@
 """Renders a page as one HTML file that needs no network, or as Markdown for Dagster."""
 
 import base64
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
 import vl_convert
 
+from vov_assets.config.places import data_home
 from vov_assets.report.content import Chart, Page, Section
+from vov_assets.store.folder import LocalFolder
 from vov_assets.utils.text import markdown_table, markdown_text
 
 _PNG_WIDTH = 760
@@ -15,8 +19,14 @@ _PNG_WIDTH = 760
 
 @cache
 def chart_library() -> str:
-    """Vega and Vega-Lite as one script. Putting it together takes a second or two."""
-    return vl_convert.javascript_bundle().replace("</script", r"<\/script")  # type: ignore[call-arg]
+    """Vega and Vega-Lite as one script. Putting it together takes two seconds, so it is kept."""
+    folder, name = LocalFolder(data_home()), f"vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        return folder.read_bytes(name).decode()
+    script = vl_convert.javascript_bundle().replace("</script", r"<\/script")  # type: ignore[call-arg]
+    with suppress(OSError):
+        folder.write_bytes(name, script.encode())
+    return script
 
 
 def as_html(page: Page) -> str:

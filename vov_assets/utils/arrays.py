@@ -62,14 +62,23 @@ def share_out(amounts: Array, parts: Array) -> Array:
 
 def factorize(*keys: Array) -> tuple[Array, Array]:
     """A code from 0 up for each combination of these integers, and for each code a row that has it."""
-    codes = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
-        encoded = pa.array(key).dictionary_encode()
-        combined = codes * len(encoded.dictionary) + to_numpy(encoded.indices)
-        codes = to_numpy(pa.array(combined).dictionary_encode().indices).astype(np.int64) if codes.any() else combined
+    codes = _renumbered(keys[0])
+    for key in map(_renumbered, keys[1:]):
+        codes = _renumbered(codes * (key.max(initial=0) + 1) + key)
     examples = np.zeros(codes.max(initial=-1) + 1, np.int64)
     examples[codes] = np.arange(len(codes))
     return codes, examples
+
+
+def _renumbered(values: Array) -> Array:
+    """Integers that lie close together need no hashing."""
+    if not len(values) or int(values.max()) - int(least := values.min()) > len(values):
+        return to_numpy(pa.array(values).dictionary_encode().indices).astype(np.int64)
+    offsets = values.astype(np.int64, copy=False) - least
+    present = np.zeros(offsets.max() + 1, bool)
+    present[offsets] = True
+    codes: Array = offsets if present.all() else (np.cumsum(present) - 1).take(offsets)
+    return codes
 
 
 def factorize_lists(row: Array, values: Array, size: int) -> Array:

@@ -3,10 +3,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vov_assets_tests.benchmarks import command, inputs, orchestrated
+from vov_assets_tests.benchmarks import answers, command, inputs, orchestrated
 
-USUAL = (command.convert, command.scale, orchestrated.backfill, command.bad_input, orchestrated.sensor, command.report)
-KNOWN = {benchmark.__name__: benchmark for benchmark in (*USUAL, orchestrated.cluster)}
+USUAL = (command.convert, command.scale, orchestrated.backfill, command.bad_input, orchestrated.sensor)
+USUAL += (answers.report, answers.causes, answers.replay, answers.accuracy)
+KNOWN = {benchmark.__name__: benchmark for benchmark in (*USUAL, orchestrated.cluster, answers.year)}
 
 if not set(sys.argv[1:]) <= KNOWN.keys():
     sys.exit(f"The benchmarks are {', '.join(KNOWN)}.")

@@ -1,20 +1,16 @@
 """Benchmarks of the command alone."""
 
 import gzip
-import json
-import math
 from dataclasses import replace
-from datetime import timedelta
 
 import duckdb
 import pandas as pd
 import polars as pl
 
-from vov_assets.config.settings import Settings
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.inputs import MILLION
 from vov_assets_tests.benchmarks.measure import VOV, row, run, script, side_by_side
-from vov_assets_tests.helpers import DAY, HEADER, build_day, job, write_jobs
+from vov_assets_tests.helpers import HEADER, job, write_jobs
 
 
 def converting(work, source, *options):
@@ -45,7 +41,7 @@ def convert(work):
         (work / "input.gz").symlink_to(other)
         baseline = work / "input.gz" if "gzip" in name else other  # DuckDB knows compression by the name.
         ours, sql = side_by_side(converting(work, other), script("duckdb_baseline", baseline, work / "sql"))
-        row(name, ours, f"DuckDB {sql}", ours.seconds / sql.seconds)
+        row(name, ours, f"DuckDB {sql}", ours.seconds / sql.seconds, 0.75 if "reruns" in name else None)
 
 
 def _read_by_others(events, theirs):
@@ -87,24 +83,3 @@ def bad_input(work):
         cost = run(converting(work, work / source), status=1)
         assert setting in cost.output
         row(name, cost, "", cost.mb / 1000, 1, " GB")
-
-
-def report(work):
-    """Over a store of ten days with a million jobs each."""
-    (jobs := work / "ten-days").mkdir()
-    settings = Settings(jobs_dir=jobs, store=str(work / "report-store"), timezone="UTC", interval=0)
-    for offset in range(10):
-        day = DAY + timedelta(offset)
-        path = jobs / f"{day:%Y.%m.%d}"
-        run(script("make_day", MILLION, path, offset + 1, offset))
-        build_day(settings, day)
-        path.unlink()
-    query = [VOV, "report", settings.store, "--by", "user", "--format", "json"]
-    ours, sql = side_by_side(query, script("duckdb_report", settings.store), rounds=3)
-    found = json.JSONDecoder().raw_decode(ours.output, ours.output.index("["))[0]
-    for mine, theirs in zip(found, json.loads(sql.output), strict=True):
-        assert all(mine[name] == value or math.isclose(mine[name], value) for name, value in theirs.items())
-    row("`report --by user`, 10 M jobs: time", f"{ours.seconds:.1f} s", f"DuckDB {sql}", ours.seconds / sql.seconds, 3)
-    row("its peak memory", f"{ours.mb:,.0f} MB", "", ours.mb / 1000, 2, " GB")
-    page = run([VOV, "report", settings.store, "--html", work / "page.html"])
-    row("`report --html`, 10 M jobs", page, "", page.mb / 1000, 2, " GB")

@@ -30,7 +30,7 @@ db.execute(
         select user_name, count(*) jobs, count_if(failed) failed_jobs, 1 users,
                sum(cores * (e - s)) / 3600 core_hours, sum(cpu_seconds) / 3600 cpu_hours,
                sum(gpus * (e - s)) / 3600 gpu_hours,
-               sum(cpu_seconds) / sum(cores * (e - s)) filter (cpu_seconds is not null) cpu_efficiency,
+               sum(cpu_seconds) / sum(cores * (e - s)) filter (cpu_seconds > 0 or e - s >= 60) cpu_efficiency,
                sum(cores * (e - s) * failed::int) / 3600 failed_core_hours,
                sum(unused_mb * (e - s)) / 1024 / 3600 unused_ram_gb_hours,
                avg(wait) wait_mean_s, quantile_cont(wait, 0.5) wait_p50_s, quantile_cont(wait, 0.95) wait_p95_s,

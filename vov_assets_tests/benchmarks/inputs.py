@@ -3,10 +3,21 @@
 import gzip
 import os
 import shutil
+from datetime import timedelta
 from functools import wraps
 from pathlib import Path
 
+import pyarrow.compute as pc
+
+from vov_assets.accelerator.duplicates import DuplicateFinder
+from vov_assets.accelerator.reader import FileReader
+from vov_assets.config.settings import Settings
+from vov_assets.store.parquet import TableWriter
+from vov_assets.store.provenance import Provenance
+from vov_assets.tables.jobs import JOBS
+from vov_assets.utils.arrays import with_columns
 from vov_assets_tests.benchmarks.measure import run, script
+from vov_assets_tests.helpers import DAY
 
 FILE = "2026.03.15"
 MILLION = 1_000_000
@@ -63,6 +74,48 @@ def few_bad_lines(work, path):
         lambda line: b"caf\xe9" + line,
     )
     _edit(work, path, lambda number, line: line if number % 10_000 else harms[number // 10_000 % 5](line))
+
+
+def folder(work, days, jobs):
+    """Each day has its own jobs."""
+    (path := work / f"folder-{days}-{jobs}").mkdir(exist_ok=True)
+    for offset in range(days):
+        if not (file := path / f"{DAY + timedelta(offset):%Y.%m.%d}").exists():
+            run(script("make_day", jobs, file, offset + 1, offset))
+    return path
+
+
+def store(work, days, jobs):
+    """Only the jobs tables, which are all that a report reads. Days of a million jobs repeat the first, moved on."""
+    if (path := work / f"store-{days}-{jobs}").exists():
+        return path
+    files = [clean(work, jobs)] if jobs >= MILLION else sorted(folder(work, days, jobs).iterdir())
+    for offset in range(days):
+        if offset < len(files):
+            reader = FileReader(files[offset], Settings())
+            batches = [chunk.jobs for chunk in reader.chunks(DuplicateFinder())]
+        later = offset * (offset >= len(files))
+        with TableWriter(path / f"day={DAY + timedelta(offset)}" / JOBS.path, JOBS) as writer:
+            for batch in batches:
+                times = {
+                    name: pc.add(batch[name], timedelta(later)) for name in JOBS.schema.names if name.endswith("_time")
+                }
+                moved = with_columns(batch, job_id=pc.add(batch["job_id"], later * jobs), **times)
+                writer.write(moved.cast(batch.schema))
+            writer.finish(Provenance.of([reader.read]))
+    return path
+
+
+def farm(work, jobs):
+    """Lists and prices for days of so many jobs. Both the hosts and the tokens run short at times."""
+    hosts, tokens = max(4000, jobs // 250), jobs * 73 // 10_000
+    (work / f"hosts-{jobs}.csv").write_text(
+        f"name,cores,ram_mb\nnode[0000-{hosts - 1}],{8 if jobs > 10**5 else 16},32000"
+    )
+    (work / f"licenses-{jobs}.csv").write_text(f"sim,{tokens},0.5")
+    lists = f'host_list = "hosts-{jobs}.csv"\nlicense_list = "licenses-{jobs}.csv"'
+    (work / f"farm-{jobs}.toml").write_text(f"{lists}\n[[prices]]\ncore_hour = 0.05\nram_gb_hour = 0.01")
+    return work / f"farm-{jobs}.toml"
 
 
 def _edit(work, path, change):

@@ -21,7 +21,7 @@ cores = rng.choice([1, 1, 1, 1, 2, 4, 8], n)
 columns = (
     np.argsort(np.argsort(end - run - wait)) + 5000 + DAYS_LATER * n,
     rng.integers(0, 300, n),
-    rng.integers(0, 4000, n),
+    rng.integers(0, max(4000, n // 250), n),
     cores,
     end,
     run,
