@@ -1,9 +1,12 @@
 """The docs' examples run, and their lists are complete."""
 
+import os
 import re
+import shlex
 import subprocess
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import duckdb
 import pandas as pd
@@ -13,8 +16,9 @@ import yaml
 from vov_assets.config.settings import Limits, Settings
 from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
 from vov_assets.defs.exports import WorkloadConfig
+from vov_assets.defs.what_if import WhatIfConfig
 from vov_assets.inventory.lists import load_inventory
-from vov_assets_tests.helpers import DAY, ROOT, job, rows, vov
+from vov_assets_tests.helpers import DAY, ROOT, job, report, rows, vov
 
 NEXT, NOON = DAY + timedelta(1), 12 * 3600
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -74,19 +78,66 @@ def test_the_added_asset(store, tmp_path):
 def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch):
     vov("workload", store.store, "--out", tmp_path / "replay")
     monkeypatch.chdir(tmp_path / "replay")
-    made_up = {"task_id": list("01230123"), "submission_time": 1000, "schedule_time": [None] * 4 + [61_000] * 4}
-    pd.DataFrame(made_up).to_parquet("simulated.parquet")
+    submitted = [pd.Timestamp(task["submission_time"]).value // 10**6 for task in rows("workload/tasks.parquet")]
+    scheduled = [time - min(submitted) + 60_000 for time in submitted]  # OpenDC's two clocks.
+    made_up = {"task_id": list("01230123"), "submission_time": submitted * 2, "schedule_time": [None] * 4 + scheduled}
+    (output := Path("output/replay/raw-output/0/seed=0")).mkdir(parents=True)
+    pd.DataFrame(made_up).to_parquet(output / "task.parquet")
     names = {}
     exec(blocks("opendc", "python")[0], names)
     assert names["waits"].to_numpy().tolist() == [[10, 60], [10, 60]]
 
 
 def test_the_example_settings_and_run_configuration_are_valid(site):
-    (site.root / "hosts.csv").write_text(blocks("settings", "csv")[0])
     site.configure(blocks("settings", "toml")[0])
-    assert (len(load_inventory(site.settings).hosts), site.settings.status_map["idle"]) == (405, "PAUSED")
+    assert site.settings.status_map["idle"] == "PAUSED"
+    for name, text in zip(("hosts.csv", "licenses.csv"), blocks("farm", "csv"), strict=True):
+        (site.root / name).write_text(text)
+    del os.environ["VOV_JOBS_DIR"]
+    site.configure(blocks("farm", "toml")[0])
+    inventory = load_inventory(site.settings)
+    assert (len(inventory.hosts), len(inventory.licenses), inventory.notes) == (445, 3, ())
+    assert WhatIfConfig(**yaml.safe_load(blocks("what-if", "yaml")[0])["ops"]["replay_what_ifs"]["config"]).scale == [
+        1.36
+    ]
     config = yaml.safe_load(blocks("opendc", "yaml")[0])["ops"]["write_workload"]["config"]
     assert WorkloadConfig(**config).scale == [0.8, 1]
+
+
+COMMANDS = [
+    command
+    for page in (ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("usage", "answers", "what-if")))
+    for command in re.findall(r"(?m)(?:^|\| `)vov-assets ((?:report|jobs|advise|simulate)\b[^`#\n]*)", page.read_text())
+]
+
+
+@pytest.fixture(scope="module")
+def demo_site(tmp_path_factory):
+    """It reaches back into last month."""
+    vov("demo", folder := tmp_path_factory.mktemp("demo"), "--site", "--days", 33, "--jobs-per-day", 300)
+    return folder
+
+
+@pytest.mark.parametrize("command", dict.fromkeys(map(str.strip, COMMANDS)))
+def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.environ["VOV_CONFIG"] = str(demo_site / "farm.toml")
+    words = shlex.split(command)
+    printed = vov(*words).stdout
+    if files := [Path(word) for word in words if word.endswith((".html", ".xlsx"))]:
+        assert files[0].stat().st_size > 4000
+    else:
+        assert len(printed.splitlines()) > 1 + 3 * ("csv" not in words)
+
+
+def test_every_figure_is_documented(demo_site):
+    rows = [row for key in ("day", "license") for row in report("--config", demo_site / "farm.toml", "--by", key)]
+    assert {name for row in rows for name in row if f"`{name}`" not in text("usage")} == set()
+
+
+def test_every_package_is_in_the_architecture():
+    packages = [path.parent.name for path in ROOT.glob("vov_assets/*/__init__.py")]
+    assert [name for name in packages if f"`{name}/`" not in text("architecture")] == []
 
 
 def test_every_setting_and_check_is_documented():

@@ -73,6 +73,8 @@ class Cells:
 
     def _amount(self, column: str, kind: str, whole: bool = False) -> tuple[float, str]:
         """The number, and the unit after it in lower case."""
+        if re.fullmatch(r"\d([.,]\d+)?[eE][-+]?0?\d", self.text(column)):
+            return round(float(self.text(column).replace(",", ".")), 12), ""
         match = _AMOUNT.fullmatch(self.text(column))
         digits = re.sub(r"[' \xa0\u202f\u2019](?=\d{3}\b)", "", match[1].strip()) if match else ""
         if grouped := re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}((?:\2\d{3})*))((?!\2)[.,]\d+)?", digits):

@@ -89,6 +89,8 @@ def is_host_name(name: str) -> bool:
 
 def _expand(groups: str) -> Iterator[str]:
     """`node[01-02,07] gpu1` gives node01, node02, node07 and gpu1."""
+    if re.search(r"(?:^|\s)[^\W\d]+\s+\w|\w\s+[^\W\d]+$", groups):
+        raise ValueError(f"{groups!r} could be one description or several hosts: part hosts by commas")
     for group in re.findall(r"(?:\[[^\]]*\]|[^\s,;])+", groups) or [""]:
         if not re.fullmatch(r"(?:[\w.-]|\[\d{1,6}(?: ?[,-] ?\d{1,6})*\])+", group):
             raise ValueError(f"{group!r} is not a host name or a range such as node[001-400]")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +24,9 @@ The first two columns are required. A list with no headings has the columns in t
 
 DRAFT_MARK = "# Draft"
 _MOST_MB = 20
-_TOTAL = re.compile(r"(?i)(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|all hosts)(?:[\s:(].*)?")
+_TOTAL = re.compile(
+    r"(?i)(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|all hosts)(?:[\s:(].*)?|.* (?:sub ?-?)?total:?"
+)
 _UNIT = re.compile(r"(?:in)?([kmgt]i?b|[mg]hz)$")
 _RANGE = re.compile(r"(?<=\w)\[[\d,\s-]*\]")
 _COMMA_IN_RANGE = "\ue000"
@@ -78,7 +81,7 @@ def read_sheet(setting: str, path: Path, spellings: Spellings) -> Sheet:
 def _splittings(raw: bytes) -> Iterator[tuple[str, Lines]]:
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError("save this .xls workbook as one of those")
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    text = unicodedata.normalize("NFKC", raw.decode(json.detect_encoding(raw), "replace"))
     text = _RANGE.sub(lambda match: match[0].replace(",", _COMMA_IN_RANGE).replace(" ", ""), text)
     for delimiter in ",;\t| ":
         rows = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)

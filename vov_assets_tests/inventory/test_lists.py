@@ -25,7 +25,7 @@ def load(tmp_path):
 @pytest.mark.parametrize(
     "content",
     [
-        "Node[08-09],16,3000,65536\ngpu1,8,,,2,1700\n",
+        "Node[08-09],16,3000,65536\nRack 4 total,32\ngpu1,8E+00,,,2,1.7E+03\n",
         "node[08,09],16,3.000,65536\ngpu1,8,-,n/a,2,1.700\n",
         "node[08,09];16;3,0 GHz;65.536\ngpu1;8;;;2;1700",
         '\ufeffHost;GPUs;Cores;MHz;RAM (MB);GPU MHz\r\n\r\n"node[08,09]";;16;3000,0;65536;\r\ngpu1;2;8;;;1700',
@@ -82,6 +82,7 @@ def test_days_as_spreadsheets_write_them(load, text):
         ("b[3-1],2", "not a range"),
         ("b[1-999999]x[1-999999],2", "over 1,000,000 hosts"),
         ("b!c,2", "not a host name"),
+        ("Login node,2", "one description or several hosts"),
         ("b,0", "above 0"),
         ("b,2,2.5", "or 2.4 GHz"),
         ("b,2,,256", "could be MB or GB"),
