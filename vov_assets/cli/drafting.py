@@ -36,7 +36,7 @@ def draft(sources: tuple[str, ...], out: Path, days: DayRange, settings: Setting
     if not texts:
         raise DataError(f"no job from {history.days} names a host or a licence")
     warn(history.coverage.notes, "Note")
-    click.echo("These are lower bounds. Correct them, and name them in the settings file:\n")
+    click.echo("These are lower bounds: correct them. In the settings file they go above any [section].", err=True)
     for setting, text in texts.items():
         write_file(paths[setting], text.encode())
         click.echo(f'{setting} = "{paths[setting].absolute()}"')

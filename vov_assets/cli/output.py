@@ -28,10 +28,15 @@ def progress(label: str, unit: str, total: int | None = None) -> Iterator[Callab
         return
     from tqdm import tqdm
 
-    with tqdm(
-        desc=label, unit=unit, total=total or None, unit_scale=unit in ("B", " rows"), delay=0.2, leave=False
-    ) as bar:
-        yield bar.update
+    look = "{l_bar}{bar}| {elapsed}<{remaining}" if total else None
+    with tqdm(desc=label, unit=unit, total=total or None, bar_format=look, delay=0.2, leave=False) as bar:
+
+        def advance(amount: float) -> None:
+            if total and amount and bar.n > total - 1e-6:
+                bar.reset()  # The work makes another pass.
+            bar.update(min(amount, total - bar.n) if total else amount)
+
+        yield advance
 
 
 def refuse_jobs_folder(target: str | Path, sources: Iterable[str], settings: Settings) -> None:

@@ -96,7 +96,7 @@ def test_drafted_lists_are_lower_bounds_that_say_so_until_they_are_corrected(sit
     late = DAY + timedelta(60)
     site.write(DAY, [job(1, RESOURCES="CORES/3 RAM/5000 License:=a#2"), job(2, DPHOSTS="node1 old", LICENSES="=a")])
     site.write(late, [job(3, day=late, RESOURCES="GPUS/1"), job(4, day=late, EXEHOST="new"), job(5, None, day=late)])
-    settings = vov("draft", site.jobs, "--out", tmp_path).stdout.partition("\n\n")[2]
+    settings = vov("draft", site.jobs, "--out", tmp_path).stdout
     assert (tmp_path / "hosts.csv").read_text().splitlines()[3:] == [
         f"new,1,,0,{late},,",
         "node1,4,5000,1,,,",
