@@ -8,9 +8,10 @@ import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, warn
+from vov_assets.cli.running import raise_together
 from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.utils.errors import DataError
+from vov_assets.utils.errors import DataError, VovError
 from vov_assets.utils.text import count, printable
 
 
@@ -25,13 +26,16 @@ def check(location: str | None, settings: Settings) -> None:
     """
     if not (location or settings.jobs_dir or settings.queues):
         raise click.UsageError("Missing argument 'DIR'.")
-    locations = [location] if location else map(store_location, queue_settings(settings).values())
-    if failures := [failure for place in locations if (failure := _check_location(place, settings))]:
-        raise DataError("\n".join(failures))
+    errors = []
+    for place in [location] if location else map(store_location, queue_settings(settings).values()):
+        try:
+            _check_location(place, settings)
+        except VovError as error:
+            errors.append(error)
+    raise_together(errors)
 
 
-def _check_location(location: str, settings: Settings) -> str | None:
-    """Prints what the checks find. If any failed, it returns a summary."""
+def _check_location(location: str, settings: Settings) -> None:
     from vov_assets.daily.verify import run_folders, verify_folder
     from vov_assets.store.days import Store
 
@@ -54,9 +58,8 @@ def _check_location(location: str, settings: Settings) -> str | None:
             failed += [folder] if finding.is_error else []
     checks = count(sum(map(len, results.values())), "check")
     if failed:
-        return f"{len(failed):,} of {checks} failed in {location}"
+        raise DataError(f"{len(failed):,} of {checks} failed in {location}")
     click.echo(f"{checks} passed in {location}")
-    return None
 
 
 @click.command()

@@ -78,6 +78,11 @@ def backfill(
         _finish_backfill(settings, with_report=bool(plans) and not no_report)
     except VovError as error:
         errors.append(error)
+    raise_together(errors)
+
+
+def raise_together(errors: list[VovError]) -> None:
+    """The first error decides the exit status."""
     if errors:
         raise type(errors[0])("\n".join(dict.fromkeys(map(str, errors))))
 

@@ -18,6 +18,8 @@ run_launcher:
       # A worker that reserved runs would keep them from idle ones, and take them along if it died.
       worker_prefetch_multiplier: 1
       worker_disable_prefetch: true
+      # Each run loads the definitions afresh, as the first partition moves when older files come.
+      worker_max_tasks_per_child: 1
 
 run_coordinator:
   module: dagster.core.run_coordinator

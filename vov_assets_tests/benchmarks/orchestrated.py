@@ -8,6 +8,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,6 +17,7 @@ import dagster as dg
 from vov_assets.defs.scope import queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
+from vov_assets.tables.registry import DAY_TABLES
 from vov_assets_tests import servers
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.command import converting
@@ -72,8 +74,8 @@ def sensor(work):
         prepare_instance(site.settings)
         defs, opened, seconds = build_definitions(site.settings, queue_scopes(site.settings)), [], []
         with dg.DagsterInstance.get() as instance:
-            for day in days:
-                instance.report_runless_asset_event(dg.AssetMaterialization("daily_usage", partition=str(day)))
+            for day, asset in product(days, ["jobs_file", *(table.asset for table in DAY_TABLES)]):
+                instance.report_runless_asset_event(dg.AssetMaterialization(asset, partition=str(day)))
             sys.addaudithook(
                 lambda event, args: event == "open" and str(site.jobs) in str(args[0]) and opened.append(1)
             )

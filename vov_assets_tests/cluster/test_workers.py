@@ -39,7 +39,7 @@ def dump(table):
 def test_two_workers_backfill_into_s3_through_a_kill_and_an_outage(site, s3, stack):
     os.environ["VOV_MAX_RUNS"] = "3"
     days = [site.settings.today() - timedelta(age) for age in range(20, 0, -1)]
-    for day in days:
+    for day in days[1:]:
         site.write(day, 5000)
     workers = [stack.enter_context(services.worker(site.root / name)) for name in ("first", "second")]
     ui = stack.enter_context(servers.ui(site.root))
@@ -48,6 +48,7 @@ def test_two_workers_backfill_into_s3_through_a_kill_and_an_outage(site, s3, sta
         return [run for run in ui.runs() if (run["jobName"], run["status"]) == ("materialize_day", status)]
 
     ui.wait_for(lambda: all("succeeded" in worker.log.read_text() for worker in workers), 300)
+    site.write(days[0], 5000)  # It is before the first partition that anyone has loaded.
     ui.wait_for(lambda: "jobs.parquet.tmp" in staged(site.root / "first"))
     workers[0].kill()
     workers[0].start()

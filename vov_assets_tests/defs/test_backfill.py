@@ -158,6 +158,7 @@ def test_a_queue_whose_folder_is_gone_stops_no_other(site):
     site.jobs.rmdir()
     assert f"the jobs folder {site.jobs}" in vov("backfill", "--no-report", status=2).stderr
     assert len(rows(night.folder() / "jobs.parquet")) == 3
+    assert f"13 checks passed in {night.store}" in vov("check", status=2).stdout
 
 
 def test_a_broken_list_is_an_error_but_jobs_files_are_still_read(site):
