@@ -34,7 +34,8 @@ class Replay:
 
     def __post_init__(self) -> None:
         self.hosts = Numbering[str]()
-        """Numbers the hosts that `slots` name."""
+        """Numbers the hosts that `slots` name. Hosts are filled in this order, which is that of the list."""
+        self.hosts.numbers(host.name for host in self.demand.history.inventory.hosts)
 
     def __iter__(self) -> Iterator[pa.Table]:
         since, stretches = self.demand.history.since, list(self.demand)
@@ -50,10 +51,8 @@ class Replay:
             few = sum(map(len, fresh)) < sum(map(len, carried))
             if following and (arrivals.closes <= since or (few and following.farm is arrivals.farm)):
                 continue
-            pool, horizon = (
-                pa.concat_tables(carried + fresh).combine_chunks(),
-                arrivals.closes if following else engine.FOR_EVER,
-            )
+            pool = pa.concat_tables(carried + fresh).combine_chunks()
+            horizon = arrivals.closes if following else engine.FOR_EVER
             was_waiting = to_numpy(pool["new_start"]) == NOT_YET
             pool = self._run(pool, self.scenario.farm(arrivals.farm), now, horizon) if len(pool) else pool
             start, end = to_numpy(pool["new_start"]), to_numpy(pool["end"])
