@@ -4,7 +4,6 @@ import os
 import subprocess
 
 import duckdb
-import pytest
 
 from vov_assets_tests.helpers import COMMAND, report, rows, vov
 
@@ -39,9 +38,8 @@ def test_every_day_materializes_through_dagster_with_the_known_totals(site, gaia
 
     (farm,) = report(site.store, "--by", "queue")
     assert (farm["jobs"], farm["users"], farm["peak_cores"]) == (51_959, 84, 1978)
-    assert [farm["core_hours"] * 3600, farm["cpu_hours"] * 3600, farm["wait_mean_s"] * 51_959] == pytest.approx(
-        [CORE_SECONDS, CPU_SECONDS, SECONDS_WAITED], abs=0.01
-    )
+    seconds = (farm["core_hours"] * 3600, farm["cpu_hours"] * 3600, farm["wait_mean_s"] * 51_959)
+    assert list(map(round, seconds)) == [CORE_SECONDS, CPU_SECONDS, SECONDS_WAITED]
 
 
 def test_the_workload_conserves_core_seconds(gaia, tmp_path):

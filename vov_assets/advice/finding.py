@@ -33,5 +33,7 @@ class Finding:
         if self.saves:
             return f"Worth {amount} over these days."
         return (
-            f"Saves {amount} in a replay." if self.kind == "license" else f"It used {amount} that it did not ask for."
+            f"Saves {amount} in a replay."
+            if self.kind == "license"
+            else f"Its use beyond its requests comes to {amount}."
         )

@@ -34,9 +34,7 @@ _ENOUGH_SAVED = 0.75
 class LicenseAdvice:
     def __init__(self, history: History, by_day: pd.DataFrame) -> None:
         self._history, self._by_day = history, by_day[by_day["day"] >= str(history.coverage.covered_from)]
-        self._owned = {
-            name: entry for name, entry in history.inventory.on(history.last).licenses.items() if entry.tokens
-        }
+        self._owned = history.inventory.on(history.last).owned_licenses
 
     def findings(self) -> Iterator[Finding]:
         for entry in self._owned.values():
@@ -45,7 +43,7 @@ class LicenseAdvice:
                 continue  # The filter names other licences.
             if self._is_short(days):
                 yield self._short(entry, days)
-            elif math.ceil(days["peak_tokens"].max() * _MARGIN) <= _MOST_KEPT * entry.tokens:
+            elif self._is_idle(entry, days):
                 yield self._idle(entry, days)
 
     def _days_of(self, entry: License) -> pd.DataFrame:
@@ -59,8 +57,23 @@ class LicenseAdvice:
         caused, jobs, held = days.loc[days["current"], ["wait_caused_hours", "jobs", "token_hours"]].sum()
         return bool(caused >= max(1, _LEAST_WAIT_PER_JOB * jobs / 3600, _LEAST_WAIT_PER_TOKEN_HOUR * held))
 
+    def _is_idle(self, entry: License, days: pd.DataFrame) -> bool:
+        """Data that is missing must not pass for a licence that is not used."""
+        if not (peak := days["peak_tokens"].max()) and (days["jobs"].any() or not self._by_day["token_hours"].any()):
+            return False
+        settled = [str(day) for day in self._history.coverage.settled_days]
+        seen = self._days_seen(days)
+        if seen.empty or (settled and not seen["day"].isin(settled).any()):
+            return False
+        return bool(math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens)
+
+    def _days_seen(self, days: pd.DataFrame) -> pd.DataFrame:
+        """Those on which it was owned, and for which every queue has a file."""
+        filed = [str(day) for day in self._history.coverage.filed_days]
+        return days[days["day"].isin(filed) & (days["tokens_owned"].fillna(0) > 0)]
+
     def _idle(self, entry: License, days: pd.DataFrame) -> Finding:
-        peak = int(days["peak_tokens"].max())
+        peak, days = int(days["peak_tokens"].max()), self._days_seen(days)
         recommended, name = math.ceil(peak * _MARGIN), printable(entry.name, 60)
         hours = (entry.tokens - recommended) * 24 * int(days["current"].sum())
         use = (

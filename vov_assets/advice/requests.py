@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,13 @@ class _Resource:
         return size(amount) if self.kind == "memory" else f"{amount:.3g} core{'s' * (amount != 1)}"
 
 
+class _Use(NamedTuple):
+    p99: float
+    floor: float
+    """Were smaller requests raised to this, 99 % of the jobs would have enough."""
+    largest: float
+
+
 _MEMORY = _Resource("memory", "GB hours", 1024, "ram_gb_hour", 128, 1.05, 0.02)
 _CORES = _Resource("cores", "core hours", 1, "core_hour", 1, 1.5, 0.1)
 
@@ -72,7 +79,9 @@ class _Demands:
 
     def __init__(self, resource: _Resource) -> None:
         self._resource = resource
-        self._asked, self._used, self._largest = Ledger(), Ledger(), Ledger(np.maximum)
+        self._asked, self._largest = Ledger(), Ledger(np.maximum)
+        self._used, self._used_beyond_request = Ledger(), Ledger()
+        self._largest_host = 0.0
 
     def add(self, view: View, work: Array, asked: Array, used: Array, hours: Array) -> None:
         resource = self._resource
@@ -94,26 +103,29 @@ class _Demands:
         group, examples = factorize(keys)
         self._asked.add(keys[examples], **{name: np.bincount(group, v, len(examples)) for name, v in sums.items()})
         self._used.count(work[measured] * _BINS + _bin(used[measured]))
+        self._used_beyond_request.count(work[used > asked] * _BINS + _bin(used[used > asked]))
+        sizes = (host.size for host in view.window.farm.hosts.values())
+        on_hosts = (size.ram_mb or math.inf if resource is _MEMORY else size.cores for size in sizes)
+        self._largest_host = max(self._largest_host, max(on_hosts, default=math.inf))
         largest = np.zeros(work.max(initial=-1) + 1)
         np.maximum.at(largest, work[measured], used[measured])
         self._largest.add(np.arange(len(largest)), used=largest)
 
     def findings(self, names: list[Work]) -> Iterator[Finding]:
         keys, columns = self._asked.totals()
-        requests, (used_keys, used) = pd.DataFrame(dict(columns)), self._used.totals()
-        for code, own in requests.groupby(keys // _BINS):
-            work = int(str(code))
-            if own["measured"].sum() >= max(FEWEST_JOBS, own["jobs"].sum() / 4):
-                bins = slice(*np.searchsorted(used_keys, [work * _BINS, (work + 1) * _BINS]))
-                so_far = np.cumsum(used["count"][bins])
+        requests = pd.DataFrame(dict(columns))
+        for work in np.unique(keys // _BINS):
+            own = requests[keys // _BINS == work]
+            if (measured := own["measured"].sum()) >= max(FEWEST_JOBS, own["jobs"].sum() / 4):
                 largest = float(self._largest.at(np.array([work]))["used"][0])
-                p99 = min(_upper_edge(used_keys[bins][np.searchsorted(so_far, 0.99 * so_far[-1])] % _BINS), largest)
-                yield from self._judge(names[work], own, p99, largest, requests["asked_hours"].sum())
+                p99, floor = (
+                    min(_enough(uses, work, measured / 100), largest)
+                    for uses in (self._used, self._used_beyond_request)
+                )
+                yield from self._judge(names[work], own, _Use(p99, floor, largest), requests["asked_hours"].sum())
 
-    def _judge(
-        self, work: Work, requests: pd.DataFrame, p99: float, largest: float, farm_hours: float
-    ) -> Iterator[Finding]:
-        resource, total = self._resource, requests.sum()
+    def _judge(self, work: Work, requests: pd.DataFrame, use: _Use, farm_hours: float) -> Iterator[Finding]:
+        resource, total, (p99, floor, largest) = self._resource, requests.sum(), use
         asked = requests["asked"] / requests["jobs"]
         usual, name = round(asked.iloc[int(requests["jobs"].argmax())]), f"{work[0]} {printable(work[1], 60)}"
         used = "peak" if resource is _MEMORY else "mean use"
@@ -134,13 +146,14 @@ class _Demands:
             action = f"Ask for at most {resource.text(recommended)} in {name}."
             evidence += " A mean hides bursts, so try it on a few jobs first." * (resource is _CORES)
         else:
-            recommended = self._rounded(p99 * (_MARGIN if resource is _MEMORY else 1))
+            recommended = self._rounded(floor * (_MARGIN if resource is _MEMORY else 1))
             amount, money = (
                 total["beyond_hours"],
                 total["beyond_hours"] * total["money_per_unit"] / (total["hours"] or 1),
             )
-            action = f"Ask for {resource.text(recommended)} in {name}, which uses more than it asks for."
+            action = f"Ask for at least {resource.text(recommended)} in {name}, which uses more than it asks for."
             evidence += f" {total['over'] / total['measured']:.0%} go well beyond their request, and crowd other jobs."
+            evidence += " No listed host is that large." * (recommended > self._largest_host)
         yield Finding(
             resource.kind,
             work[1],
@@ -166,5 +179,10 @@ def _bin(amounts: Array) -> Array:
     return bins.clip(max=_BINS - 1)
 
 
-def _upper_edge(index: int) -> float:
-    return float(_BIN_WIDTH**index / 100)
+def _enough(uses: Ledger, work: int, jobs_left_out: float) -> float:
+    """The least amount that no more than so many of these uses exceed."""
+    keys, columns = uses.totals()
+    own = slice(*np.searchsorted(keys, [work * _BINS, (work + 1) * _BINS]))
+    from_the_top = np.cumsum(columns["count"][own][::-1])
+    within = keys[own][::-1][from_the_top > jobs_left_out]
+    return float(_BIN_WIDTH ** (within[0] % _BINS) / 100) if len(within) else 0.0

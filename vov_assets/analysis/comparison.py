@@ -15,18 +15,26 @@ from vov_assets.utils.errors import SettingsError
 
 COMPARED = ("jobs", "core_hours", "cost", "utilization", "wait_hours", "token_hours")
 _ADDITIVE = ("jobs", "core_hours", "wait_hours", "token_hours")
+_MOST_MISSING = 0.1  # Of a period's days. The server writes no file on a day on which no job ends.
 
 
 def history_before(history: History) -> History | None:
-    """None unless the files cover all of it, as a part would show growth that never was."""
+    """None unless the files cover both periods, as a gap would show a change that never was."""
     first, last = period_before(history.first, history.last)
-    return history.within(DayRange(first, last)) if history.first_file <= first else None
+    if history.first_file > first:
+        return None
+    before = history.within(DayRange(first, last))
+    for coverage in (before.coverage, history.coverage):
+        if len(set(coverage.days) - coverage.filed_days) > _MOST_MISSING * len(coverage.days):
+            return None
+    return before
 
 
 def tally_of(history: History, keys: list[str], where: Where) -> pd.DataFrame:
     scan = Scan(history, where, hourly="hour_of_week" in keys)
     scan.run([tally := Tally(scan, keys, COMPARED)])
-    return tally.frame()
+    frame = tally.frame()
+    return frame if history.inventory.priced_from <= history.first else frame.assign(cost=np.nan)
 
 
 def compared(frame: pd.DataFrame, scan: Scan, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -44,7 +52,7 @@ def compared(frame: pd.DataFrame, scan: Scan, keys: list[str]) -> tuple[pd.DataF
         first, last = period_before(scan.history.first, scan.history.last)
         before, notes = (
             pd.DataFrame(np.nan, frame.index, names),
-            [f"The files do not cover {first} to {last}, the period before."],
+            [f"The files do not cover both these days and {first} to {last}, the period before."],
         )
     for name in names:
         now, then = frame[name].astype(float), before[name].astype(float)
@@ -69,6 +77,11 @@ def _rows_before(frame: pd.DataFrame, scan: Scan, keys: list[str], calendar_keys
     labels, whole = [label for (label,) in rows.times], _whole(rows, key)
     following = {labels[i]: labels[i + 1] for i in range(len(labels) - 1) if whole[i] and whole[i + 1]}
     moved = frame[frame[key].isin(following)]
+    if "cost" in frame:
+        unpriced = rows.scan.periods.edges[:-1] < scan.history.midnight(
+            max(scan.history.inventory.priced_from, scan.history.first)
+        )
+        moved = moved.assign(cost=moved["cost"].mask(moved[key].isin(np.array(labels)[rows.seconds(unpriced) > 0])))
     before = _beside(frame, moved.assign(**{key: moved[key].map(following).astype(object)}), keys)
     return before.where(frame[key].isin(following.values()))
 

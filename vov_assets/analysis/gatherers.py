@@ -62,11 +62,14 @@ class Sums:
             values = {name: measure * weights.get(name, cores) for name, measure in values.items()}
         in_ratios = grouping.rows.in_ratios[grouping.period]
         if "utilization" in self._wanted:
-            values["core_hours_in_ratios"] = values["core_hours"] * in_ratios
+            values["core_hours_in_ratios"] = values["core_hours"] * in_ratios * _was_offered_cores(grouping)
         if grouping.tokens is not None:
             values["token_hours"] = grouping.tokens * grouping.of_pieces(view.measures["hours"])
-            values["token_hours_in_ratios"] = values["token_hours"] * in_ratios
         if portions.license is not None:
+            owned = np.array([name in view.window.farm.owned_licenses for name in (*view.window.tokens.names, None)])
+            values["token_hours_in_ratios"] = (
+                values["token_hours"] * in_ratios * owned[portions.license[grouping.portion]]
+            )
             price = view.token_prices[portions.license[grouping.portion]]
             values["token_cost"] = values["token_hours"] * np.nan_to_num(price)
             values["priced_token_pieces"] = ~np.isnan(price)
@@ -79,6 +82,18 @@ class Sums:
 
     def columns(self, numbers: Array) -> Columns:
         return self._ledger.at(numbers)
+
+
+def _was_offered_cores(grouping: Grouping) -> Array:
+    """Use at a time for which the list has no host would be divided by the hosts of other times."""
+    window, portions = grouping.view.window, grouping.portions
+    if "host" in grouping.rows.keys and portions.host is not None:
+        offered = np.array([name in window.farm.hosts for name in (*window.slots.names, None)])[portions.host]
+    else:
+        served = [any(host.serves(queue) for host in window.farm.hosts.values()) for queue in window.queues]
+        offered = np.array(served)[window["queue"][portions.row]]
+    of_members: Array = offered[grouping.portion]
+    return of_members
 
 
 class Causes:

@@ -13,7 +13,7 @@ from vov_assets.analysis.scan import Scan, View
 from vov_assets.model.attempts import unmapped_statuses
 from vov_assets.model.placement import UNKNOWN_HOST
 from vov_assets.utils.arrays import Array, count_texts
-from vov_assets.utils.text import printable, some
+from vov_assets.utils.text import count, printable, some
 
 LICENSE_CAVEAT = "Licence figures cover farm jobs only, each taken to hold its licences for its whole run."
 CAUSES_CAVEAT = "The causes of waits are inferred from finished jobs; holds, limits and dependencies show as other."
@@ -28,6 +28,8 @@ class Remarks:
         self._unlisted_licenses: set[str] = set()
         self._overused_hosts: set[str] = set()
         self._overused_licenses: set[str] = set()
+        self._lapsed_licenses: set[str] = set()
+        self._jobs = self._unknown_waits = self._unknown_outcomes = 0
         self._unpriced: set[str] = set()
         self._suspended = False
 
@@ -39,6 +41,9 @@ class Remarks:
             names |= _present(*self._scan.labeller.labels(window, key))
         for code, statuses in enumerate(self._statuses):
             statuses += count_texts(window.attempts["status"].filter(view.ending & (window["queue"] == code)))
+        self._jobs += int(view.ending.sum())
+        self._unknown_waits += int((view.ending & ~window["wait_known"]).sum())
+        self._unknown_outcomes += int((view.ending & ~window["outcome_known"]).sum())
         self._suspended |= bool((window["held_share"] < 1).any())
         ran = window["started"] & (window["start"] < window.closes) & (window["end"] > window.opens)
         if self._inventory.hosts:
@@ -48,7 +53,9 @@ class Remarks:
         if self._inventory.licenses:
             tokens, free = window.tokens, view.occupancy.tokens
             self._unlisted_licenses |= _present(tokens.license, tokens.names) - window.farm.licenses.keys()
-            self._overused_licenses |= _present(free.owner[free.amounts[0] < 0], tokens.names)
+            overused = _present(free.owner[free.amounts[0] < 0], tokens.names)
+            self._overused_licenses |= overused & window.farm.owned_licenses.keys()
+            self._lapsed_licenses |= overused - window.farm.owned_licenses.keys()
         if self._inventory.has_prices:
             self._unpriced.update(self._without_price(view))
 
@@ -70,8 +77,16 @@ class Remarks:
         near_misses = Counter(key for key, _, near in self._unmatched() if near)
         return any(misses == len(self._scan.where[key]) for key, misses in near_misses.items())
 
+    @property
+    def knows_waits(self) -> bool:
+        return self._unknown_waits < self._jobs or not self._jobs
+
+    @property
+    def knows_outcomes(self) -> bool:
+        return self._unknown_outcomes < self._jobs or not self._jobs
+
     def notes(self) -> list[str]:
-        return list(dict.fromkeys([*self._scan.history.notes, *self._on_lists(), *self._on_names()]))
+        return list(dict.fromkeys([*self._scan.history.notes, *self._on_lists(), *self._on_jobs(), *self._on_names()]))
 
     def _without_price(self, view: View) -> Iterator[str]:
         prices, selected = view.window.farm.prices, view.selected[view.pieces.row]
@@ -113,6 +128,7 @@ class Remarks:
                 "Jobs held more tokens than the licence list gives {}. Likely, suspended jobs count as running, "
                 "jobs hold tokens for only part of their run, or the list has too few.",
             ),
+            (self._lapsed_licenses, "Jobs held {} on days for which the licence list has no tokens: check its dates."),
             (self._unpriced, "Cost leaves out what had no price on some or all of the days: {}."),
         ):
             if names:
@@ -121,6 +137,12 @@ class Remarks:
             hostless = [queue for queue in history.listed_queues if not self._inventory.has_hosts_for(queue)]
             if hostless:
                 yield f"The host list's queue column gives no host to {some(map(printable, hostless))}."
+
+    def _on_jobs(self) -> Iterator[str]:
+        if self._unknown_waits:
+            yield f"Taken as not having waited: {count(self._unknown_waits, 'job')} with neither SUBMITTIME nor QUEUE."
+        if self._unknown_outcomes:
+            yield f"Taken as not having failed: {count(self._unknown_outcomes, 'job')} with neither STATUS nor EXIT."
         if self._suspended:
             yield "Core and GPU hours leave out SUSPTIME. Peaks and causes count a suspended job as running."
 

@@ -38,7 +38,8 @@ def report(
     """Show what the farm cost, how it was used and why jobs waited.
 
     SRC is jobs files, folders of them, or stores, one for each queue; with none, the queues of the settings. --from and
-    --to are calendar days: later files are read for the jobs that ran in them. By default the rows are days.
+    --to are calendar days: later files are read for the jobs that ran in them. With no --by the rows are days, or with
+    --compare there is one for the whole range.
     """
     from vov_assets.report.usage import Question, answer
 

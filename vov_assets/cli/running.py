@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -131,18 +130,3 @@ def worker(slots: int, settings: Settings) -> None:
 
     options.pass_on_settings()
     work(settings, slots)
-
-
-@click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--days", type=click.IntRange(1, 10_000), default=14, show_default=True, help="Days, ending today.")
-@click.option("--jobs-per-day", type=click.IntRange(1, 10**7), default=3000, show_default=True, help="On average.")
-@click.option("--host-list", type=options.FILE, help="Also write the farm's host list.")
-@options.settings
-def demo(folder: Path, days: int, jobs_per_day: int, host_list: Path | None, settings: Settings) -> None:
-    """Write the jobs files of a made-up farm."""
-    from vov_assets.demo.files import write_demo
-
-    with progress("Simulating", "day", days) as advance:
-        jobs = write_demo(folder, settings.zone, days, jobs_per_day, host_list, advance)
-    click.echo(f"Wrote {count(jobs, 'made-up job')} in {count(days, 'file')} to {folder}")

@@ -54,7 +54,7 @@ def simulate(
         *filter(None, [by]),
         *["never_ran"] * bool("never_ran" in frame and frame["never_ran"].any()),
     ]
-    optional = [*COLUMNS[:3], *["cores"] * bool(scales), *COLUMNS[3:]]
+    optional = [*COLUMNS[:3], *["cores"] * bool(scales), *COLUMNS[3:], *["agrees"] * bool(by)]
     warn(result.warnings)
     reading.show(frame, lambda: as_table(frame, required, list(dict.fromkeys(optional))), [result.verdict, *notes])
     warn([result.verdict], "Note" if result.agrees else "Warning")

@@ -59,11 +59,18 @@ class _Given(BaseSettings):
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
     flags = json.loads(os.environ.get(_PASSED_ON, "{}")) | _set(flags | {"config": config})
     given = _anchored(_set(_Given(**flags).model_dump()), Path.cwd())
-    file = given.pop("config", None)
+    file = given.get("config")
     try:
         return Settings(**given)
     except ValidationError as error:
         raise SettingsError("\n".join(_explain(problem, flags, file) for problem in error.errors())) from None
+
+
+def with_current_prices(settings: Settings) -> Settings:
+    """For a process that lasts: prices belong to the inventory, which is edited with no restart."""
+    if not settings.config:
+        return settings
+    return settings.model_copy(update={"prices": load_settings(settings.config).prices})
 
 
 def pass_on(config: Path | None, **flags: object) -> None:

@@ -79,6 +79,8 @@ class Settings(_Section):
     stale_after_hours: float = Field(default=48, gt=0)
     report_days: int = Field(default=30, gt=0, le=36_500)
     limits: Limits = Limits()
+    config: Path | None = Field(default=None, exclude=True)
+    """The file that these were read from."""
 
     @field_validator("timezone")
     @classmethod

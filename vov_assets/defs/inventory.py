@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from vov_assets.config.loading import with_current_prices
 from vov_assets.config.settings import Settings
 from vov_assets.daily.inputs import lists_stamp
 from vov_assets.defs.checks import check_result
@@ -14,8 +15,8 @@ from vov_assets.defs.scope import INVENTORY, QueueScope
 from vov_assets.defs.stepping import Results
 from vov_assets.inventory.farm import Inventory
 from vov_assets.inventory.lists import load_inventory
-from vov_assets.inventory.sheet import ListError
 from vov_assets.tables.checks import Check, Finding
+from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import markdown_table, some
 
 INVENTORY_JOB = "read_inventory"
@@ -37,10 +38,10 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
     )
     def inventory(context: dg.AssetExecutionContext) -> Results:
         with guarded(context.op_execution_context, first):
-            stamp = lists_stamp(settings)
             try:
-                found = load_inventory(settings)
-            except ListError as error:
+                stamp = lists_stamp(current := with_current_prices(settings))
+                found = load_inventory(current)
+            except SettingsError as error:
                 yield _result(Finding(USABLE, [str(error)]))
                 raise
         findings = [Finding(USABLE), Finding(COMPLETE, list(found.notes), warning_only=True)]
@@ -59,7 +60,11 @@ def inventory_definitions(settings: Settings, first: QueueScope) -> dg.Definitio
     )
     def inventory_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Reads the inventory again when a list or a price has changed."""
-        stamp, event = lists_stamp(settings), context.instance.get_latest_materialization_event(INVENTORY)
+        try:
+            stamp = lists_stamp(with_current_prices(settings))
+        except SettingsError as error:
+            return dg.SkipReason(f"Nothing was started: {error}")
+        event = context.instance.get_latest_materialization_event(INVENTORY)
         tags = (event and event.asset_materialization and event.asset_materialization.tags) or {}
         return refresh(context, INVENTORY, "inventory", stamp, is_current=stamp == tags.get(_STAMP_TAG))
 

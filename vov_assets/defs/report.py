@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import dagster as dg
 
+from vov_assets.config.loading import with_current_prices
 from vov_assets.config.settings import Settings
 from vov_assets.daily.page import PAGE_VERSION, page_location, page_state, store_page
 from vov_assets.defs.guard import guarded
@@ -24,14 +25,14 @@ def report_definitions(settings: Settings, queues: Sequence[QueueScope]) -> dg.D
         kinds={"html"},
         required_resource_keys={queues[0].resource_key},
         output_required=False,
-        description=f"One page on the latest {settings.report_days} days: where cores, memory and licences went.",
+        description=f"One page on the latest {settings.report_days} days: their cost, their waits, and what to change.",
     )
     def farm_report(context: dg.AssetExecutionContext) -> Results:
         from vov_assets.report.latest import latest_page  # It would slow the start of every day's run.
 
         with guarded(context.op_execution_context, queues[0]):
-            state = page_state(settings)
-            if not state or not (page := latest_page(settings)):
+            state = page_state(current := with_current_prices(settings))
+            if not state or not (page := latest_page(current)):
                 context.log.warning("Skipped: the store has no days yet.")
                 return
             store_page(settings, page.html(), state)
@@ -55,7 +56,7 @@ def report_definitions(settings: Settings, queues: Sequence[QueueScope]) -> dg.D
     def farm_report_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Refreshes the report when its days have changed, and none of them is being worked on."""
         try:
-            state = page_state(settings)
+            state = page_state(with_current_prices(settings))
         except (VovError, OSError) as error:
             return dg.SkipReason(f"Nothing was started: {explain(error)}")
         if not state:

@@ -3,6 +3,7 @@
 import dagster as dg
 from pydantic import Field
 
+from vov_assets.config.loading import with_current_prices
 from vov_assets.config.settings import Settings
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.scope import QueueScope
@@ -46,7 +47,8 @@ def what_if_job(settings: Settings, first_queue: QueueScope) -> dg.JobDefinition
             out = Store(resource.store).folder / f"exports/what-if-{context.run_id[:8]}"
             changes = config.tokens, config.scale, config.demand, config.advised, config.combine
             question = WhatIf(*changes, out=out if config.run_folders else None)
-            result = answer(open_history(queues, days, question.columns, settings, load_inventory(settings)), question)
+            inventory = load_inventory(with_current_prices(settings))
+            result = answer(open_history(queues, days, question.columns, settings, inventory), question)
             out.write_bytes(_PAGE, result.page.html().encode())
         for warning in [*result.warnings, *[result.verdict] * (not result.agrees)]:
             context.log.warning(in_ui_words(warning))

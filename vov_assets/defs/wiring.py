@@ -15,6 +15,7 @@ from vov_assets.defs.io_manager import ParquetIOManager
 from vov_assets.defs.report import report_definitions
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import DAY_JOB, DAYS_GROUP, QueueScope
+from vov_assets.defs.what_if import what_if_job
 
 
 def build_definitions(settings: Settings, queues: Sequence[QueueScope]) -> dg.Definitions:
@@ -22,6 +23,7 @@ def build_definitions(settings: Settings, queues: Sequence[QueueScope]) -> dg.De
         *map(queue_definitions, queues),
         inventory_definitions(settings, queues[0]),
         report_definitions(settings, queues),
+        dg.Definitions(jobs=[what_if_job(settings, queues[0])]),
         dg.Definitions(executor=dg.in_process_executor),  # A process for each step would double the cost of a day.
     )
 

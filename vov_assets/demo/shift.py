@@ -90,12 +90,12 @@ def _submission(random: Random, job_id: int, kind: JobClass, time: int) -> _Job:
 
 
 class _Scheduler:
-    """At each cycle it serves the project that holds the fewest cores, and passes over what does not fit."""
+    """Each cycle serves the project that holds the fewest cores in its queue, and passes over what does not fit."""
 
     def __init__(self, farm: DemoFarm, random: Random, closes: int) -> None:
         self._random, self._closes = random, closes
         self._free = {host: [CORES, CORES * GB_PER_CORE, host.gpus] for host in farm.hosts}
-        self._tokens, self._cores_held = Counter(farm.tokens), Counter[str]()
+        self._tokens, self._cores_held = Counter(farm.tokens), Counter[tuple[str, str]]()
         self._buckets: dict[tuple[str, str, int], deque[_Job]] = {}
         self._events: list[tuple[int, int, _Job]] = []
         self._tie_breaker = itertools.count()
@@ -122,7 +122,10 @@ class _Scheduler:
     def _dispatch(self, now: int) -> None:
         too_large: set[tuple[str, int]] = set()
         while heads := [b[0] for (_, *shape), b in self._buckets.items() if b and tuple(shape) not in too_large]:
-            job = min(heads, key=lambda head: (self._cores_held[head.project], -head.kind.priority, head.queued))
+            job = min(
+                heads,
+                key=lambda head: (self._cores_held[head.kind.queue, head.project], -head.kind.priority, head.queued),
+            )
             job.slots = self._place(job) if self._tokens[job.kind.tool] >= job.kind.tokens else []
             if job.slots:
                 self._buckets[job.project, job.kind.name, job.cores].popleft()
@@ -142,7 +145,7 @@ class _Scheduler:
 
     def _hold(self, job: _Job, sign: int) -> None:
         self._tokens[job.kind.tool] -= sign * job.kind.tokens
-        self._cores_held[job.project] += sign * job.cores
+        self._cores_held[job.kind.queue, job.project] += sign * job.cores
         self._free[job.slots[0]][2] -= sign * job.gpus
         for host in job.slots:
             self._free[host][0] -= sign

@@ -37,6 +37,8 @@ class Coverage:
     """Days before this lack the jobs of files that are not there."""
     provisional_from: date
     missing: list[date]
+    filed_days: set[date]
+    """Those for which every queue has a file."""
     notes: list[str]
     """What a reader of the figures must know."""
     warnings: list[str]
@@ -90,7 +92,16 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
     in_range = [found for sources in opened for source, found in sources if first <= (source.day or first) <= last]
     warnings = _once_per_kind(warning for found in in_range for warning in found.warnings)
     covered_from = min(last, max(first, file_days[0])) if file_days else first
-    return Coverage(first, last, covered_from, provisional_from, sorted(missing), notes, warnings)
+    return Coverage(
+        first,
+        last,
+        covered_from,
+        provisional_from,
+        sorted(missing),
+        set.intersection(*map(set, filed)),
+        notes,
+        warnings,
+    )
 
 
 class _Extent:

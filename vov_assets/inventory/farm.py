@@ -49,6 +49,10 @@ class Farm:
     prices: Prices | None
 
     @cached_property
+    def owned_licenses(self) -> dict[str, License]:
+        return {name: entry for name, entry in self.licenses.items() if entry.tokens}
+
+    @cached_property
     def cores(self) -> int:
         return sum(host.size.cores for host in self.hosts.values())
 
@@ -84,6 +88,11 @@ class Inventory:
     @cached_property
     def has_prices(self) -> bool:
         return bool(self.prices) or any(entry.token_hour is not None for entry in self.licenses)
+
+    @property
+    def priced_from(self) -> date:
+        """Before this day, cost lacks cores, memory and GPUs, which later it has."""
+        return (self.prices[0].first_day if self.prices else None) or date.min
 
     def on(self, day: date) -> Farm:
         lapsed = {entry.name: License(entry.name, 0) for entry in self.licenses}

@@ -5,6 +5,7 @@ Besides the amounts of the jobs table and any columns that are kept, it has:
 - `wait_from`, `start` and `end`. An attempt that never started has `started` false, and starts at its end.
 - `previous_end`: the end of the job's attempt before this one, or -1.
 - `outcome`: the state that its STATUS maps to.
+- `wait_known` and `outcome_known`: whether the line says anything of those.
 - `held_share`: the part of its run time for which it was not suspended.
 """
 
@@ -42,6 +43,8 @@ def attempt_table(jobs: pa.Table, status_map: Mapping[str, str], keep: Sequence[
             "started": times.started,
             "previous_end": no_previous,
             "outcome": outcomes(jobs, status_map),
+            "wait_known": pc.or_(jobs["submit_time"].is_valid(), jobs["queue_seconds"].is_valid()),
+            "outcome_known": pc.or_(jobs["status"].is_valid(), jobs["exit_code"].is_valid()),
             "held_share": 1 - _suspended_seconds(jobs["extra"], seconds) / np.maximum(seconds, 1),
         }
     )

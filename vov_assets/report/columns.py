@@ -26,7 +26,7 @@ def _money(value: float) -> str:
 
 
 def _change(share: float) -> str:
-    return f"{share:+.0%}"
+    return f"{share:+z.0%}"
 
 
 _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {

@@ -23,7 +23,10 @@ _HEADLINE = ("cost", "utilization", "jobs", "users", "wait_p50_s", "cpu_efficien
 def farm_page(history: History, where: Where = EVERYTHING) -> Page:
     """The history needs the COLUMNS of `farm_figures`."""
     figures = FarmFigures(history, where)
-    total, findings = figures.total, figures.adviser.findings()
+    total, findings = figures.total.copy(), figures.adviser.findings()
+    total[
+        ["wait_p50_s"] * (not figures.remarks.knows_waits) + ["failure_rate"] * (not figures.remarks.knows_outcomes)
+    ] = None
     sections = [*_trends(figures), *_waiting(figures), *_licenses(figures), *_week(figures), *_rankings(figures)]
     on_figures = notes_on_figures(
         total[["cpu_efficiency", *["utilization"] * ("utilization" in total)]].to_frame().T, figures.scan

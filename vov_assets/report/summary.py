@@ -45,14 +45,16 @@ def _use(figures: FarmFigures) -> str:
 
 def _change(figures: FarmFigures) -> str:
     """Against the period before; where the files do not reach, the latest settled days against a week earlier."""
-    name, what = ("core_hours", "Core hours") if pd.isna(figures.total["cost"]) else ("cost", "Cost")
-    if (earlier := figures.earlier) and earlier.total[name] > 0:
+    history, earlier = figures.history, figures.earlier
+    priced = history.inventory.priced_from <= ((earlier and earlier.days.first) or history.first)
+    name, what = ("cost", "Cost") if priced and not pd.isna(figures.total["cost"]) else ("core_hours", "Core hours")
+    if earlier and earlier.total[name] > 0:
         return f"{what} {_moved(figures.total[name] / earlier.total[name])} against {earlier.days}."
     by_day, settled = figures.by("day").set_index("day")[name], figures.history.coverage.settled_days
     recent = [day for day in settled[-7:] if day - _WEEK in settled and day > settled[-1] - _WEEK]
     now, then = (by_day[[str(day - back) for day in recent]].sum(skipna=False) for back in (timedelta(0), _WEEK))
     if not then > 0:
-        return "There is no earlier period to compare with."
+        return "The files cover no earlier period to compare with."
     return f"{what} {_moved(now / then)} in the last {count(len(recent), 'settled day')}, against a week earlier."
 
 
@@ -63,7 +65,7 @@ def _moved(ratio: float) -> str:
 def _waiting(figures: FarmFigures) -> str:
     total = figures.total
     if not total["wait_hours"]:
-        return "No job waited."
+        return "No job waited." if figures.remarks.knows_waits else "The files do not say how long jobs waited."
     waited = f"Jobs waited {number(total['wait_hours'])} hours in all"
     if not pd.isna(total["wait_p95_s"]):
         waited += f", one in twenty for {duration(total['wait_p95_s'])} or more"

@@ -18,6 +18,7 @@ from vov_assets.simulation.demand import COLUMNS, Demand
 from vov_assets.simulation.study import Study, replayable
 from vov_assets.simulation.what_ifs import named_scenarios, usual_scenarios
 from vov_assets.store.folder import Folder
+from vov_assets.utils.text import printable, some
 
 
 @dataclass(frozen=True)
@@ -62,4 +63,7 @@ def answer(history: History, question: WhatIf, on_replay: Callable[[int], object
     study.run(scenarios or usual_scenarios(history.inventory.on(history.last)), on_replay)
     notes = [*notes, *remarks.notes(), *study.notes(), *(writer.notes() if writer else [])]
     frame, page = study.frame(question.key, ranked=not scenarios), what_if_page(study, not scenarios, notes)
-    return Result(frame, page, study.verdict(), study.agrees, remarks.warnings())
+    warnings = remarks.warnings()
+    if question.key and (labels := study.disagreeing_labels()):
+        warnings.append(f"the replay disagrees with history too much to rely on for {some(map(printable, labels))}")
+    return Result(frame, page, study.verdict(), study.agrees, warnings)

@@ -27,7 +27,7 @@ COLUMNS = (
 
 _ASSUMPTIONS = [
     "Jobs come when they came, and run as long as they ran. People who wait less may submit more.",
-    "FairShare groups have equal weights. Limits, dependencies and preemption are not in the jobs files.",
+    "FairShare weights and the dispatch cycle are estimated. Limits, dependencies and preemption are not known.",
     "Waiting that has no visible cause is kept as a hold, which no what-if changes.",
     "A job may run on any host of its queue that has the cores, memory and GPUs, and takes as long on each.",
     "Read a what-if against the replay of the farm as it is, not against history.",
@@ -41,18 +41,23 @@ def what_if_page(study: Study, ranked: bool, notes: list[str]) -> Page:
     sections = [Section("What each change buys", text, table=Table.from_frame(frame, ["scenario"], figures))]
     if shown := list(_responses(study)):
         sections.append(Section("Waiting against tokens and hosts", "Each point is one replay of all jobs.", shown))
-    summary = [*_best(frame, history.settings.currency), study.verdict()]
+    summary = [*_best(study, frame), study.verdict()]
     return Page("What if", scope(history, study.demand.scan.where), summary, sections, notes, _ASSUMPTIONS)
 
 
-def _best(frame: pd.DataFrame, currency: str) -> Iterator[str]:
-    saving = frame[frame["wait_saved_hours"] > 0]
+def _best(study: Study, frame: pd.DataFrame) -> Iterator[str]:
+    """Less work saves waiting too, but is nothing to buy."""
+    on_offer = {outcome.name for outcome in study.outcomes[1:] if outcome.scenario.demand >= 1}
+    saving = frame[frame["scenario"].isin(on_offer) & (frame["wait_saved_hours"] > study.noise_hours)]
     if saving.empty:
-        yield from ["None of these changes saves any waiting."] * (len(frame) > 2)
+        yield from ["None of these changes clearly saves waiting."] * bool(on_offer)
         return
-    best = saving.sort_values(["cost_per_hour_saved", "wait_mean_s"]).iloc[0]
+    if saving["cost_per_hour_saved"].notna().all():
+        opening, best = "The cheapest way to cut waiting is", saving.sort_values("cost_per_hour_saved").iloc[0]
+    else:
+        opening, best = "The most waiting is cut by", saving.sort_values("wait_saved_hours").iloc[-1]
+    currency = study.demand.history.settings.currency
     price = f", for {money(best['extra_cost'], currency)} more" if best["extra_cost"] > 0 else ""
-    opening = "The cheapest way to cut waiting is" if price else "The most waiting is cut by"
     yield (
         f"{opening} {best['scenario']}: the mean wait goes from {duration(frame['wait_mean_s'][1])} to "
         f"{duration(best['wait_mean_s'])}, which saves {number(best['wait_saved_hours'])} hours{price}."

@@ -50,6 +50,8 @@ class Demand:
         self._groups = Numbering[tuple[int, str | None]]()
         self.running: dict[int, list[tuple[str, int, int, int]]] = {}
         """By serial, for the attempts that ran when the range began: the cores, MB and GPUs on each host."""
+        self.ignores_gpus = False
+        """Whether jobs held GPUs, though the host list does not say where there are any."""
         self._cycle: Cycle | None = None
         self._holds, self._packing, self._waits, self._spool = Holds(), Packing(), WholeWaits(), Spool()
         self._contests = Contests()
@@ -98,6 +100,8 @@ class Demand:
             label=self._label(window)[rows],
             counted=(view.selected & window["started"] & (window["start"] >= since))[rows],
         )
+        if window.inventory.hosts and not window.inventory.has_gpus:
+            self.ignores_gpus |= bool(window["gpus"].any())
         read = self._spool.keep(table)
         self._arrivals.append(Arrivals(window.opens, window.closes, window.farm, lambda: self._with_holds(read())))
 

@@ -80,6 +80,7 @@ class Replay:
             name: to_numpy(pool[name]) for name in pool.column_names if pool[name].type in (pa.int64(), pa.bool_())
         }
         column |= {name: to_numpy(pool[name]).astype(np.int64) for name in ("queue", "cores", "gpus", "outcome")}
+        column["gpus"] *= not self.demand.ignores_gpus
         size, sizes = factorize(column["queue"] << 48 | column["cores"] << 24 | column["gpus"])
         hosts = self._hosts(farm, *(column[name][sizes] for name in ("queue", "cores", "gpus")))
         lane, lanes, kinds = self._lanes(column, size, list(farm.licenses))

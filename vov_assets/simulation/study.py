@@ -22,7 +22,8 @@ Keeper = Callable[[Replay, Iterator[pa.Table]], object]
 """Consumes the attempts of a replay."""
 
 _TOLERATED_ERROR, _TOLERATED_SECONDS = 0.2, 10
-_MOSTLY_HOLDS = 0.5
+_TOLERATED_STUCK, _MOSTLY_HOLDS = 0.01, 0.5
+_NOISE = 0.01  # Any change reorders some jobs, which moves the waiting by up to about this share.
 _WAITS = ("wait_mean_s", "wait_p50_s", "wait_p95_s")
 
 
@@ -59,9 +60,14 @@ class Study:
 
     def saved_hours(self, outcome: Outcome) -> float:
         """Of waiting, against the replay of the farm as it is. NaN if other jobs than there could never run."""
-        if outcome.stuck != self.outcomes[0].stuck:
+        if outcome.stuck != self.outcomes[0].stuck or not outcome.total("started_jobs"):
             return np.nan
         return (self.outcomes[0].total("wait_seconds") - outcome.total("wait_seconds")) / 3600
+
+    @property
+    def noise_hours(self) -> float:
+        """A saving that is smaller than this may be none."""
+        return _NOISE * self.outcomes[0].total("wait_seconds") / 3600
 
     @property
     def hold_share(self) -> float:
@@ -71,14 +77,22 @@ class Study:
     def agrees(self) -> bool:
         """Whether the replay of the farm as it is comes close enough to history."""
         real, replayed = (outcome.total("wait_mean_s") for outcome in (self.history, self.outcomes[0]))
-        stuck = self.outcomes[0].stuck > 0.01 * self.history.total("started_jobs")
-        return not stuck and not abs(replayed - real) > max(_TOLERATED_ERROR * real, _TOLERATED_SECONDS)
+        return not self._leaves_out_many and not _far_apart(real, replayed)
+
+    @property
+    def _leaves_out_many(self) -> bool:
+        return self.outcomes[0].stuck > _TOLERATED_STUCK * self.history.total("started_jobs")
 
     def verdict(self) -> str:
         real, replayed = (outcome.total("wait_mean_s") for outcome in (self.history, self.outcomes[0]))
         if np.isnan(real):
             return "No job started in these days, so there is nothing to compare."
-        error = f" ({replayed / real - 1:+.0%})" if real and not np.isnan(replayed) else ""
+        if self._leaves_out_many:
+            return (
+                f"The replay of the farm as it is could not run {count(self.outcomes[0].stuck, 'job')} that really "
+                "ran, so the lists are wrong and the what-ifs cannot be relied on."
+            )
+        error = f" ({replayed / real - 1:+z.0%})" if real else ""
         text = (
             f"The replay of the farm as it is has a mean wait of {replayed:,.0f} s, and history {real:,.0f} s{error}. "
         )
@@ -88,16 +102,28 @@ class Study:
         text += f"{self.hold_share:.0%} of history's waiting is kept as holds, which no what-if changes"
         return text + (", so any agreement says little." if self.hold_share > _MOSTLY_HOLDS else ".")
 
+    def disagreeing_labels(self) -> list[str]:
+        """Errors can cancel in the mean over all jobs."""
+        numbers = np.arange(len(self.demand.labels))
+        real, replayed = (o.waits.columns(numbers)["wait_mean_s"] for o in (self.history, self.outcomes[0]))
+        return sorted(
+            label for label, number in self.demand.labels.items() if _far_apart(real[number], replayed[number])
+        )
+
     def notes(self) -> list[str]:
         history, notes = self.demand.history, []
         for outcome in (outcome for outcome in self.outcomes if outcome.stuck):
             ids = some(sorted(set(outcome.stuck_ids))[:8]) + (" and others" if outcome.stuck > 8 else "")
             notes.append(
-                f"{outcome.name}: {count(outcome.stuck, 'job')} could never run, for lack of a large enough host or of "
+                f"{outcome.name}: {count(outcome.stuck, 'job')} could never run, for lack of cores, memory, GPUs or "
                 f"tokens, and the waits leave them out: {ids}."
             )
         for what, listed in (("host", history.inventory.hosts), ("licence", history.inventory.licenses)):
             notes += [] if listed else [f"With no {what} list, {what}s are taken to be unlimited."]
+        if self.demand.ignores_gpus:
+            notes.append("The host list has no GPU, so GPUs are taken to be unlimited.")
+        if self.demand.scan.where:
+            notes.append("The filter chooses among the waits. Utilization and cost are the whole farm's.")
         if history.inventory.has_prices:
             notes.append("Cost is that of all that is owned and has a price, used or not, over the replayed days.")
         return notes
@@ -107,7 +133,7 @@ class Study:
         outcomes = [self.history, *self.outcomes]
         rows = pd.DataFrame([self._row(outcome) for outcome in outcomes])
         if ranked:
-            rows = pd.concat([rows[:2], _ranked(rows[2:])])
+            rows = pd.concat([rows[:2], _ranked(rows[2:], self.noise_hours)])
         if not key:
             return rows.reset_index(drop=True)
         labels, parts = np.array(list(self.demand.labels), object), []
@@ -116,7 +142,9 @@ class Study:
             figures = {"jobs": waits["started_jobs"], **{name: waits[name] for name in _WAITS}}
             part = pd.DataFrame({"scenario": outcomes[index].name, key: labels, **figures}, dtype=object)
             part = part.assign(wait_hours=waits["wait_seconds"] / 3600)[waits["started_jobs"] > 0]
-            parts.append(part.sort_values(key).assign(**rows.loc[index, ["utilization", "cost"]].to_dict()))
+            of_farm = {f"farm_{name}": rows.loc[index, name] for name in ("utilization", "cost")}
+            agrees = ~part[key].isin(self.disagreeing_labels()) if outcomes[index] is self.outcomes[0] else None
+            parts.append(part.assign(**of_farm, agrees=agrees).sort_values(key))
         return pd.DataFrame(pd.concat(parts, ignore_index=True).infer_objects())
 
     def _replay(self, scenario: Scenario) -> Outcome:
@@ -143,7 +171,7 @@ class Study:
             "cost": cost,
             "wait_saved_hours": saved,
             "extra_cost": extra,
-            "cost_per_hour_saved": extra / saved if extra * saved > 0 else np.nan,
+            "cost_per_hour_saved": extra / saved if extra > 0 and saved > self.noise_hours else np.nan,
             "never_ran": outcome.stuck,
             "hosts": len(farm.hosts) if farm and farm.hosts else None,
             "cores": farm.cores if farm and farm.hosts else None,
@@ -153,17 +181,18 @@ class Study:
         }
 
 
-def _ranked(rows: pd.DataFrame) -> pd.DataFrame:
-    """What saves waiting comes first, the cheapest hour first; then what saves money, at the least waiting first."""
+def _far_apart(real: float, replayed: float) -> bool:
+    return bool(abs(replayed - real) > max(_TOLERATED_ERROR * real, _TOLERATED_SECONDS))
+
+
+def _ranked(rows: pd.DataFrame, noise_hours: float) -> pd.DataFrame:
+    """What saves waiting comes first, the cheapest hour first; then what saves money, at the least waiting first.
+
+    Unless all that save waiting have a price, they go by the hours alone.
+    """
     saved, extra = rows["wait_saved_hours"], rows["extra_cost"]
-    buys = (saved > 0) & ~(extra < 0)
-    rank = pd.DataFrame(
-        {
-            "section": np.select([buys, extra < 0], [0, 1], 2),
-            "price": np.where(buys, extra / saved, saved.clip(upper=0) / extra),
-            "hours": -saved,
-            "money": extra,
-        },
-        rows.index,
-    )
-    return rows.loc[rank.sort_values(list(rank.columns), kind="stable").index]
+    buys = (saved > noise_hours) & ~(extra < 0)
+    price = extra / saved if extra[buys].notna().all() else -saved
+    section = np.select([buys, extra < 0], [0, 1], 2)
+    order = np.lexsort((extra, -saved, np.where(buys, price, saved.clip(upper=0) / extra), section))
+    return rows.iloc[order]

@@ -45,7 +45,7 @@ def named_scenarios(
 
 def usual_scenarios(farm: Farm) -> list[Scenario]:
     """A tenth more and a tenth less of each licence, and of the hosts."""
-    steps = {name: max(round(entry.tokens * _STEP), 1) for name, entry in farm.licenses.items() if entry.tokens}
+    steps = {name: max(round(entry.tokens * _STEP), 1) for name, entry in farm.owned_licenses.items()}
     scenarios = [
         Scenario({name: Tokens(sign * step, relative=True)}) for name, step in steps.items() for sign in (1, -1)
     ]

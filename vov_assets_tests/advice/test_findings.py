@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from vov_assets_tests.helpers import DAY, job, vov
+from vov_assets_tests.helpers import DAY, job, vov, write_jobs
 from vov_assets_tests.simulation.truth import Farm
 from vov_assets_tests.sites import HOUR, ask, describe, said
 
@@ -106,3 +106,36 @@ def test_a_healthy_farm_gets_no_findings(site):
     ]
     assert advice(site, jobs) == []
     assert vov("advise", site.jobs).stdout.startswith("No findings")
+
+
+def test_a_small_overrun_raises_only_the_small_requests(site):
+    describe(site, "node1,8,,1200")
+    large = [line | {"ID": line["ID"] + 1000} for line in peaks(*[55_000] * 20, asked=60_000)]
+    (found,) = advice(site, peaks(*[1100] * 180, asked=1000) + large)
+    assert (found["recommended"], found["action"][:16]) == (1408, "Ask for at least")
+    assert "No listed host is that large" in found["evidence"]
+
+
+@pytest.mark.parametrize(
+    ("licenses", "fields", "options"),
+    [
+        ("sim,10", {"LICENSES": "sim"}, ["--from", DAY + timedelta(2), "--to", DAY + timedelta(3)]),
+        ("sim,10", {}, []),
+        (f"other,1\nsim,10,,{DAY + timedelta(5)}", {"LICENSES": "other"}, []),
+        ("sim,10", {"LICENSES": "sim", "STARTTIME": 0}, []),
+    ],
+    ids=["no file", "no licence in any line", "bought today", "asked for and never served"],
+)
+def test_missing_data_is_no_idle_licence(site, licenses, fields, options):
+    describe(site, None, licenses)
+    for day in (DAY, DAY + timedelta(1), DAY + timedelta(4), DAY + timedelta(5)):
+        site.write(day, [hourly(day.day, day=day, **fields)])
+    assert ask("advise", site.jobs, *options) == []
+
+
+def test_a_licence_is_not_idle_while_another_queues_files_are_missing(site, tmp_path):
+    describe(site, None, "sim,10")
+    for day in (DAY + timedelta(n) for n in range(4)):
+        site.write(day, [hourly(day.day, day=day, LICENSES="sim")])
+    other = write_jobs(tmp_path / "night/2026.03.15", [hourly(7, GRABBED="License:sim#9")]).parent
+    assert ask("advise", site.jobs, other, "--from", DAY + timedelta(2)) == []

@@ -108,3 +108,11 @@ def test_drafted_lists_are_lower_bounds_that_say_so_until_they_are_corrected(sit
     assert "Jobs held more" not in said("report", site.jobs)
     assert report(site.jobs, "--by", "license")[0]["tokens_owned"] == 3
     assert "a draft replaces no list" in said("draft", site.jobs, "--out", tmp_path, status=2)
+
+
+def test_use_on_days_that_the_lists_do_not_cover_is_in_no_ratio_and_is_named(site):
+    describe(site, f"name,cores,from\nnode1,1,{NEXT}", f"name,tokens,until\nsim,1,{DAY}")
+    for day in (DAY, NEXT):
+        site.write(day, [job(day.day, 0, 6 * HOUR, day=day, wait=0, LICENSES="sim")])
+    assert [report(site.jobs, "--by", key)[0]["utilization"] for key in ("license", "user", "host")] == [0.25] * 3
+    assert "Jobs held sim on days for which the licence list has no tokens" in said("report", site.jobs)

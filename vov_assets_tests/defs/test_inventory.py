@@ -119,3 +119,15 @@ def test_an_edit_does_not_make_the_ui_call_every_day_unsynced(site, hosts, deplo
         instance, graph = deployment.instance, deployment.defs.resolve_asset_graph()
         resolver = CachingStaleStatusResolver(instance, graph, LoadingContextForTest(instance))
         assert resolver.get_status(dg.AssetKey("host_meta"), str(DAY)).value == "FRESH"
+
+
+def test_a_new_price_is_noticed_by_definitions_that_were_loaded_before(site, hosts, deployment, monkeypatch):
+    site.write()
+    site.build()
+    monkeypatch.setattr(type(deployment), "defs", deployment.defs)
+    sensors = {"inventory_sensor": "read_inventory", "farm_report_sensor": "refresh_report"}
+    for toml in (LISTS, LISTS + "[[prices]]\ncore_hour = 400"):
+        site.configure(toml)
+        (inventory,), (report,) = (deployment.follow(deployment.tick(name), job) for name, job in sensors.items())
+    assert "400" in materialized(inventory)["inventory"]["prices"].value
+    assert materialized(report)["farm_report"]["summary"].value.startswith("3 jobs cost 300 ")

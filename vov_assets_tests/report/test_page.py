@@ -76,3 +76,11 @@ def test_a_year_stays_small(site):
     for offset in range(0, 365, 5):
         site.write(DAY + timedelta(offset + 2), jobs[offset * 12 : (offset + 5) * 12])
     assert len(page_of(site).html().encode()) < 2 * 2**20
+
+
+def test_what_the_files_do_not_say_is_not_shown_as_zero(site):
+    site.write(jobs=[job(1, SUBMITTIME="", STATUS="", EXIT="")])
+    page = page_of(site)
+    assert "The files do not say how long jobs waited." in page.summary
+    assert page.headline.keys() == {"Jobs", "Users"}
+    assert sum(note.startswith("Taken as not having") for note in page.notes) == 2

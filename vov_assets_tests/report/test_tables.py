@@ -117,4 +117,15 @@ def test_the_change_is_against_the_period_before_and_only_where_that_is_whole(si
     by_month = column(report(site.jobs, "--by", "month", "--compare"), "jobs_before")
     assert by_month == {"2026-02": None, "2026-03": None, "2026-04": 93, "2026-05": None}
     assert report(site.jobs, "--compare", "--where", f"month={DAY:%Y-%m}")[0]["jobs_change"] is None
-    assert "do not cover 2026-02-01 to 2026-02-28" in said("report", site.jobs, "--compare", "--where", "month=2026-03")
+    assert "and 2026-02-01 to 2026-02-28, the" in said("report", site.jobs, "--compare", "--where", "month=2026-03")
+
+
+def test_a_gap_in_the_files_or_a_first_price_is_no_change(site):
+    describe(site, None, "sim,1,1", f"[[prices]]\nfrom = {DAY + timedelta(3)}\ncore_hour = 5")
+    for day in (DAY + timedelta(n) for n in range(7)):
+        site.write(day, [job(day.day, 0, HOUR, day=day, wait=0, LICENSES="sim")])
+    later = ("--compare", "--from", DAY + timedelta(4), "--to", DAY + timedelta(5))
+    assert [(row["jobs_change"], row["cost_change"]) for row in report(site.jobs, *later)] == [(0, None)]
+    assert [row["cost_change"] for row in report(site.jobs, "--by", "day", "--compare")][2:5] == [None, None, 0]
+    site.file(DAY + timedelta(5)).unlink()
+    assert report(site.jobs, *later)[0]["jobs_change"] is None

@@ -110,15 +110,15 @@ def test_it_starts_warm_follows_the_inventory_and_leaves_out_provisional_days(si
 
 
 def test_a_job_that_could_never_run_is_counted_and_named(site):
-    describe(site, "node1,4", "sim,2")
-    huge = [job(7, RESOURCES="CORES/5", STATUS="Failed"), job(7, 300, 400), job(8, RESOURCES="GPUS/1")]
+    describe(site, "node1,4,,,1", "sim,2")
+    huge = [job(7, RESOURCES="CORES/5", STATUS="Failed"), job(7, 300, 400), job(8, RESOURCES="GPUS/2")]
     site.write(jobs=[*in_turn(2, GRABBED="License:sim#2"), *huge, job(9, None)])
     found = ask("simulate", site.jobs, "--tokens", "sim=1")
     assert [(row["never_ran"], row["wait_saved_hours"]) for row in found] == [(0, None), (3, None), (5, None)]
     message = said("simulate", site.jobs, "--tokens", "sim=1")
     assert "sim=1: 5 jobs could never run" in message
     assert "leave them out: 1, 2, 7, 8." in message
-    assert "Warning: The replay of the farm as it is" in message
+    assert "Warning: The replay of the farm as it is could not run 3 jobs" in message
 
 
 def test_a_disagreement_with_history_and_the_share_of_holds_are_said(site):
@@ -220,3 +220,48 @@ def test_a_wrong_what_if_is_refused(site, options, words):
     assert "needs to know the farm" in said("simulate", site.jobs, *options, status=2)
     describe(site, None, "sim,1")
     assert words in said("simulate", site.jobs, *options, status=2)
+
+
+def test_gpus_are_unlimited_if_the_host_list_has_none(site):
+    describe(site, "node1,4")
+    site.write(jobs=[job(1, RESOURCES="GPUS/1")])
+    assert {row["never_ran"] for row in ask("simulate", site.jobs)} == {0}
+    assert "GPUs are taken to be unlimited" in said("simulate", site.jobs)
+
+
+def test_nothing_is_called_cheapest_while_a_rival_has_no_price(site, tmp_path):
+    describe(site, "node[1-9],1", "sim,1", "[[prices]]\ncore_hour = 1")
+    for_cores = [
+        job(
+            n,
+            9 * HOUR + (n == 19) * HOUR,
+            10 * HOUR + (n == 19) * HOUR,
+            wait=(n == 19) * HOUR,
+            EXEHOST=f"node{n % 9 + 1}",
+        )
+        for n in range(10, 20)
+    ]
+    site.write(jobs=in_turn(4, LICENSES="sim") + for_cores)
+    found = ask("simulate", site.jobs, "--html", tmp_path / "page.html")
+    assert [(row["scenario"], row["cost_per_hour_saved"]) for row in found[2:4]] == [
+        ("sim +1", None),
+        ("hosts x1.1", 24),
+    ]
+    assert "The most waiting is cut by sim +1" in (tmp_path / "page.html").read_text()
+
+
+def test_a_what_if_may_leave_none_of_the_chosen_jobs(site):
+    describe(site, None, "sim,1")
+    site.write(jobs=in_turn(3, LICENSES="sim"))
+    assert [(row["jobs"], row["wait_mean_s"]) for row in ask("simulate", site.jobs, "--demand", 0.001)][2] == (0, None)
+
+
+def test_agreement_is_judged_for_each_value_of_a_key(site):
+    """The errors cancel: in history bob went first, though ann had the higher priority."""
+    describe(site, None, "sim,1")
+    first, second = in_turn(2, LICENSES="sim")
+    site.write(jobs=[first | {"USER": "bob"}, second | {"SPRIORITY": 9}, job(3, USER="cy", wait=0)])
+    assert ask("simulate", site.jobs, "--tokens", "sim=2")[1]["agrees"]
+    by_user = ask("simulate", site.jobs, "--tokens", "sim=2", "--by", "user")
+    assert [row["agrees"] for row in by_user if row["scenario"] == "as it is"] == [False, False, True]
+    assert "too much to rely on for ann, bob" in said("simulate", site.jobs, "--by", "user")
