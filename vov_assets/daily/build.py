@@ -73,8 +73,6 @@ def stage_run(
         started[attempts.row] = attempts.started
         placement = Placement.from_jobs(file.read(PLACEMENT_COLUMNS), started, hardware.listed)
         jobs = file.read(LOAD_COLUMNS)
-        events = Events(attempts, jobs, placement, hardware, settings.interval)
-        del jobs
 
         def stage_meta() -> None:
             hosts = meta.host_meta(attempts, file.read(("cores", "gpus", *MEMORY_COLUMNS)), placement, hardware)
@@ -86,7 +84,9 @@ def stage_run(
 
         audit = Audit(settings.interval)
         with ThreadPoolExecutor(1) as pool:
-            meta_staged = pool.submit(stage_meta)
+            meta_staged = pool.submit(stage_meta)  # From here on, only that thread reads the file.
+            events = Events(attempts, jobs, placement, hardware, settings.interval)
+            del jobs
             with staging.writer(events_spec(hardware.has_gpus)) as writer:
                 for batch in read_ahead(map(audit.add, read_ahead(events))):
                     writer.write(batch)

@@ -79,9 +79,8 @@ class Events:
         cores, cpu_ms = self._cores[attempt], self._cpu_ms[attempt]
         measured = placed & (cpu_ms != _NEVER)
         cpu_ms *= measured
-        per_second, remainder = np.divmod(cpu_ms, seconds)  # In two parts, as cpu_ms * elapsed can overflow.
-        share = np.where(ended, seconds, elapsed)
-        active = per_second * share + remainder * share // seconds
+        active, samples = cpu_ms * ended, np.flatnonzero(running & (elapsed > 0))
+        active[samples] = _part_of(cpu_ms[samples], elapsed[samples], seconds[samples])
         mhz = self._mhz[host] * running
         usage = cpu_ms / 1000 / seconds * mhz
 
@@ -128,6 +127,13 @@ class Events:
             for name, values in inherited.items()
             if name in _LATEST or values.any()
         }
+
+
+def _part_of(amount: Array, part: Array, whole: Array) -> Array:
+    """Rounded down. In two steps, as amount * part can overflow."""
+    quotient, remainder = np.divmod(amount, whole)
+    share: Array = quotient * part + remainder * part // whole
+    return share
 
 
 def _null_where_never(values: Array, type: pa.DataType) -> pa.Array:

@@ -63,7 +63,8 @@ def report(work):
 
 def causes(work):
     table = [VOV, "report", inputs.store(work, 1, MILLION), *TABLE]
-    judged, plain = side_by_side([*table, "--config", inputs.farm(work, MILLION)], table)
+    small_hosts = inputs.farm(work, MILLION, cores=6)  # Else some host would always have room.
+    judged, plain = side_by_side([*table, "--config", small_hosts], table)
     assert all(sum(found[f"wait_{cause}_hours"] for found in _rows(judged)) for cause in ("license", "cores"))
     row("causes, 1 M jobs on 4,000 hosts", judged, f"no lists {plain}", judged.seconds / plain.seconds, 2)
 
