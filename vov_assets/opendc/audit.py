@@ -73,16 +73,25 @@ class Audit:
         self._rows = 0
         self._last_timestamp = np.iinfo(np.int64).min
         self._open: dict[str, Array] = {}  # The last row of each task that has not ended.
+        self._pending: list[pa.Table] = []
         self._task_beginnings: list[dict[str, Array]] = []
         self._host_sightings: list[dict[str, Array]] = []
         self._offenders: dict[Check, list[tuple[int, str]]] = {ROW_ORDER: [], NULLS: [], COUNTERS: [], IDS: []}
         self._offences: Counter[Check] = Counter()
-        self._starts = self._cpu_ms = 0
-        self.rows_by_state: Counter[str] = Counter()
+        self._attempts = self._starts = self._cpu_ms = 0
 
     def add(self, batch: pa.Table) -> pa.Table:
-        if not len(batch):
-            return batch
+        self._pending.append(batch)
+        # Each check goes through all open tasks again, so it waits until the new rows outnumber them.
+        if sum(map(len, self._pending)) > 2 * len(self._open.get("row", ())):
+            self._check_pending()
+        return batch
+
+    def _check_pending(self) -> None:
+        batches, self._pending = self._pending, []
+        if not any(map(len, batches)):
+            return
+        batch = pa.concat_tables(batches)
         codes, states = encode(batch["task_state"])
         state = np.array([STATES.index(s) if s in STATES else _UNKNOWN for s in states], np.int8).take(codes)
         rows: dict[str, Array] = {
@@ -103,11 +112,11 @@ class Audit:
                 self._flag(COUNTERS, tasks.columns, tasks.new & (tasks.columns[name] < floor), f"{name} decreases")
         self._remember(tasks)
         self._rows += len(batch)
-        self.rows_by_state.update(dict(zip(STATES, np.bincount(state, minlength=len(STATES)).tolist(), strict=False)))
-        return batch
+        self._attempts += int(np.count_nonzero(state == PROVISIONING))
 
     def findings(self, task_ids: Array, host_ids: Array) -> list[Finding]:
         """Call once, after the last batch, with the ids in meta/."""
+        self._check_pending()
         if self._open:
             self._flag(ROW_ORDER, self._open, np.ones(len(self._open["row"]), bool), "the task never ends")
         tasks, hosts = _concatenate(self._task_beginnings), _concatenate(self._host_sightings)
@@ -131,7 +140,7 @@ class Audit:
         started = jobs["start_time"].is_valid()
         cpu_seconds = to_numpy(pc.filter(jobs["cpu_seconds"], started), null=0)
         totals = (
-            ("attempts", self.rows_by_state["PROVISIONING"], len(jobs)),
+            ("attempts", self._attempts, len(jobs)),
             ("attempts that started", self._starts, len(cpu_seconds)),
             ("ms of CPU time", self._cpu_ms, _exact_sum(np.rint(cpu_seconds * 1000).astype(np.int64))),
         )

@@ -109,8 +109,9 @@ def store(work, days, jobs):
 def farm(work, jobs, cores=None):
     """Lists and prices for days of so many jobs. The tokens run short at times."""
     hosts, tokens = max(4000, jobs // 250), jobs * 73 // 10_000
+    size = f"{cores or (8 if jobs > 10**5 else 16)},32000"
     (work / f"hosts-{jobs}.csv").write_text(
-        f"name,cores,ram_mb\nnode[0000-{hosts - 1}],{cores or (8 if jobs > 10**5 else 16)},32000"
+        "name,cores,ram_mb\n" + "".join(f"node{number:04d},{size}\n" for number in range(hosts))
     )
     (work / f"licenses-{jobs}.csv").write_text(f"sim,{tokens},0.5")
     lists = f'host_list = "hosts-{jobs}.csv"\nlicense_list = "licenses-{jobs}.csv"'
