@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -94,18 +95,22 @@ def _expand(groups: str) -> Iterator[str]:
     for group in re.findall(r"(?:\[[^\]]*\]|[^\s,;])+", groups) or [""]:
         if not re.fullmatch(r"(?:[\w.-]|\[\d{1,6}(?: ?[,-] ?\d{1,6})*\])+", group):
             raise ValueError(f"{group!r} is not a host name or a range such as node[001-400]")
-        if "[" not in group:
-            yield group
-            continue
-        from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
-
-        try:
-            names = NodeSet(group.replace(" ", ""), resolver=RESOLVER_NOGROUP)
-        except NodeSetException:
-            raise ValueError(f"{group} is not a range such as node[001-400]") from None
-        if len(names) > _MOST_HOSTS:
-            raise ValueError(f"{group} names over {_MOST_HOSTS:,} hosts")
+        names = [""]
+        for text, spans in re.findall(r"([^[]*)(?:\[(.*?)\])?", group):
+            numbers = list(islice(_numbers(spans), _MOST_HOSTS + 1)) or [""]
+            if len(names) * len(numbers) > _MOST_HOSTS:
+                raise ValueError(f"{group} names over {_MOST_HOSTS:,} hosts")
+            names = [name + text + number for name in names for number in numbers]
         yield from names
+
+
+def _numbers(spans: str) -> Iterator[str]:
+    """Padded like each span's first number, so `01-100` is a range. ClusterShell's NodeSet would refuse it."""
+    for first, *rest in (span.split("-") for span in spans.replace(" ", "").split(",") if span):
+        last = rest[0] if rest else first
+        if len(rest) > 1 or int(first) > int(last):
+            raise ValueError(f"[{spans}] is not a range such as [001-400]")
+        yield from (str(number).zfill(len(first)) for number in range(int(first), int(last) + 1))
 
 
 def _licenses(cells: Cells) -> Iterator[License]:

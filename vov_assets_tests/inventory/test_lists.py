@@ -46,6 +46,19 @@ def test_host_lists_as_people_keep_them(load, content):
     assert load(content).host_sizes() == HOSTS
 
 
+@pytest.mark.parametrize(
+    ("group", "names"),
+    [
+        ("n[098-1000]", [f"n{number:03d}" for number in range(98, 1001)]),
+        ("n[8-010]", ["n8", "n9", "n10"]),
+        ("n[7, 02 - 03]", ["n7", "n02", "n03"]),
+        ("r[1-2]n[9-10].lab", ["r1n9.lab", "r1n10.lab", "r2n9.lab", "r2n10.lab"]),
+    ],
+)
+def test_a_range_is_padded_like_its_first_number(load, group, names):
+    assert [host.name for host in load(f'"{group}",2').hosts] == names
+
+
 def test_a_workbook_with_its_list_on_a_later_sheet(load, tmp_path):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me first"])
@@ -80,6 +93,7 @@ def test_days_as_spreadsheets_write_them(load, text):
         ("b,1.5", "not a whole number"),
         ("b,8.000", "could mark thousands or decimals"),
         ("b[3-1],2", "not a range"),
+        ("b[1-2-3],2", "not a range"),
         ("b[1-999999]x[1-999999],2", "over 1,000,000 hosts"),
         ("b!c,2", "not a host name"),
         ("Login node,2", "one description or several hosts"),
