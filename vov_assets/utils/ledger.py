@@ -9,8 +9,6 @@ from vov_assets.utils.arrays import Array, differs_from_previous, stable_order
 
 Label = TypeVar("Label")
 
-_LEAST_PENDING = 50_000
-
 
 class Ledger:
     def __init__(self, combine: np.ufunc = np.add) -> None:
@@ -22,7 +20,8 @@ class Ledger:
         """Keys may repeat. Every call gives the same columns."""
         self._parts.append((keys, columns))
         self._pending += len(keys)
-        if self._pending > max(_LEAST_PENDING, self._settled // 4):
+        # Small parts are settled too: kept, they lie between the large arrays and stop the heap from being reused.
+        if self._pending > self._settled // 4:
             self.totals()
 
     def count(self, keys: Array) -> None:
