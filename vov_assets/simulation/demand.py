@@ -15,6 +15,7 @@ from vov_assets.inventory.farm import Farm
 from vov_assets.simulation.fairshare import Contests
 from vov_assets.simulation.habits import Cycle, Holds, Packing, find_cycle, ready_in_order
 from vov_assets.utils.arrays import Array, encode, factorize, factorize_lists, fractions, to_numpy, with_columns
+from vov_assets.utils.days import day_bounds
 from vov_assets.utils.ledger import Numbering
 from vov_assets.utils.spool import Spool
 
@@ -82,7 +83,7 @@ class Demand:
 
         wait_from, start, started = (window[name][rows] for name in ("wait_from", "start", "started"))
         passed_over = np.where(causes["other"] == start - wait_from, start, causes["passed_over"])
-        ready = np.maximum(passed_over - cycle.seconds + 1, wait_from)
+        ready = np.maximum(passed_over * self._is_covered(passed_over - 1) - cycle.seconds + 1, wait_from)
         ready[started] = ready_in_order(bucket[started], ready[started], start[started])
         self._holds.add(work[started], (ready - wait_from)[started], (start - wait_from)[started])
         self._contests.add(window, group, rows[started], shape[started], ready[started])
@@ -104,6 +105,14 @@ class Demand:
             self.ignores_gpus |= bool(window["gpus"].any())
         read = self._spool.keep(table)
         self._arrivals.append(Arrivals(window.opens, window.closes, window.farm, lambda: self._with_holds(read())))
+
+    def _is_covered(self, times: Array) -> Array:
+        """On a day without its file the farm seems to have room, so a wait then is no sign of a hold."""
+        history = self.history
+        gaps = [edge for day in history.coverage.missing for edge in day_bounds(day, history.zone)]
+        in_gap = np.searchsorted(gaps, times, "right") % 2 == 1
+        covered: Array = (times >= history.midnight(history.coverage.covered_from)) & ~in_gap
+        return covered
 
     def _with_holds(self, jobs: pa.Table) -> pa.Table:
         work, least, wait_from, start = (to_numpy(jobs[name]) for name in ("work", "least_hold", "wait_from", "start"))

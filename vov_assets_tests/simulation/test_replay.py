@@ -130,6 +130,17 @@ def test_a_disagreement_with_history_and_the_share_of_holds_are_said(site):
     assert {row["wait_mean_s"] for row in ask("simulate", site.jobs, "--scale", 9)} == {HOUR}
 
 
+@pytest.mark.parametrize(("filed", "share"), [([], 0), ([-2], 0), ([-1], 1)], ids=["before", "in a gap", "filed"])
+def test_room_on_a_day_without_its_file_is_no_sign_of_a_hold(site, filed, share):
+    """The job that had the only core until just before midnight would be in that file."""
+    describe(site, "node1,1")
+    for day in (DAY + timedelta(offset) for offset in filed):
+        site.write(day, [job(9, 0, 60, day=day, wait=0)])
+    site.write(DAY, [job(1, 0, HOUR, wait=HOUR)])
+    site.write(NEXT, [job(2, 0, 60, day=NEXT, wait=0)])
+    assert ask("simulate", site.jobs, "--scale", 1)[1]["hold_share"] == share
+
+
 def test_more_demand_advised_requests_and_waits_by_a_key(site):
     describe(site, "node1,8,,8192")
     site.write(
