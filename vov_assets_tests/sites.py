@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from unittest.mock import patch
 
 from vov_assets.history import catalog, stream
@@ -16,6 +17,13 @@ def describe(site, hosts=None, licenses=None, toml=""):
     for name, text in named.items():
         (site.root / f"{name}.csv").write_text(text)
     site.configure("".join(f'{name} = "{name}.csv"\n' for name in named) + toml)
+
+
+def demo_site(folder):
+    """The demo's jobs depend on the date, so that is fixed."""
+    with patch("vov_assets.demo.files.time", time=datetime(2026, 12, 24, 12, tzinfo=UTC).timestamp):
+        vov("demo", folder, "--site", "--days", 8)
+    return "--config", folder / "farm.toml"
 
 
 def ask(command, *arguments):

@@ -5,7 +5,7 @@ import pytest
 from vov_assets.config.loading import load_settings
 from vov_assets.demo.files import or_demo
 from vov_assets_tests.helpers import report, rows, vov
-from vov_assets_tests.sites import ask, said
+from vov_assets_tests.sites import ask, demo_site, said
 
 
 def test_the_demo_is_a_clean_farm_with_all_kinds_of_job(tmp_path):
@@ -36,8 +36,7 @@ def test_the_demo_never_mixes_with_real_files_or_a_real_store(site):
 
 
 def test_the_demo_site_has_its_problems_and_waits_that_follow_from_its_lists(tmp_path):
-    vov("demo", tmp_path, "--site", "--days", 8)
-    config = ("--config", tmp_path / "farm.toml")
+    config = demo_site(tmp_path)
     found = {(row["kind"], row["class"] or row["host"] or row["license"]): row for row in ask("advise", *config)}
     more = {subject: row["recommended"] > row["current"] for (kind, subject), row in found.items() if kind != "host"}
     assert more == {"rtlsim": True, "spice": False, "synth": False, "signoff": True}
@@ -46,5 +45,5 @@ def test_the_demo_site_has_its_problems_and_waits_that_follow_from_its_lists(tmp
 
     history, replay, best, *_ = ask("simulate", *config)
     assert replay["wait_mean_s"] == pytest.approx(history["wait_mean_s"], rel=0.15)
-    assert replay["hold_share"] < 0.1
+    assert replay["hold_share"] < 0.01
     assert best["scenario"] == "rtlsim +4"

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from vov_assets_tests.helpers import job, vov, write_jobs
+from vov_assets_tests.sites import demo_site
 
 pytestmark = pytest.mark.ui
 TITLES = ["Trends", "Why jobs waited", "Licences", "The week", "Usage by project", "Usage by user", "Failures by tool"]
@@ -19,8 +20,7 @@ def show(page, path):
 
 @pytest.fixture
 def demo(tmp_path):
-    vov("demo", tmp_path, "--site", "--days", 8)
-    return "--config", tmp_path / "farm.toml"
+    return demo_site(tmp_path)
 
 
 def test_the_demos_page_leads_with_its_problems_and_can_be_explored(page, tmp_path, demo):
