@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
+LOWEST := .venv/lowest
+MAIN_JOB := accelerator daily exports opendc store test_store_format.py \
+	defs/test_assets.py defs/test_automation.py defs/test_io_manager.py defs/test_report.py defs/test_what_if.py
 
-.PHONY: run install test test-ui test-cluster test-wheel lint bench pin
+.PHONY: run install test test-ui test-cluster test-wheel test-lowest lint bench pin
 
 run: .venv/.base  ## The Dagster UI; on made-up data unless VOV_JOBS_DIR is set
 	$(BIN)/vov-assets ui $(if $(PORT),--port $(PORT))
@@ -20,6 +23,9 @@ test-cluster: .venv/.dev .venv/.cluster  ## Needs PostgreSQL, Redis and SeaweedF
 
 test-wheel: .venv/.dev
 	$(PYTEST) -m wheel
+
+test-lowest: $(LOWEST)/.installed  ## The main job, with each dependency at the lowest version that we allow
+	$(LOWEST)/bin/python -m pytest -n auto --maxprocesses 4 $(addprefix vov_assets_tests/,$(MAIN_JOB))
 
 lint: .venv/.dev .venv/.cluster
 	$(BIN)/ruff check .
@@ -45,3 +51,10 @@ $(BIN)/python:
 .venv/.dev .venv/.cluster: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@ .venv/.base
+
+$(LOWEST)/.installed: pyproject.toml | $(BIN)/python
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE '/^dependencies = /,/^]/ s/^ *"([^">]+)>=([^",]+).*/\1==\2/p' pyproject.toml > $(LOWEST)/bounds.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/bounds.txt --editable . \
+		duckdb hypothesis polars pytest pytest-xdist
+	touch $@

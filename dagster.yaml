@@ -47,5 +47,5 @@ python_logs:
 
 # Runs report through the event log; capturing their standard output costs four processes each.
 compute_logs:
-  module: dagster._core.storage.noop_compute_log_manager
+  module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager

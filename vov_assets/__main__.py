@@ -17,7 +17,7 @@ def run() -> None:
     # With one allocator, Arrow and NumPy reuse each other's memory.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads would spin.
-    if sys.argv[1:2] in (["convert"], ["check"]):
+    if sys.argv[1:2] == ["convert"]:
         sys.meta_path.insert(0, _NoPandas())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the terminal's encoding.

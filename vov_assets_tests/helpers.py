@@ -20,7 +20,7 @@ from vov_assets.cli import main
 from vov_assets.config.loading import load_settings
 from vov_assets.config.places import first_queue, queue_of, queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.tables.checks import Check, Finding
+from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS
 from vov_assets.tables.registry import DAY_TABLES
 
@@ -163,7 +163,7 @@ def build_day(settings, day, force=False):
     except dg.Failure as failure:
         raise failure.__context__ from None
     return [
-        Finding(Check(check.check_name, ""), [text.value for text in check.metadata.values()], warning_only=True)
+        CheckResult(Check(check.check_name, ""), [text.value for text in check.metadata.values()], warning_only=True)
         for check in result.get_asset_check_evaluations()
     ]
 

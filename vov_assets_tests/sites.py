@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from unittest.mock import patch
 
 from vov_assets.history import catalog, stream
+from vov_assets.store.parquet import TableWriter
 from vov_assets_tests.helpers import vov
 
 HOUR, DAY_SECONDS = 3600, 86_400
@@ -40,6 +41,20 @@ def said(*arguments, status=0):
 
 
 @contextmanager
+def stored_in_row_groups_of(jobs):
+    """Has a few jobs stored as many would be, so that they are read back in batches."""
+    whole = TableWriter.write
+
+    def in_parts(self, table):
+        rows = jobs if "line" in table.column_names else len(table) + 1
+        for offset in range(0, len(table), rows):
+            whole(self, table[offset : offset + rows])
+
+    with patch.object(TableWriter, "write", in_parts):
+        yield
+
+
+@contextmanager
 def in_batches_of(jobs):
     """Has a few jobs streamed as many would be: in batches, with attempts carried from window to window."""
     whole = catalog.Catalog._spooled
@@ -47,5 +62,5 @@ def in_batches_of(jobs):
     def in_parts(self, table):
         return [batch for offset in range(0, len(table), jobs) for batch in whole(self, table[offset : offset + jobs])]
 
-    with patch.object(stream, "ATTEMPTS_PER_STRETCH", jobs), patch.object(catalog.Catalog, "_spooled", in_parts):
+    with patch.object(stream, "ATTEMPTS_AT_ONCE", jobs), patch.object(catalog.Catalog, "_spooled", in_parts):
         yield

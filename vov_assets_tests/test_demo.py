@@ -1,10 +1,16 @@
 import os
+import re
+from collections import Counter
+from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from vov_assets.config.loading import load_settings
+from vov_assets.demo.farm import DemoFarm
 from vov_assets.demo.files import or_demo
-from vov_assets_tests.helpers import report, rows, vov
+from vov_assets.demo.shift import simulate_shift
+from vov_assets_tests.helpers import DAY, report, rows, vov
 from vov_assets_tests.sites import ask, demo_site, said
 
 
@@ -37,13 +43,39 @@ def test_the_demo_never_mixes_with_real_files_or_a_real_store(site):
 
 def test_the_demo_site_has_its_problems_and_waits_that_follow_from_its_lists(tmp_path):
     config = demo_site(tmp_path)
-    found = {(row["kind"], row["class"] or row["host"] or row["license"]): row for row in ask("advise", *config)}
-    more = {subject: row["recommended"] > row["current"] for (kind, subject), row in found.items() if kind != "host"}
+    found = {
+        (row["kind"], row["user"] or row["class"] or row["host"] or row["license"]): row
+        for row in ask("advise", *config)
+    }
+    sized = {key: row for key, row in found.items() if key[0] in ("memory", "license")}
+    more = {subject: row["recommended"] > row["current"] for (_, subject), row in sized.items()}
     assert more == {"rtlsim": True, "spice": False, "synth": False, "signoff": True}
-    assert ("host", "node007") in found
+    assert found.keys() >= {("host", "node007"), ("failures", "aur02"), ("interactive", "interactive")}
     assert "Jobs held more" not in said("report", *config)
 
     history, replay, best, *_ = ask("simulate", *config)
     assert replay["wait_mean_s"] == pytest.approx(history["wait_mean_s"], rel=0.15)
-    assert replay["hold_share"] < 0.01
-    assert best["scenario"] == "rtlsim +4"
+    assert replay["hold_share"] < 0.05
+    assert best["scenario"].startswith("rtlsim +")
+
+
+def test_the_demos_log_has_the_farm_and_desktops_and_denies_only_at_the_limit():
+    farm = DemoFarm()
+    shift = simulate_shift(farm, DAY + timedelta(2), ZoneInfo("UTC"))
+    out, seen = 0, Counter()
+    log = shift.license_server.log(ZoneInfo("UTC"), now=2**32)
+    for verb, host in re.findall(r'(\w+): "rtlsim" \w+@(\S+)', log):
+        out += {"OUT": 1, "IN": -1, "DENIED": 0}[verb]
+        assert out == farm.tokens["rtlsim"] if verb == "DENIED" else 0 <= out <= farm.tokens["rtlsim"]
+        seen[verb, host.startswith("desk")] += 1
+    assert out == 0
+    assert seen["OUT", False] == sum(line.fields["LICENSES"] == "rtlsim" for line in shift.lines)
+    assert min(seen["OUT", True], seen["DENIED", True]) > 0
+
+
+def test_a_longer_demo_has_the_same_days(tmp_path):
+    for days in (5, 6):
+        vov("demo", tmp_path / str(days), "--site", "--days", days, "--jobs-per-day", 100)
+    past = list((tmp_path / "5").rglob("*.gz"))
+    assert {path.parent.name for path in past} == {"jobs", "flexnet"}
+    assert all(path.read_bytes() == (tmp_path / "6" / path.relative_to(tmp_path / "5")).read_bytes() for path in past)

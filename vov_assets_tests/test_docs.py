@@ -1,5 +1,6 @@
 """The docs' examples run, and their lists are complete."""
 
+import json
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import duckdb
+import openpyxl
 import pandas as pd
 import pytest
 import yaml
@@ -16,9 +18,10 @@ import yaml
 from vov_assets.config.settings import Limits, Settings
 from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
 from vov_assets.defs.exports import WorkloadConfig
-from vov_assets.defs.what_if import WhatIfConfig
+from vov_assets.defs.what_if import PlanConfig, WhatIfConfig
 from vov_assets.inventory.lists import load_inventory
-from vov_assets_tests.helpers import DAY, ROOT, job, report, rows, vov
+from vov_assets_tests import doc_tables
+from vov_assets_tests.helpers import DAY, ROOT, job, report, rows, vov, with_host_list
 
 NEXT, NOON = DAY + timedelta(1), 12 * 3600
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -62,7 +65,7 @@ def test_the_pandas_recipes(store):
 
 def test_the_sql_recipes(store):
     database = duckdb.connect()
-    database.execute("\n".join(blocks("recipes", "sql")))
+    database.execute("\n".join(blocks("recipes", "sql")[:-1]))
     assert set(database.execute("select day::text, task_id, task_state from final").fetchall()) == STATES
     assert dict(database.execute("from cpu_hours").fetchall()) == pytest.approx(CPU_HOURS)
     assert set(database.execute("select day::text, task_id from running").fetchall()) == RUNNING
@@ -76,12 +79,15 @@ def test_the_added_asset(store, tmp_path):
 
 
 def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch):
-    vov("workload", store.store, "--out", tmp_path / "replay")
+    scales = re.search(r"--scale (\S+)", blocks("opendc", "sh")[0])[1]
+    hosts = with_host_list(tmp_path, "name,cores\nnode[1-5],8")
+    vov("workload", store.store, "--scale", scales, "--out", tmp_path / "replay", *hosts)
     monkeypatch.chdir(tmp_path / "replay")
+    real_size = json.loads(Path("experiment.json").read_text())["topologies"].index({"pathToFile": "topology.json"})
     submitted = [pd.Timestamp(task["submission_time"]).value // 10**6 for task in rows("workload/tasks.parquet")]
     scheduled = [time - min(submitted) + 60_000 for time in submitted]  # OpenDC's two clocks.
     made_up = {"task_id": list("01230123"), "submission_time": submitted * 2, "schedule_time": [None] * 4 + scheduled}
-    (output := Path("output/replay/raw-output/0/seed=0")).mkdir(parents=True)
+    (output := Path(f"output/replay/raw-output/{real_size}/seed=0")).mkdir(parents=True)
     pd.DataFrame(made_up).to_parquet(output / "task.parquet")
     names = {}
     exec(blocks("opendc", "python")[0], names)
@@ -91,23 +97,31 @@ def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch)
 def test_the_example_settings_and_run_configuration_are_valid(site):
     site.configure(blocks("settings", "toml")[0])
     assert site.settings.status_map["idle"] == "PAUSED"
-    for name, text in zip(("hosts.csv", "licenses.csv"), blocks("farm", "csv"), strict=True):
+    for name, text in zip(("hosts.csv", "licenses.csv", "departments.csv"), blocks("farm", "csv"), strict=True):
         (site.root / name).write_text(text)
     del os.environ["VOV_JOBS_DIR"]
     site.configure(blocks("farm", "toml")[0])
     inventory = load_inventory(site.settings)
     assert (len(inventory.hosts), len(inventory.licenses), inventory.notes) == (445, 3, ())
+    (site.root / "licenses.csv").write_text(blocks("licenses", "csv")[0])
+    assert load_inventory(site.settings).on(DAY).token_limits == {"rtlsim": 200, "WAN:spice": 60, "suite": 100}
     assert WhatIfConfig(**yaml.safe_load(blocks("what-if", "yaml")[0])["ops"]["replay_what_ifs"]["config"]).scale == [
         1.36
     ]
+    assert PlanConfig(**yaml.safe_load(blocks("plan", "yaml")[0])["ops"]["make_plan"]["config"]).demand == 1.2
     config = yaml.safe_load(blocks("opendc", "yaml")[0])["ops"]["write_workload"]["config"]
     assert WorkloadConfig(**config).scale == [0.8, 1]
 
 
 COMMANDS = [
     command
-    for page in (ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("usage", "answers", "what-if")))
-    for command in re.findall(r"(?m)(?:^|\| `)vov-assets ((?:report|jobs|advise|simulate)\b[^`#\n]*)", page.read_text())
+    for page in (
+        ROOT / "README.md",
+        *(ROOT / f"docs/{name}.md" for name in ("usage", "answers", "causes", "what-if", "plan")),
+    )
+    for command in re.findall(
+        r"(?m)(?:^|\| `)vov-assets ((?:report|jobs|advise|simulate|inspect|plan)\b[^`#\n]*)", page.read_text()
+    )
 ]
 
 
@@ -118,6 +132,13 @@ def demo_site(tmp_path_factory):
     return folder
 
 
+def rows_in(file):
+    """Counts the rows of a workbook's first sheet, or of a page's tables. A page's scripts do not count."""
+    if file.suffix == ".xlsx":
+        return len(list(openpyxl.load_workbook(file).worksheets[0].values))
+    return re.sub(r"(?s)<script.*?</script>", "", file.read_text()).count("<tr")
+
+
 @pytest.mark.parametrize("command", dict.fromkeys(map(str.strip, COMMANDS)))
 def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -125,14 +146,24 @@ def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path,
     words = shlex.split(command)
     printed = vov(*words).stdout
     if files := [Path(word) for word in words if word.endswith((".html", ".xlsx"))]:
-        assert files[0].stat().st_size > 4000
+        assert rows_in(files[0]) > 3
     else:
         assert len(printed.splitlines()) > 1 + 3 * ("csv" not in words)
 
 
-def test_every_figure_is_documented(demo_site):
-    rows = [row for key in ("day", "license") for row in report("--config", demo_site / "farm.toml", "--by", key)]
-    assert {name for row in rows for name in row if f"`{name}`" not in text("usage")} == set()
+def test_the_dashboard_recipe(demo_site, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.environ["VOV_CONFIG"] = str(demo_site / "farm.toml")
+    vov(*shlex.split(blocks("recipes", "sh")[0])[1:])
+    weeks = duckdb.sql(blocks("recipes", "sql")[-1]).df()
+    settled = [day for day in report("--period", "90d") if not day["provisional"]]
+    assert weeks["cost_of_use"].sum() == pytest.approx(sum(day["cost"] for day in settled))
+    assert weeks["licence_wait_hours"].sum() == pytest.approx(sum(day["wait_license_hours"] for day in settled))
+    assert weeks["week"].nunique() > 4
+
+
+def test_the_tables_of_keys_and_figures_are_those_of_the_registries():
+    assert text("usage") == doc_tables.renewed(text("usage")), "run python -m vov_assets_tests.doc_tables"
 
 
 def test_every_package_is_in_the_architecture():

@@ -6,6 +6,7 @@ import subprocess
 import duckdb
 
 from vov_assets_tests.helpers import COMMAND, report, rows, vov
+from vov_assets_tests.sites import ask
 
 STATES = {
     "PROVISIONING": 51_959,
@@ -46,3 +47,9 @@ def test_the_workload_conserves_core_seconds(gaia, tmp_path):
     vov("workload", gaia, "--out", tmp_path / "out", "--timezone", "Europe/Luxembourg")
     tasks = rows(tmp_path / "out/workload/tasks.parquet")
     assert sum(task["cpu_count"] * task["duration"] for task in tasks) == CORE_SECONDS * 1000
+
+
+def test_the_advice_leads_with_the_time_limits_and_one_users_idle_cores(gaia):
+    found = ask("advise", gaia, "--timezone", "Europe/Luxembourg", "--top", 2)
+    assert [(row["kind"], row["user"]) for row in found] == [("failures", None), ("cores", "user2")]
+    assert min(row["worth_hours"] for row in found) > 0.15 * CORE_SECONDS / 3600

@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from vov_assets.config.loading import load_settings
-from vov_assets.config.places import dagster_home, store_location
+from vov_assets.config.loading import load_pipeline_settings, load_settings, with_current_prices
+from vov_assets.config.places import dagster_home, queue_name, store_location
 from vov_assets.config.settings import Settings
+from vov_assets.utils.errors import SettingsError
 from vov_assets_tests.helpers import WORKED, vov
 
 
@@ -29,6 +30,7 @@ def test_arguments_win_over_the_environment_and_that_over_the_file(site):
         ('status_map = { Idle = "SLEEPING" }', "setting status_map.idle"),
         ('host_list = "absent.csv"', "host_list: cannot read"),
         ("interval 60", "line 1"),
+        ("[[prices]]\ncore_hour = 0,06", "(at line 2, column 14). In `core_hour = 0,06`, write a decimal point"),
     ],
 )
 def test_a_wrong_setting_is_named(site, tmp_path, toml, words):
@@ -55,3 +57,44 @@ def test_a_wrong_variable_is_named(site, variable, value, words, command):
 def test_each_jobs_folder_has_its_own_store_and_instance_by_default(tmp_path):
     queues = [Settings(jobs_dir=tmp_path / farm / "vnc.swd/jobs") for farm in ("east", "west")]
     assert len({str(place(settings)) for settings in queues for place in (store_location, dagster_home)}) == 4
+
+
+@pytest.mark.parametrize(
+    "prices",
+    [
+        "[[prices]]\ncore_hour = 0,06",
+        "[Prices]\ncore_hour = $0.06\n\n# per GB\nram_gb_hour = 1",
+        "[[prices]]\ncore_hour = 1\n[[prices]]\nfrom = 2026-02-30",
+        "[[prices]]\ncore_hr = 1",
+        "[[prices]\ncore_hour = 1",
+        "prices = [\n  {core_hour = -1},\n]",
+    ],
+)
+def test_broken_prices_leave_the_pipeline_every_other_setting(site, prices):
+    site.configure(f"interval = 60\n{prices}\n[limits]\nmax_file_gb = 2")
+    settings = load_pipeline_settings()
+    assert (settings.interval, settings.limits.max_file_gb, settings.prices) == (60, 2, [])
+    with pytest.raises(SettingsError, match=r"vov\.toml"):
+        with_current_prices(settings)
+
+
+def test_broken_prices_hide_no_other_fault(site):
+    site.configure("[[prices]]\ncore_hour = 0,06\n[limits]\nmax_file_gb = two")
+    with pytest.raises(SettingsError, match="line 4"):
+        load_pipeline_settings()
+
+
+def test_a_queues_missing_folder_is_blamed_on_its_own_setting(site):
+    site.add_queue().jobs.rmdir()
+    assert "(queues.night.jobs_dir) is not there" in vov("backfill", status=2).stderr
+    assert "VOV_JOBS_DIR" not in vov("status", status=1).stderr
+
+
+@pytest.mark.parametrize("folder", ["/farm/eda.swd/jobs", "/farm/eda.swd/data/jobs", "/copies/eda"])
+def test_a_queue_is_named_after_its_server(folder):
+    assert queue_name(folder) == "eda"
+
+
+def test_an_error_names_the_flag_of_its_setting(site, tmp_path):
+    site.configure("[limits]\nmax_task_rows = 1")
+    assert vov("convert", WORKED, "--out", tmp_path / "out", status=1).stderr.endswith("samples (--interval)\n")

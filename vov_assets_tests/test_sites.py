@@ -13,8 +13,10 @@ SITES = json.loads((CASES / "sites/expected.json").read_text())
 def test_a_site_gives_its_figures_or_its_message(name, monkeypatch):
     case = SITES[name]
     monkeypatch.chdir(CASES / "sites" / name)
-    result = vov(*case["run"].split(), status=2 if name == "gigahertz-as-megahertz" else 0)
+    result = vov(*case["run"].split(), status=case.get("status", 0))
     assert [word for word in case.get("says", []) if word not in result.stderr] == []
+    for column, value in case.get("never", {}).items():
+        assert pytest.approx(value, abs=1e-3) not in [row[column] for row in json.loads(result.stdout)]
     if "rows" in case:
         found = zip(json.loads(result.stdout), case["rows"], strict=True)
         assert [{name: row[name] for name in expected} for row, expected in found] == case["rows"]

@@ -1,4 +1,4 @@
-"""Checks on the jobs and rejects tables."""
+"""Checks the jobs and rejects tables."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from vov_assets.accelerator.duplicates import DUPLICATE
 from vov_assets.accelerator.reader import FileRead
-from vov_assets.tables.checks import Check, Finding
+from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.utils.arrays import count_texts, encode
 from vov_assets.utils.text import printable
 
@@ -21,7 +21,7 @@ REJECTED_SHARE = Check("rejected_share", "A rejected line warns; too many, dupli
 
 @dataclass
 class RejectTally:
-    """Counts and a first example, by file and reason."""
+    """Counts rejected lines, and keeps a first example, by file and reason."""
 
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     examples: dict[tuple[str, str], str] = field(default_factory=dict)
@@ -42,11 +42,11 @@ class RejectTally:
             self.examples.setdefault((row["file"], row["reason"]), example)
 
 
-def check_lines(reads: Sequence[FileRead], job_files: pa.ChunkedArray, rejects: RejectTally) -> Finding:
+def check_lines(reads: Sequence[FileRead], job_files: pa.ChunkedArray, rejects: RejectTally) -> CheckResult:
     found = Counter({file: reasons.total() for file, reasons in rejects.counts.items()})
     found.update(count_texts(job_files))
     expected = _data_lines(reads)
-    return Finding(
+    return CheckResult(
         LINES,
         [
             f"{file}: {expected[file]:,} data lines, but {found[file]:,} jobs and rejects"
@@ -56,7 +56,7 @@ def check_lines(reads: Sequence[FileRead], job_files: pa.ChunkedArray, rejects: 
     )
 
 
-def check_rejected_share(reads: Sequence[FileRead], rejects: RejectTally, percent: float, strict: bool) -> Finding:
+def check_rejected_share(reads: Sequence[FileRead], rejects: RejectTally, percent: float, strict: bool) -> CheckResult:
     warnings, errors = [], []
     lines = _data_lines(reads)
     for file, reasons in rejects.counts.items():
@@ -70,11 +70,11 @@ def check_rejected_share(reads: Sequence[FileRead], rejects: RejectTally, percen
             errors.append(f"{summary}, {limit}. {cause}")
         else:
             warnings.append(f"{summary}. {cause}")
-    return Finding(REJECTED_SHARE, errors or warnings, warning_only=not errors)
+    return CheckResult(REJECTED_SHARE, errors or warnings, warning_only=not errors)
 
 
-def check_clean(reads: Sequence[FileRead]) -> Finding:
-    return Finding(CLEAN, [warning for read in reads for warning in read.warnings], warning_only=True)
+def check_clean(reads: Sequence[FileRead]) -> CheckResult:
+    return CheckResult(CLEAN, [warning for read in reads for warning in read.warnings], warning_only=True)
 
 
 def _data_lines(reads: Sequence[FileRead]) -> Counter[str]:

@@ -55,13 +55,13 @@ def parse(records: Records, file: str) -> Parsed:
 
 
 def _column_names(records: Records) -> list[str]:
-    """Known fields go by name, the others by position."""
+    """Names the columns: known fields by name, the others by position."""
     names = records.layout.header.names
     return [names[i] if i < len(names) and names[i] in FIELDS else str(i) for i in range(records.layout.width)]
 
 
 def _extra_names(records: Records) -> dict[str, str]:
-    """The key in `extra` of each unknown field, by its column name."""
+    """Returns the key in `extra` of each unknown field, by its column name."""
     names = records.layout.header.names
     return {
         str(i): name if name and name not in names[:i] else f"{name or 'field'}_{i + 1}"
@@ -77,7 +77,7 @@ def _wrong_width(found: int, records: Records) -> str:
 
 
 def _split_fields(records: Records, rejected: dict[str, Array]) -> tuple[pa.Table, Array]:
-    """The records that have the right number of fields as text columns, and their indices."""
+    """Returns the records that have the right number of fields as text columns, and their indices."""
     names = _column_names(records)
     types = {name: TEXT if name in _MOSTLY_DISTINCT or name not in FIELDS else _ENCODED for name in names}
     widths = np.full(len(records.csv), len(names))
@@ -107,7 +107,7 @@ def _split_fields(records: Records, rejected: dict[str, Array]) -> tuple[pa.Tabl
 
 
 def _padding_problems(fields: pa.Table, records: Records) -> dict[str, Array]:
-    """A value where a spreadsheet pads the other rows means that this line's fields are shifted."""
+    """Finds lines with a value where a spreadsheet pads the other rows, which means that their fields are shifted."""
     named = len(records.layout.header.names)
     return {
         f"wrong number of fields, more than the header's {named}: a delimiter outside quotes": np.logical_or.reduce(
@@ -123,7 +123,7 @@ def _field(fields: pa.Table, name: str) -> pa.Array:
 
 
 def _read_keys(fields: pa.Table, delimiter: str) -> tuple[dict[str, Array], dict[str, Array]]:
-    """ID and the three times (0 for none), and the rows to reject for them, by reason."""
+    """Returns ID and the three times (0 for none), and the rows to reject for them, by reason."""
     ids = read_numbers(_field(fields, "ID"), delimiter, whole=True).values
     keys = {"ID": ids}
     problems = {"no readable ID": ~((ids >= 0) & (ids == np.floor(ids)))}
@@ -145,7 +145,7 @@ def _read_keys(fields: pa.Table, delimiter: str) -> tuple[dict[str, Array], dict
 
 
 def _trim(texts: pa.Array) -> pa.Array:
-    """Without spaces around; null if nothing is left."""
+    """Drops the spaces around each text, and gives null if nothing is left."""
     if pa.types.is_dictionary(texts.type):
         trimmed = _trim(texts.dictionary)
         return texts if trimmed is texts.dictionary or trimmed == texts.dictionary else _take(trimmed, texts.indices)
@@ -220,7 +220,7 @@ class _JobsBuilder:
         return _integers(np.where(unreadable, np.nan, values)).take(codes)
 
     def _measure(self, name: str) -> Array:
-        """NaN where unknown, which a negative value also means."""
+        """Reads a number, with NaN where it is unknown, which a negative value also means."""
         values, unreadable = read_numbers(_field(self._fields, name), self._delimiter, whole=False)
         unreadable |= values > _LARGEST_MEASURE
         self._warn_unreadable(name, unreadable)

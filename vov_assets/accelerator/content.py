@@ -1,4 +1,4 @@
-"""The bytes of a jobs file: uncompressed, fingerprinted, and served as UTF-8 in blocks of whole lines."""
+"""Serves a jobs file or a licence log uncompressed and fingerprinted, as UTF-8 in blocks of whole lines."""
 
 import bz2
 import codecs
@@ -51,7 +51,7 @@ class Measure:
 
 
 def measure(path: Path, limits: Limits, first_bytes: int | None = None) -> Measure:
-    """Read a file to its end, or only its `first_bytes`, without parsing it."""
+    """Reads a file to its end, or only its `first_bytes`, without parsing it."""
     fingerprint, size = xxhash.xxh3_128(), 0
     for chunk in Content(path, limits).uncompressed(look_ahead=False):
         wanted = chunk if first_bytes is None else chunk[: first_bytes - size]
@@ -75,7 +75,7 @@ class Content:
         return self._hash.hexdigest()
 
     def blocks(self) -> Iterator[bytes]:
-        """Valid UTF-8. Only the last block, or one that is over the limit for a line, may lack a line end."""
+        """Yields valid UTF-8. Only the last block, or one that is over the limit for a line, may lack a line end."""
         rest = b""
         for chunk in self._as_lines(self.uncompressed()):
             cut = chunk.rfind(b"\n") + 1
@@ -129,7 +129,7 @@ class Content:
         return chunk
 
     def _as_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """Undo what the start of the file shows: UTF-16, and lines that end in a lone CR."""
+        """Undoes what the start of the file shows: UTF-16, and lines that end in a lone CR."""
         decoder, lone_cr = None, False
         for index, chunk in enumerate(chunks):
             if index == 0:
@@ -164,7 +164,7 @@ def _wide_encoding(head: bytes) -> str | None:
 
 
 def _valid_utf8(block: bytes) -> bytes:
-    """Drop byte order marks, and read each line that is not UTF-8 as Windows-1252."""
+    """Drops byte order marks, and reads each line that is not UTF-8 as Windows-1252."""
     if block.isascii():
         return block
     pieces, begin = [], 0

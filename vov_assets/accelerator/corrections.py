@@ -11,7 +11,7 @@ from vov_assets.utils.arrays import to_numpy
 
 
 def corrected(jobs: pa.Table, warnings: Warnings) -> pa.Table:
-    """Takes all columns of some rows of a jobs table. Rows that follow today's rules come back unchanged."""
+    """Corrects some rows of a jobs table, given with all columns. Those that follow today's rules stay as they are."""
     texts = {name: jobs[FIELDS[name]].combine_chunks() for name in HOLDING_FIELDS}
     texts |= {name: pc.binary_join(texts[name], " ") for name in ("LICENSES", "DPHOSTS")}
     columns = dict(zip(jobs.column_names, jobs.columns, strict=True))

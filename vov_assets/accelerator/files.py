@@ -52,12 +52,12 @@ def day_of(name: str) -> date | None:
 
 
 def stamp(copies: Sequence[DayFile]) -> str:
-    """Changes when any copy of a day appears, goes, grows or is touched."""
+    """Returns a text that changes when any copy of a day appears, goes, grows or is touched."""
     return ";".join(f"{copy.name}:{copy.size}:{copy.modified_ns}" for copy in copies)
 
 
 def find_day_files(folder: Path, only: date | None = None) -> dict[date, list[DayFile]]:
-    """Each day's copies, the plain one first. Opens no file."""
+    """Returns each day's copies, the plain one first. Opens no file."""
     days: dict[date, list[DayFile]] = {}
     prefix = f"{only:%Y.%m.%d}" if only else ""
     try:
@@ -71,12 +71,12 @@ def find_day_files(folder: Path, only: date | None = None) -> dict[date, list[Da
                     continue  # Compressed or pruned just now.
                 days.setdefault(day, []).append(DayFile(folder, entry.name, status.st_size, status.st_mtime_ns))
     except OSError as error:
-        raise UnreachableError(f"the jobs folder {folder} (VOV_JOBS_DIR) cannot be read: {error.strerror}") from None
+        raise UnreachableError(f"the jobs folder {folder} cannot be read: {error.strerror}") from None
     return days
 
 
 def choose(copies: Sequence[DayFile], limits: Limits) -> Choice:
-    """The fullest whole copy, and any that has other content, as a file that the server began after archiving.
+    """Picks the fullest whole copy, and any with other content, as a file that the server began after archiving.
 
     An archive that is still being written is not whole.
     """
@@ -106,12 +106,12 @@ def choose(copies: Sequence[DayFile], limits: Limits) -> Choice:
 
 
 def joint_fingerprint(fingerprints: Iterable[str]) -> str:
-    """Of a day, from those of the copies that were read."""
+    """Makes a day's fingerprint from those of the copies that were read."""
     return "+".join(fingerprints)
 
 
 def fingerprint_of(copies: Sequence[DayFile], limits: Limits) -> str:
-    """Of the content that would be read. Damaged files are told apart by their sizes."""
+    """Fingerprints the content that would be read. Damaged files are told apart by their sizes."""
     try:
         choice = choose(copies, limits)
         return joint_fingerprint(found.fingerprint for found in choice.measures or [measure(choice.paths[0], limits)])

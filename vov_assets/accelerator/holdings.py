@@ -1,4 +1,4 @@
-"""What each job held: cores, memory, GPUs and licences, worked out once for each distinct text."""
+"""Works out what each job held, once for each distinct text: cores, memory, GPUs and licences."""
 
 import re
 from collections.abc import Mapping
@@ -18,13 +18,14 @@ Encoded = tuple[Array, list[Resources]]
 
 
 def holdings(fields: Mapping[str, pa.Array], lines: Array, warnings: Warnings) -> dict[str, pa.Array]:
-    """The columns of the jobs table that come from the texts of the HOLDING_FIELDS."""
+    """Returns the columns of the jobs table that come from the texts of the HOLDING_FIELDS."""
     granted, requested = (_expressions(name, fields[name], lines, warnings) for name in HOLDING_FIELDS[:2])
     used, feature_texts = encode(fields["LICENSES"])
     placed, host_texts = encode(fields["DPHOSTS"])
-    features = [re.findall(r"[^\s,;]+", text or "") for text in feature_texts]
+    features = list(map(_features, feature_texts))
     hosts = [_slot_hosts(text or "") for text in host_texts]
     slots = np.array([max(len(names), 1) for names in hosts])[placed]
+    slots = np.fmax(slots, _amount("slots", granted, requested))
     ram_mb = _amount("ram_mb", granted, requested)
     return {
         "cores": np.fmax(_amount("cores", granted, requested), slots).astype(np.int32),
@@ -36,26 +37,43 @@ def holdings(fields: Mapping[str, pa.Array], lines: Array, warnings: Warnings) -
     }
 
 
-def _expressions(name: str, texts: pa.Array, lines: Array, warnings: Warnings) -> Encoded:
+def license_counts(grabbed: pa.Array, resources: pa.Array, licenses: pa.Array) -> pa.Array:
+    """Returns that column alone, from the texts of GRABBED, RESOURCES and LICENSES."""
+    used, feature_texts = encode(licenses)
+    granted, requested = _read(grabbed, granted=True), _read(resources, granted=False)
+    return _license_counts(granted, requested, used, list(map(_features, feature_texts)))
+
+
+def _read(texts: pa.Array, granted: bool) -> Encoded:
     codes, distinct = encode(texts)
-    results = [read_resources(text, granted=name == "GRABBED") for text in distinct]
+    return codes, [read_resources(text, granted) for text in distinct]
+
+
+def _features(text: str | None) -> list[str]:
+    return re.findall(r"[^\s,;]+", text or "")
+
+
+def _expressions(name: str, texts: pa.Array, lines: Array, warnings: Warnings) -> Encoded:
+    codes, results = _read(texts, granted=name == "GRABBED")
     odd = {f"{name} cannot be parsed in full: what is readable is used": [not r.well_formed for r in results]}
     if name == "RESOURCES":
         kind = "PERCENT asks for a share of a host, which `cores` lacks; reports count it if the host is listed"
         odd[kind] = [result.percent is not None for result in results]
+        kind = "GPU memory is asked for with no count of GPUs, so `gpus` has none for it"
+        odd[kind] = [result.has_gpu_memory and result.gpus is None for result in results]
     for kind, flags in odd.items():
         if any(flags):
-            warnings.add_where(kind, np.array(flags)[codes], lines, lambda row: distinct[codes[row]] or "")
+            warnings.add_where(kind, np.array(flags)[codes], lines, lambda row: texts[row].as_py() or "")
     return codes, results
 
 
 def _slot_hosts(text: str) -> list[str]:
-    """A host for each slot: `a a b`, `2*a b`, `a:2 b` and `a:a:b` all give a, a, b."""
+    """Returns a host for each slot: `a a b`, `2*a b`, `a:2 b` and `a:a:b` all give a, a, b."""
     return [name for before, name, after in _SLOTS.findall(text) for _ in range(int(before or after or 1))]
 
 
 def _amount(name: str, granted: Encoded, requested: Encoded) -> Array:
-    """As granted, else as requested, else NaN."""
+    """Returns the amount as granted, else as requested, else NaN."""
     given, wanted = (
         np.array([getattr(r, name) for r in results], float)[codes] for codes, results in (granted, requested)
     )

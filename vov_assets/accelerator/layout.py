@@ -1,4 +1,4 @@
-"""Which field stands where: headers in all their forms, and the CSV dialect of the lines under them."""
+"""Finds which field stands where: headers in all their forms, and the CSV dialect of the lines under them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -34,7 +34,7 @@ VERSION_1 = Header(tuple(FIELDS))
 
 
 def read_header(line: str, following: Iterable[str]) -> tuple[Header, int] | None:
-    """The header that begins on this line, if one does, and the number of lines that it takes."""
+    """Returns the header that begins on this line, if one does, and the number of lines that it takes."""
     if _begins_job(line):
         return None
     label = _FIELDS_LABEL.match(line)
@@ -60,7 +60,7 @@ def read_header(line: str, following: Iterable[str]) -> tuple[Header, int] | Non
 
 
 def _begins_job(line: str) -> bool:
-    """It has a time, or a quoted field that goes on in the next line."""
+    """Tells whether it has a time, or a quoted field that goes on in the next line."""
     return bool(EPOCH.search(line) or line.count('"') % 2)
 
 
@@ -83,7 +83,7 @@ class Layout:
 
     @classmethod
     def sniff(cls, header: Header, sample: Sequence[str]) -> "Layout":
-        """The dialect in which most of the sample has the header's number of fields."""
+        """Picks the dialect in which most of the sample has the header's number of fields."""
         widths = {len(header.names), len(header.names) + header.padding}
         options = [cls(header, delimiter, width) for delimiter in DELIMITERS for width in sorted(widths)]
         return max(
@@ -95,7 +95,7 @@ class Layout:
         )
 
     def split(self, record: str) -> list[str] | None:
-        """The fields of one record, or None if a quote is left open. A quote inside a bare field is text."""
+        """Returns the fields of one record, or None if a quote is left open. A quote inside a bare field is text."""
         if '"' not in record:
             return record.split(self.delimiter)
         field = _field_pattern(self.delimiter)
@@ -112,7 +112,7 @@ class Layout:
         return self.delimiter.join('"' + field.replace('"', '""') + '"' for field in fields) + "\n"
 
     def holds_job(self, line: str, required: Iterable[str] = REQUIRED) -> bool:
-        """Whether the line has the right number of fields, and numbers in the required ones."""
+        """Tells whether the line has the right number of fields, and numbers in the required ones."""
         fields = self.split(line)
         return (
             fields is not None

@@ -1,4 +1,4 @@
-"""A block of text seen as lines, with vectorized ways to find the few that need a closer look."""
+"""Sees a block of text as lines, and finds the few that need a closer look."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -16,7 +16,7 @@ _MAYBE_NOT_DATA = r'(?i)^\s*"?\s*#|FIELDS|(?:END|START|SUBMIT)TIME'
 
 class Lines:
     def __init__(self, block: bytes) -> None:
-        """`block` is valid UTF-8 and ends with a line end."""
+        """Takes a block that is valid UTF-8 and ends with a line end."""
         self.block = block
         self._bytes = np.frombuffer(block, np.uint8)
         self.offsets = np.concatenate(([0], np.flatnonzero(self._bytes == ord("\n")) + 1))
@@ -29,7 +29,7 @@ class Lines:
         return len(self.offsets) - 1
 
     def __getitem__(self, index: int) -> str:
-        """The line without its line end."""
+        """Returns the line without its line end."""
         return self.block[self.offsets[index] : self.offsets[index + 1]].decode().rstrip("\r\n")
 
     def starting_at(self, first: int, most: int) -> Iterator[str]:
@@ -43,7 +43,7 @@ class Lines:
         return blank
 
     def irregular(self, layout: Layout) -> Array:
-        """The indices of lines that Arrow must not see as they are: comments, headers, odd quotes, NULs, lone CRs."""
+        """Finds the lines that Arrow must not see as they are: comments, headers, odd quotes, NULs, lone CRs."""
         if layout.delimiter not in self._irregular:
             quoted = self._holding(b'"')
             returns = self._positions(b"\r")

@@ -1,4 +1,4 @@
-"""Numbers as servers, spreadsheets and people write them."""
+"""Reads numbers as servers, spreadsheets and people write them."""
 
 import math
 import re
@@ -21,7 +21,11 @@ class Numbers(NamedTuple):
 
 
 def read_numbers(texts: pa.Array, delimiter: str, whole: bool) -> Numbers:
-    """`whole` says that the field never has fractions, so it cannot be in a notation that drops digits."""
+    """Reads a column. `whole` says that it never has fractions, so it cannot be in a notation that drops digits.
+
+    >>> read_numbers(pa.array(["12", "1,5", "1,500", None]), delimiter=",", whole=False)
+    Numbers(values=array([12. ,  1.5,  nan,  nan]), unreadable=array([False, False,  True, False]))
+    """
     if pc.all(pc.ascii_is_decimal(texts), min_count=0).as_py() and _longest(texts) <= 15:
         return Numbers(to_numpy(texts.cast(pa.int64())).astype(float), np.zeros(len(texts), bool))
     texts = pc.utf8_trim_whitespace(texts.fill_null(""))

@@ -50,7 +50,7 @@ class FileRead:
 
 
 class FileReader:
-    """Iterate over `chunks`; then `read` holds the summary."""
+    """Reads one file. Iterate over `chunks`; then `read` holds the summary."""
 
     read: FileRead
 
@@ -104,7 +104,7 @@ class DayReader:
         self.reads: list[FileRead] = []
 
     def chunks(self, duplicates: DuplicateFinder, growing: bool | None = None) -> Iterator[Chunk]:
-        """Whether the server may still be writing is judged by the file's name, unless `growing` says so."""
+        """Yields jobs and rejects. Whether a file is still growing is judged by its name, unless `growing` says so."""
         choice = choose(self._copies, self._settings.limits)
         for path in choice.paths:
             reader = FileReader(path, self._settings, self._progress)
@@ -115,7 +115,7 @@ class DayReader:
 
 
 def far_from_day(end: Array, day: date, zone: ZoneInfo) -> Array:
-    """True for the ends that no wrong time zone or late line could have put in this day's file."""
+    """Marks the ends that no wrong time zone or late line could have put in this day's file."""
     first, following = day_bounds(day, zone)
     far: Array = (end < first - _WEEK) | (end >= following + _WEEK)
     return far

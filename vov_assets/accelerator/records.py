@@ -103,7 +103,7 @@ class RecordSplitter:
             yield Records(Layout.sniff(VERSION_1, []), nothing, nothing, np.empty(0, np.int64), self._rejects)
 
     def _split_block(self, block: bytes) -> Generator[Records, None, bytes]:
-        """Returns the end of the block that must wait for the next."""
+        """Yields the block's records, and returns its end if that must wait for the next."""
         lines = Lines(block)
         lengths = np.diff(lines.offsets) - 1
         self._refuse_long(int(lengths.max()), self._number(int(lengths.argmax())))
@@ -117,7 +117,7 @@ class RecordSplitter:
         return block[lines.offsets[position] :]
 
     def _find_layout(self, lines: Lines, first: int) -> tuple[int, bool]:
-        """Pass titles, comments and headers up to the first data line, which shows the dialect."""
+        """Passes titles, comments and headers up to the first data line, which shows the dialect."""
         position, unfinished = len(lines), False
         skip_to = first
         for index in map(int, np.flatnonzero(~lines.blank[first:]) + first):
@@ -161,7 +161,7 @@ class RecordSplitter:
         return True
 
     def _settle_titles(self, data_only: bool) -> None:
-        """Lines above the first header or job are titles, unless they may be what is left of a job."""
+        """Skips the lines above the first header or job as titles, unless they may be what is left of a job."""
         for title in self._titles:
             delimited = any(delimiter in title.text for delimiter in DELIMITERS)
             if "\0" in title.text or (delimited and (EPOCH.search(title.text) or not data_only)):
@@ -189,7 +189,7 @@ class RecordSplitter:
         return found
 
     def _read_stretch(self, lines: Lines, first: int, layout: Layout) -> Generator[Records, None, tuple[int, bool]]:
-        """Read up to the next header or the end of the block."""
+        """Reads up to the next header or the end of the block."""
         decided, stop, unfinished = _Decisions(), len(lines), False
         irregular = lines.irregular(layout)
         skip_to = first
@@ -209,13 +209,13 @@ class RecordSplitter:
         return stop, unfinished
 
     def _reject_before_header(self, text: str, number: int) -> None:
-        """A restarted server may write its header right after what a crash left."""
+        """Rejects what a crash left, right after which a restarted server may write its header."""
         if "\0" in text:
             self._rejects.append(Reject(number, NUL_BYTES, text.rpartition("\0")[0].rstrip("\0") + "\0"))
             self._not_data -= 1
 
     def _settle(self, lines: Lines, index: int, layout: Layout, decided: _Decisions) -> int:
-        """Decide on one irregular record, and return the number of lines that it takes."""
+        """Decides on one irregular record, and returns the number of lines that it takes."""
         text, number, used = lines[index], self._number(index), 1
         if "\0" in text:
             before, _, after = text.rpartition("\0")
@@ -247,7 +247,7 @@ class RecordSplitter:
         return 1
 
     def _join_lines(self, lines: Lines, index: int, layout: Layout) -> tuple[list[str], str] | None:
-        """The fields and text of the record whose quote closes on a later line, if no whole job lies between."""
+        """Returns the fields and text of a record whose quote closes on a later line, if no whole job lies between."""
         parts = [lines[index]]
         for text in lines.starting_at(index + 1, _MOST_LINES_IN_A_RECORD):
             if "\0" in text or layout.holds_job(text):

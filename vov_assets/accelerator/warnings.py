@@ -1,4 +1,4 @@
-"""Oddities that cost no job, counted by kind with a first example."""
+"""Counts oddities that cost no job, by kind and with a first example."""
 
 from collections import Counter
 from collections.abc import Callable

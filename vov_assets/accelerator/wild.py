@@ -1,4 +1,4 @@
-"""Values that no job could reach, as an overflow or a wrong clock leaves them. One would swamp a day's figures."""
+"""Drops values that no job could reach, as an overflow or a wrong clock leaves them. One would swamp a day."""
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ _FIELD_OF = {column: name for name, column in FIELDS.items()}
 
 
 def without_wild_values(jobs: pa.Table, warnings: Warnings) -> pa.Table:
-    """Each becomes unknown, with a warning. The value as written stays in `extra`, or in the resource texts."""
+    """Makes each unknown, with a warning. The value as written stays in `extra`, or in the resource texts."""
     submit, start, end = (epoch_seconds(jobs[name]) for name in ("submit_time", "start_time", "end_time"))
     lines, slots = to_numpy(jobs["line"]), to_numpy(pc.list_value_length(jobs["dp_hosts"]), null=1)
     warnings.add_where(

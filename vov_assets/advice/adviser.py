@@ -1,75 +1,112 @@
-"""Gathers all findings in one pass over a history, and ranks them."""
+"""Gathers the findings on all topics in one pass over a history, and ranks them."""
+
+from collections.abc import Iterable
+from functools import cached_property
 
 import pandas as pd
 
-from vov_assets.advice import licenses
-from vov_assets.advice.finding import Finding
-from vov_assets.advice.hosts import FailingHosts
-from vov_assets.advice.requests import Requests
-from vov_assets.analysis.figures import Tally
+from vov_assets.advice.failing_hosts import FailingHosts
+from vov_assets.advice.failures import FailedWork
+from vov_assets.advice.finding import Finding, JudgedDays
+from vov_assets.advice.host_shortage import HostShortage
+from vov_assets.advice.interactive import IdleInteractiveJobs
+from vov_assets.advice.license_topic import LicenseTopic
+from vov_assets.advice.origins import Origins
+from vov_assets.advice.requests import REQUEST_COLUMNS, Requests
+from vov_assets.advice.sizing import Sizing
+from vov_assets.advice.topic import Conclusion, Topic
+from vov_assets.analysis.breakdown import Breakdown
 from vov_assets.analysis.scan import Scan, View
 from vov_assets.simulation.demand import COLUMNS as REPLAY_COLUMNS
-from vov_assets.simulation.scenario import Scenario
+from vov_assets.utils.text import printable, some
 
-COLUMNS = (*REPLAY_COLUMNS, "exec_host", "dp_hosts")
+COLUMNS = (*REPLAY_COLUMNS, *REQUEST_COLUMNS)
 """Of the jobs table, for the history that is advised on."""
+
+_SUBJECT_COLUMNS = {
+    "memory": "class",
+    "cores": "class",
+    "interactive": "class",
+    "host": "host",
+    "hosts": "host_type",
+    "license": "license",
+}
 
 
 class Adviser:
     def __init__(self, scan: Scan) -> None:
-        self._scan = scan
-        self._requests, self._hosts, self._total = Requests(), FailingHosts(scan), Tally(scan, only=["cost"])
-        self.licenses_by_day = Tally(scan, ["license", "day"], [*licenses.FIGURES, "utilization"])
-        history = scan.history
-        names = {queue.name for queue in history.queues}
-        # A licence looks idle to anyone who sees only some of its jobs.
-        whole = scan.where.keys() <= {"license"} and not (names < history.settings.queues.keys())
-        self._judges_licenses = whole and bool(history.inventory.licenses)
+        self._history, self._total = scan.history, Breakdown(scan, only=["cost"])
+        origins = Origins(scan.history.settings.advice)
+        sizing = Sizing(scan.history)
+        licenses = LicenseTopic(scan, origins, sizing)
+        self._topics: list[Topic] = [IdleInteractiveJobs(scan, origins), HostShortage(scan, sizing), licenses]
+        # Those that ended well would hide the jobs that were killed, and those that failed would all seem to.
+        self._sees_every_outcome = "status" not in scan.where
+        if self._sees_every_outcome:
+            self._topics[:0] = [Requests(scan, origins), FailedWork(scan, origins), FailingHosts(scan, origins)]
 
     def add(self, view: View) -> None:
-        for observer in (self._requests, self._hosts, self._total, self.licenses_by_day):
+        for observer in (self._total, *self._topics):
             observer.add(view)
 
     def findings(self) -> list[Finding]:
-        """The most valuable first. One that is not in money ranks as its share of the farm's cost."""
-        found = [*self._requests.findings(), *self._hosts.findings()]
-        if self._judges_licenses:
-            found += licenses.LicenseAdvice(self._scan.history, self.licenses_by_day.frame()).findings()
-        cost = self._total.frame()["cost"].fillna(0).iloc[0]
-        return sorted(found, key=lambda f: (-(f.weight * cost if f.money is None else f.money), -f.weight, f.subject))
+        yearly_cost = JudgedDays.of(self._history).yearly(self._total.frame()["cost"].fillna(0).iloc[0])
+        return ranked((finding for conclusion in self._conclusions for finding in conclusion.findings), yearly_cost)
+
+    def nothing_found(self) -> str:
+        """Words the absence of findings, for only what was judged."""
+        judged = [what for conclusion in self._conclusions for what in conclusion.judged]
+        if not judged:
+            return "No findings, as nothing could be judged: the notes say why."
+        sentence = f"No findings in what was judged: {', '.join(judged)}."
+        return f"{sentence} The notes say what was not." if self.notes() else sentence
 
     def notes(self) -> list[str]:
-        if not self._scan.history.inventory.licenses:
-            return ["Licences are not judged: that needs a licence list (license_list)."]
-        return [] if self._judges_licenses else ["Licences are not judged, as only some of their jobs are chosen."]
+        """Says what was not judged, and why."""
+        notes = [gap for conclusion in self._conclusions for gap in conclusion.gaps]
+        if not self._sees_every_outcome:
+            notes.append("Requests, failed work and failing hosts are not judged on jobs chosen by their status.")
+        if exempt := self._history.settings.advice.exempt_classes:
+            notes.append(f"By the settings, these classes are not judged: {some(map(printable, exempt))}.")
+        return notes
+
+    @cached_property
+    def _conclusions(self) -> list[Conclusion]:
+        return [topic.conclusion() for topic in self._topics]
 
 
-def advised_requests(requests: Requests) -> Scenario:
-    """The what-if in which every job asks for what is recommended."""
-    findings = list(requests.findings())
-    ram_mb, cores = (
-        {
-            ("tool" if f.is_tool else "class", f.subject): (f.recommended or 0, f.saves)
-            for f in findings
-            if f.kind == kind
-        }
-        for kind in ("memory", "cores")
-    )
-    return Scenario(ram_mb=ram_mb, cores=cores)
+def ranked(findings: Iterable[Finding], yearly_cost: float) -> list[Finding]:
+    """Sorts findings by their worth in a year: the certain ones, then the uncertain, then those that are over.
+
+    One that is not in money ranks as its share of the farm's yearly cost.
+    """
+
+    def rank(finding: Finding) -> tuple[bool, bool, float, float, str]:
+        worth = finding.weight * yearly_cost if finding.yearly_money is None else finding.yearly_money
+        return finding.is_over, finding.doubt is not None, -worth, -finding.weight, finding.action
+
+    return sorted(findings, key=rank)
 
 
 def as_frame(findings: list[Finding]) -> pd.DataFrame:
+    """Gives a row for each finding. Programs read CSV by position, so a new column goes at the end."""
     names = ["kind", "class", "tool", "host", "license", "recommended", "current", "worth", "worth_hours", "unit"]
-    names += ["action", "evidence"]
-    rows = [
-        {
-            "kind": finding.kind,
-            "class" if finding.kind in ("memory", "cores") else finding.kind: finding.subject,
-            "tool": finding.subject if finding.is_tool else None,
-            **{name: getattr(finding, name) for name in ("recommended", "current", "unit", "action", "evidence")},
-            "worth": finding.money,
-            "worth_hours": finding.hours,
-        }
-        for finding in findings
-    ]
-    return pd.DataFrame([[row.get(name) for name in names] for row in rows], columns=names, dtype=object)
+    names += ["action", "evidence", "user", "host_type", "first_day", "last_day", "worth_yearly"]
+    names += ["worth_hours_low", "worth_hours_high", "doubt"]
+    return pd.DataFrame([[row.get(name) for name in names] for row in map(_row, findings)], columns=names, dtype=object)
+
+
+def _row(finding: Finding) -> dict[str, object]:
+    low, high = finding.hours_range or (None, None)
+    row = vars(finding) | {
+        "worth": finding.money,
+        "worth_hours": finding.hours,
+        "worth_yearly": finding.yearly_money,
+        "worth_hours_low": low,
+        "worth_hours_high": high,
+        "first_day": str(finding.days.first),
+        "last_day": str(finding.days.last),
+    }
+    if finding.subject is not None:
+        row[_SUBJECT_COLUMNS[finding.kind]] = finding.subject
+    return row

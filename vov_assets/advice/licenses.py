@@ -1,50 +1,61 @@
-"""Finds the licences that are short or idle, and replays history to see how many tokens to own."""
+"""Judges whether each licence is short or idle."""
 
+import difflib
 import math
-from collections.abc import Iterator
-from datetime import date, timedelta
-from functools import cached_property
-from typing import TYPE_CHECKING
+import re
+from collections.abc import Collection
+from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from vov_assets.advice.finding import Finding
-from vov_assets.analysis.scan import Scan
+from vov_assets.advice.finding import Finding, JudgedDays
+from vov_assets.advice.sizing import Sizing
+from vov_assets.advice.topic import Conclusion
 from vov_assets.history.history import History
 from vov_assets.inventory.farm import License
-from vov_assets.simulation.demand import Demand
-from vov_assets.simulation.scenario import Scenario, Tokens
-from vov_assets.utils.days import DayRange
-from vov_assets.utils.text import count, money, number, percent, printable
+from vov_assets.simulation.scenario import Scenario
+from vov_assets.utils.text import count, duration, number, percent, printable, some
 
-if TYPE_CHECKING:
-    from vov_assets.simulation.study import Study
-
-FIGURES = ("jobs", "token_hours", "peak_tokens", "tokens_owned", "hours_at_limit", "wait_caused_hours", "wait_hours")
+FIGURES = (
+    *("jobs", "token_hours", "peak_tokens", "tokens_owned", "hours_at_limit", "server_peak_tokens", "denials"),
+    *("wait_caused_hours", "wait_hours", "wait_other_hours", "wait_limit_hours", "outside_token_hours"),
+)
 """Of the frame by licence and day that findings are drawn from."""
 
 _MARGIN, _MOST_KEPT = 1.1, 0.75
 _LEAST_WAIT_PER_JOB, _LEAST_WAIT_PER_TOKEN_HOUR = 60, 0.02
-_MOST_REPLAYED_DAYS, _MOST_REPLAYED_JOBS = 28, 500_000
-_MORE = (0.1, 0.25, 0.5, 1, 2, 4)
-_ENOUGH_SAVED = 0.75
+_QUEUE_SECONDS, _UNEXPLAINED_QUEUE_SECONDS = 300, 120
+MOSTLY_LOGGED = 0.9
+SHORT_HISTORY_DAYS = 90
 
 
 class LicenseAdvice:
-    def __init__(self, history: History, by_day: pd.DataFrame) -> None:
+    def __init__(self, history: History, by_day: pd.DataFrame, strange_terms: Collection[str], sizing: Sizing) -> None:
+        """`strange_terms` are the words in the jobs' resources, and the licences, that no list explains."""
         self._history, self._by_day = history, by_day[by_day["day"] >= str(history.coverage.covered_from)]
-        self._owned = history.inventory.on(history.last).owned_licenses
+        self._strange_terms, self._sizing = strange_terms, sizing
 
-    def findings(self) -> Iterator[Finding]:
-        for entry in self._owned.values():
+    def conclusion(self) -> Conclusion:
+        conclusion = Conclusion()
+        for entry in self._history.inventory.on(self._history.last).owned_licenses.values():
             days = self._days_of(entry)
             if days.empty:
                 continue  # The filter names other licences.
             if self._is_short(days):
-                yield self._short(entry, days)
-            elif self._is_idle(entry, days):
-                yield self._idle(entry, days)
+                if finding := self._short(entry, days[days["current"]]):
+                    conclusion.findings.append(finding)
+                else:
+                    conclusion.gaps.append(
+                        f"Jobs waited for {printable(entry.name, 60)}, but no number of tokens can be advised: a "
+                        "replay of the complete days since they last changed shows no saving from more of it alone."
+                    )
+            elif self._looks_idle(entry, days):
+                if reason := self._reason_to_keep(entry, days):
+                    conclusion.gaps.append(f"Whether {printable(entry.name, 60)} is idle is not judged: {reason}.")
+                else:
+                    conclusion.findings.append(self._idle(entry, days))
+        return conclusion
 
     def _days_of(self, entry: License) -> pd.DataFrame:
         """A shortage counts only since the tokens last changed. For the peak, all days count."""
@@ -57,93 +68,127 @@ class LicenseAdvice:
         caused, jobs, held = days.loc[days["current"], ["wait_caused_hours", "jobs", "token_hours"]].sum()
         return bool(caused >= max(1, _LEAST_WAIT_PER_JOB * jobs / 3600, _LEAST_WAIT_PER_TOKEN_HOUR * held))
 
-    def _is_idle(self, entry: License, days: pd.DataFrame) -> bool:
+    def _looks_idle(self, entry: License, days: pd.DataFrame) -> bool:
         """Data that is missing must not pass for a licence that is not used."""
-        if not (peak := days["peak_tokens"].max()) and (days["jobs"].any() or not self._by_day["token_hours"].any()):
+        if not (peak := _peak(days)) and (days["jobs"].any() or not self._by_day["token_hours"].any()):
             return False
         settled = [str(day) for day in self._history.coverage.settled_days]
         seen = self._days_seen(days)
         if seen.empty or (settled and not seen["day"].isin(settled).any()):
             return False
-        return bool(math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens)
+        return math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens
+
+    def _reason_to_keep(self, entry: License, days: pd.DataFrame) -> str | None:
+        """Finds what would make a low peak say nothing about the tokens that are needed."""
+        totals, is_logged = days[days["current"]].sum(numeric_only=True), _is_logged(self._days_seen(days))
+        seconds = totals[["wait_hours", "wait_other_hours", "wait_limit_hours"]] * 3600 / max(totals["jobs"], 1)
+        unexplained = 0 if is_logged else seconds["wait_other_hours"] - seconds["wait_limit_hours"]
+        if totals["wait_hours"] >= 1 and (
+            seconds["wait_hours"] > _QUEUE_SECONDS or unexplained > _UNEXPLAINED_QUEUE_SECONDS
+        ):
+            return f"its jobs queue, for {duration(seconds['wait_hours'])} each, so they may want more than they got"
+        if denials := int(np.nan_to_num(days.loc[days["current"], "denials"].sum())):
+            return f"the licence server refused it {count(denials, 'time')}"
+        if not is_logged and (terms := terms_that_may_be(entry, self._strange_terms, is_used=bool(_peak(days)))):
+            return f"jobs ask for {some(map(printable, terms), 4)}, which may be it. If so, add that to its aliases"
+        return None
 
     def _days_seen(self, days: pd.DataFrame) -> pd.DataFrame:
-        """Those on which it was owned, and for which every queue has a file."""
+        """Returns those on which it was owned, and for which every queue has a file."""
         filed = [str(day) for day in self._history.coverage.filed_days]
         return days[days["day"].isin(filed) & (days["tokens_owned"].fillna(0) > 0)]
 
     def _idle(self, entry: License, days: pd.DataFrame) -> Finding:
-        peak, days = int(days["peak_tokens"].max()), self._days_seen(days)
-        recommended, name = math.ceil(peak * _MARGIN), printable(entry.name, 60)
+        peak, days = _peak(days), self._days_seen(days)
+        recommended, is_logged = math.ceil(peak * _MARGIN), _is_logged(days)
+        current = [date.fromisoformat(day) for day in days.loc[days["current"], "day"]] or [self._history.last]
         hours = (entry.tokens - recommended) * 24 * int(days["current"].sum())
-        use = (
-            f"Farm jobs never held more than {peak:,} of its {entry.tokens:,} tokens" if peak else "No farm job used it"
-        )
+        action = f"Own {count(recommended, 'token')} of {printable(entry.name, 60)} instead of {entry.tokens:,}"
+        if is_logged:
+            use = f"By the licence server's log, at most {peak:,} of its {entry.tokens:,} tokens were out at once"
+        else:
+            use = (
+                f"Jobs never held more than {peak:,} of its {entry.tokens:,} tokens" if peak else "No farm job used it"
+            )
+        evidence = f"{use} in {count(len(days), 'day')}, so nobody would have waited longer."
+        if len(days) < SHORT_HISTORY_DAYS:
+            evidence += " So short a time may miss a tape-out."
         return Finding(
             "license",
             entry.name,
-            f"Own {count(recommended, 'token')} of {name} instead of {entry.tokens:,}, if only the farm uses it.",
-            f"{use} in {count(len(days), 'day')}, so no job would have waited longer."
-            + " So short a time may miss a tape-out." * (len(days) < 90),
+            f"{action}." if is_logged else f"{action}, if only the farm uses it.",
+            evidence,
             hours=hours,
             unit="token hours",
+            days=JudgedDays(min(current), max(current), len(current)),
             weight=hours / (24 * float(self._by_day["tokens_owned"].sum())),
             money=None if entry.token_hour is None else hours * entry.token_hour,
             recommended=recommended,
             current=entry.tokens,
+            doubt=None if is_logged else _NO_LOG,
         )
 
-    def _short(self, entry: License, days: pd.DataFrame) -> Finding:
-        days = days[days["current"]]
-        caused, study = days["wait_caused_hours"].sum(), self._study
-        more, saved = self._tokens_to_add(entry)
-        replayed, currency = study.demand.history, self._history.settings.currency
-        price = (entry.token_hour or 0) * more * (replayed.until - replayed.since) / 3600
-        evidence = (
-            f"Jobs waited {number(caused)} hours for it alone, and none of its {entry.tokens:,} tokens was free for "
-            f"{percent(days['hours_at_limit'].sum() / 24 / len(days))} of the time. In a replay of {replayed.days}, "
-            f"{more:,} more save {number(saved)} hours of waiting"
-            + (f" and cost {money(price, currency)}." if price else ".")
+    def _short(self, entry: License, days: pd.DataFrame) -> Finding | None:
+        by_day = pd.DataFrame(
+            {"jobs": self._by_day.groupby("day")["jobs"].sum(), "hours": days.set_index("day")["wait_caused_hours"]}
         )
-        if not study.agrees:
-            evidence += " That replay disagrees with history, so take it as rough."
+        added = self._sizing.addition(entry.tokens, lambda more: Scenario(tokens={entry.name: more}), by_day)
+        if not added:
+            return None
+        evidence = (
+            f"Jobs waited {number(days['wait_caused_hours'].sum())} hours for it alone in {count(len(days), 'day')}"
+        )
+        peak, full = int(days["peak_tokens"].max()), days["hours_at_limit"].sum() / 24 / len(days)
+        if not full:
+            evidence += f", and never got more than {peak:,} of its {entry.tokens:,} tokens"
+        elif not days["outside_token_hours"].sum():
+            evidence += f", and held all of its {entry.tokens:,} tokens for {percent(full)} of the time"
+        if outside := days["outside_token_hours"].sum():
+            evidence += (
+                f". Users outside the farm had {percent(outside / (outside + days['token_hours'].sum()))} of its use."
+            )
+        else:
+            evidence += "." if full else ": others seem to use the rest."
         return Finding(
             "license",
             entry.name,
-            f"Own {entry.tokens + more:,} tokens of {printable(entry.name, 60)} instead of {entry.tokens:,}.",
-            evidence,
-            hours=saved,
+            f"Own {entry.tokens + added.more:,} tokens of {printable(entry.name, 60)} instead of {entry.tokens:,}.",
+            evidence + added.price(self._history.settings.currency),
+            hours=added.saved_hours,
             unit="hours of waiting",
-            weight=saved / (study.history.total("wait_seconds") + study.history.run_seconds or 1) * 3600,
-            recommended=entry.tokens + more,
+            days=added.days,
+            weight=added.weight,
+            recommended=entry.tokens + added.more,
             current=entry.tokens,
-            saves=False,
+            lead_in="A replay saves",
+            doubt=added.doubt,
+            hours_range=added.hours_range,
         )
 
-    def _tokens_to_add(self, entry: License) -> tuple[int, float]:
-        """The first step that saves most of the waiting that any number could, and the hours that it saves."""
 
-        def saved(*steps: int) -> list[float]:
-            outcomes = self._study.run([Scenario({entry.name: Tokens(step, relative=True)}) for step in steps])
-            return [max(float(np.nan_to_num(self._study.saved_hours(outcome))), 0) for outcome in outcomes]
+_NO_LOG = "No log of the licence server (license_logs) covers these days, so use outside the farm is unknown."
 
-        steps = sorted({math.ceil(entry.tokens * share) for share in _MORE})
-        possible, hours = saved(10**9, steps[0])
-        while hours < _ENOUGH_SAVED * possible and len(steps) > 1:
-            steps = steps[1:]
-            (hours,) = saved(steps[0])
-        return steps[0], hours
 
-    @cached_property
-    def _study(self) -> "Study":
-        """Of the days in which the short licences caused the most waiting; as many as replay quickly."""
-        from vov_assets.simulation.study import Study, replayable  # Late, as Numba is slow to load.
+def _peak(days: pd.DataFrame) -> int:
+    return int(days[["peak_tokens", "server_peak_tokens"]].astype(float).fillna(0).to_numpy().max())
 
-        history = replayable(self._history)[0]
-        frames = [days[days["current"]] for days in map(self._days_of, self._owned.values()) if self._is_short(days)]
-        labels = [str(day) for day in history.coverage.days]
-        caused = pd.concat(frames).groupby("day")["wait_caused_hours"].sum().reindex(labels, fill_value=0)
-        jobs_per_day = self._by_day["jobs"].sum() / len(self._history.coverage.days)
-        length = int(min(len(labels), _MOST_REPLAYED_DAYS, max(_MOST_REPLAYED_JOBS // max(jobs_per_day, 1), 1)))
-        first = date.fromisoformat(labels[int(np.convolve(caused, np.ones(length), "valid").argmax())])
-        return Study(Demand(Scan(history.within(DayRange(first, first + timedelta(length - 1))))))
+
+def _is_logged(days: pd.DataFrame) -> bool:
+    return bool(days["server_peak_tokens"].notna().mean() >= MOSTLY_LOGGED)
+
+
+def terms_that_may_be(entry: License, terms: Collection[str], is_used: bool) -> list[str]:
+    """Finds the terms whose name is like the licence's. For one that seems unused, any that is counted may be it.
+
+    >>> terms_that_may_be(License("rtlsim", 9), ["linux", "rtlsim_pro#1", "wan:spice#2"], is_used=True)
+    ['rtlsim_pro#1']
+    """
+    names = [name.lower().rpartition(":")[2] for name in (entry.name, *entry.aliases)]
+
+    def is_like(term: str) -> bool:
+        word = re.split("[#/]", term.lower().rpartition(":")[2])[0]
+        return any(name in word or (len(word) > 2 and word in name) for name in names) or bool(
+            difflib.get_close_matches(word, names, cutoff=0.8)
+        )
+
+    return sorted(term for term in terms if is_like(term) or (not is_used and re.search("[#:]", term)))

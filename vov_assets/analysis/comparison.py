@@ -1,93 +1,182 @@
-"""Puts figures beside those of the period before."""
+"""Puts figures beside those of the period before, and gives the change only between like and like."""
 
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from vov_assets.analysis.figures import Tally
-from vov_assets.analysis.keys import CALENDAR_KEYS, Where
-from vov_assets.analysis.rows import Rows
-from vov_assets.analysis.scan import Scan
+from vov_assets.analysis.breakdown import Breakdown
+from vov_assets.analysis.figures import rule_for
+from vov_assets.analysis.keys import CALENDAR_KEYS, needs_hours
+from vov_assets.analysis.rows import RowIndex
+from vov_assets.analysis.rules import Sum
+from vov_assets.analysis.scan import Scan, View
 from vov_assets.history.history import History
 from vov_assets.utils.days import DayRange, period_before
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.text import some
 
 COMPARED = ("jobs", "core_hours", "cost", "utilization", "wait_hours", "token_hours")
-_ADDITIVE = ("jobs", "core_hours", "wait_hours", "token_hours")
 _MOST_MISSING = 0.1  # Of a period's days. The server writes no file on a day on which no job ends.
+_ONE_DAY = timedelta(1)
 
 
-def history_before(history: History) -> History | None:
-    """None unless the files cover both periods, as a gap would show a change that never was."""
-    first, last = period_before(history.first, history.last)
-    if history.first_file > first:
-        return None
-    before = history.within(DayRange(first, last))
-    for coverage in (before.coverage, history.coverage):
-        if len(set(coverage.days) - coverage.filed_days) > _MOST_MISSING * len(coverage.days):
+class _Use(NamedTuple):
+    """What jobs used in one window, in words, with and without a price."""
+
+    opens: int
+    closes: int
+    priced: set[str]
+    unpriced: set[str]
+
+
+class _PriceWatch:
+    """Notices what has a price at some times and none at others, which would show as a change in cost."""
+
+    def __init__(self, history: History) -> None:
+        inventory = history.inventory
+        self._may_change = inventory.has_prices and bool(inventory.changes())
+        self._uses: list[_Use] = []
+
+    def add(self, view: View) -> None:
+        if self._may_change:
+            self._uses.append(_Use(view.window.opens, view.window.closes, view.priced, view.unpriced))
+
+    def partly_priced(self, since: float = -np.inf, until: float = np.inf) -> set[str]:
+        uses = [use for use in self._uses if use.opens < until and use.closes > since]
+        return {name for use in uses for name in use.priced} & {name for use in uses for name in use.unpriced}
+
+
+class Comparison:
+    """Adds NAME_before and NAME_change, a share of the former, to some breakdowns. It observes the same scan as they.
+
+    Under a key of the calendar, each row is compared with the one before. Else the range is compared with the period
+    before, for which one more pass serves all breakdowns. What was there only before gets a row too.
+    """
+
+    def __init__(self, scan: Scan, breakdowns: Sequence[Breakdown]) -> None:
+        if any(len(_calendar_keys(breakdown)) > 1 for breakdown in breakdowns):
+            raise SettingsError(f"--compare takes one of the keys {', '.join(CALENDAR_KEYS)}, not several")
+        self._scan, self._breakdowns = scan, breakdowns
+        self._prices = _PriceWatch(scan.history)
+        self.notes: list[str] = []
+        """What `frames` compared, or why it could not."""
+        self.days: DayRange | None = None
+        self.days_before: DayRange | None = None
+        """The two periods, once `frames` has found that the files cover both."""
+
+    def add(self, view: View) -> None:
+        self._prices.add(view)
+
+    def frames(self) -> list[pd.DataFrame]:
+        """Gives each breakdown's frame with the added columns."""
+        of_range = [breakdown for breakdown in self._breakdowns if not _calendar_keys(breakdown)]
+        found = dict(zip(of_range, self._against_period_before(of_range), strict=True)) if of_range else {}
+        return [found[each] if each in found else self._against_rows_before(each) for each in self._breakdowns]
+
+    def _against_period_before(self, breakdowns: Sequence[Breakdown]) -> list[pd.DataFrame]:
+        history = self._scan.history
+        if not (periods := self._periods()):
+            return [_with_changes(frame, frame, frame[[]]) for frame in (each.frame() for each in breakdowns)]
+        settled, earlier = periods
+        befores = self._gather(earlier, breakdowns)
+        frames = [each.frame(also=_in_use(before)) for each, before in zip(breakdowns, befores, strict=True)]
+        nows = frames if settled is history else self._gather(settled, breakdowns)
+        if partly := self._prices.partly_priced(until=settled.until):
+            self._note_prices(partly)
+            befores = [before.drop(columns="cost", errors="ignore") for before in befores]
+        return [
+            _with_changes(frame, _beside(frame, now, each.keys), _beside(frame, before, each.keys))
+            for each, frame, now, before in zip(breakdowns, frames, nows, befores, strict=True)
+        ]
+
+    def _periods(self) -> tuple[History, History] | None:
+        """Finds the range less its provisional days, and the period before that, if the files cover both."""
+        history = self._scan.history
+        last = min(history.last, history.coverage.provisional_from - _ONE_DAY)
+        if last < history.first:
+            self.notes.append("No change is given, as all these days still lack jobs.")
             return None
-    return before
+        days, before = DayRange(history.first, last), DayRange(*period_before(history.first, last))
+        if before.first and history.first_file <= before.first:
+            settled, earlier = history if last == history.last else history.within(days), history.within(before)
+            if _is_covered(settled) and _is_covered(earlier):
+                self.days, self.days_before = days, before
+                part = f"The change is that of {days}, as later days still lack jobs. " if last < history.last else ""
+                self.notes += [f"{part}The period before is {before}."]
+                self.notes += [f"Before: {note}" for note in earlier.coverage.notes]
+                return settled, earlier
+        self.notes.append(f"The files do not cover both these days and {before}, the period before.")
+        return None
+
+    def _gather(self, history: History, breakdowns: Sequence[Breakdown]) -> list[pd.DataFrame]:
+        scan = Scan(history, self._scan.where, hourly=any(needs_hours(each.keys) for each in breakdowns))
+        others = [Breakdown(scan, each.keys, {*COMPARED} & {*each.figures}) for each in breakdowns]
+        scan.run([*others, self._prices])
+        return [other.frame() for other in others]
+
+    def _against_rows_before(self, breakdown: Breakdown) -> pd.DataFrame:
+        (key,) = _calendar_keys(breakdown)
+        self.notes.append(f"Each {key} is compared with the one before, if the range and the files cover both whole.")
+        rows, edges = RowIndex(self._scan, [key]), self._scan.periods.edges
+        labels, whole = [label for (label,) in rows.times], _whole(rows, key)
+        pairs = [index for index in range(len(labels) - 1) if whole[index] and whole[index + 1]]
+        following = {labels[index]: labels[index + 1] for index in pairs}
+        moved = breakdown.frame()
+        moved = moved[moved[key].isin(following)]
+        moved = moved.assign(**{key: moved[key].map(following).astype(object)})
+        frame = breakdown.frame(also=_in_use(moved))
+        before = _beside(frame, moved, breakdown.keys).where(frame[key].isin(following.values()))
+        if "cost" in before:
+            begins = edges[np.searchsorted(rows.time_of_period, np.arange(len(labels) + 1))]
+            partly = {labels[i + 1]: self._prices.partly_priced(begins[i], begins[i + 2]) for i in pairs}
+            before["cost"] = before["cost"].mask(frame[key].isin([label for label in partly if partly[label]]))
+            self._note_prices({name for names in partly.values() for name in names})
+        return _with_changes(frame, frame, before)
+
+    def _note_prices(self, partly: set[str]) -> None:
+        if partly:
+            self.notes.append(f"Cost is not compared where this had a price on only some days: {some(sorted(partly))}.")
 
 
-def tally_of(history: History, keys: list[str], where: Where) -> pd.DataFrame:
-    scan = Scan(history, where, hourly="hour_of_week" in keys)
-    scan.run([tally := Tally(scan, keys, COMPARED)])
-    frame = tally.frame()
-    return frame if history.inventory.priced_from <= history.first else frame.assign(cost=np.nan)
+def _calendar_keys(breakdown: Breakdown) -> list[str]:
+    return [key for key in breakdown.keys if key in CALENDAR_KEYS]
 
 
-def compared(frame: pd.DataFrame, scan: Scan, keys: list[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Adds NAME_before and NAME_change, which is a share of the former. Also returns the notes on them."""
-    names = [name for name in COMPARED if name in frame]
-    if calendar_keys := [key for key in keys if key in CALENDAR_KEYS]:
-        before, notes = (
-            _rows_before(frame[[*keys, *names]], scan, keys, calendar_keys),
-            [f"Each {calendar_keys[0]} is compared with the one before, if the range and the files cover both whole."],
-        )
-    elif earlier := history_before(scan.history):
-        before = _beside(frame, tally_of(earlier, keys, scan.where), keys)
-        notes = [f"The period before is {earlier.days}.", *(f"Before: {note}" for note in earlier.coverage.notes)]
-    else:
-        first, last = period_before(scan.history.first, scan.history.last)
-        before, notes = (
-            pd.DataFrame(np.nan, frame.index, names),
-            [f"The files do not cover both these days and {first} to {last}, the period before."],
-        )
-    for name in names:
-        now, then = frame[name].astype(float), before[name].astype(float)
-        frame = frame.assign(**{f"{name}_before": then, f"{name}_change": now / then.where(then > 0) - 1})
-    return frame.astype({"jobs_before": "Int64"} if "jobs" in names else {}), notes
+def _is_covered(history: History) -> bool:
+    """Tells whether few enough days lack their file. A gap would show a change that never was."""
+    days = history.coverage.days
+    return len(set(days) - history.coverage.filed_days) <= _MOST_MISSING * len(days)
 
 
-def _beside(frame: pd.DataFrame, before: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """For each row of `frame`, that of `before`. Names that were not there used nothing."""
+def _in_use(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[(frame.filter(COMPARED).fillna(0) > 0).any(axis="columns")]
+
+
+def _beside(frame: pd.DataFrame, other: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Finds, for each row of `frame`, the compared figures in `other`. Names that are not there used nothing."""
+    other = other.filter([*keys, *COMPARED])
     if not keys:
-        return before
-    found = frame[keys].merge(before, "left", keys, indicator=True)
-    nothing = [name for name in (*_ADDITIVE, "cost") if name in before and (before.empty or before[name].notna().any())]
-    found.loc[found["_merge"] == "left_only", nothing] = 0
-    return found
+        return other
+    found = frame[list(keys)].merge(other, "left", list(keys), indicator=True)
+    additive = [name for name in COMPARED if name in other and (name == "cost" or isinstance(rule_for(name), Sum))]
+    found.loc[found["_merge"] == "left_only", [name for name in additive if other.empty or other[name].count()]] = 0
+    return found.filter(COMPARED)
 
 
-def _rows_before(frame: pd.DataFrame, scan: Scan, keys: list[str], calendar_keys: list[str]) -> pd.DataFrame:
-    if len(calendar_keys) > 1:
-        raise SettingsError(f"--compare takes one of the keys {', '.join(CALENDAR_KEYS)}, not several")
-    key, rows = calendar_keys[0], Rows(scan, calendar_keys)
-    labels, whole = [label for (label,) in rows.times], _whole(rows, key)
-    following = {labels[i]: labels[i + 1] for i in range(len(labels) - 1) if whole[i] and whole[i + 1]}
-    moved = frame[frame[key].isin(following)]
-    if "cost" in frame:
-        unpriced = rows.scan.periods.edges[:-1] < scan.history.midnight(
-            max(scan.history.inventory.priced_from, scan.history.first)
-        )
-        moved = moved.assign(cost=moved["cost"].mask(moved[key].isin(np.array(labels)[rows.seconds(unpriced) > 0])))
-    before = _beside(frame, moved.assign(**{key: moved[key].map(following).astype(object)}), keys)
-    return before.where(frame[key].isin(following.values()))
+def _with_changes(frame: pd.DataFrame, now: pd.DataFrame, before: pd.DataFrame) -> pd.DataFrame:
+    """Adds the columns. A figure that `before` lacks has no change."""
+    before = before.reindex(columns=[name for name in COMPARED if name in frame]).astype(float)
+    for name in before.columns:
+        change = now[name].astype(float) / before[name].where(before[name] > 0) - 1
+        frame = frame.assign(**{f"{name}_before": before[name], f"{name}_change": change})
+    return frame.astype({"jobs_before": "Int64"}) if "jobs" in frame else frame
 
 
-def _whole(rows: Rows, key: str) -> list[bool]:
-    """For each time: whether all its days are in the range and settled."""
+def _whole(rows: RowIndex, key: str) -> list[bool]:
+    """Tells for each time whether all its days are in the range and settled."""
     history = rows.scan.history
     settled = [history.midnight(day) for day in history.coverage.settled_days]
     midnights = np.array([history.midnight(day) for day in history.coverage.days])
@@ -98,5 +187,5 @@ def _whole(rows: Rows, key: str) -> list[bool]:
         return {"week": day.weekday() == 0, "month": day.day == 1}.get(key, True)
 
     whole[0] &= begins(history.first)
-    whole[-1] &= begins(date.fromordinal(history.last.toordinal() + 1))
+    whole[-1] &= begins(history.last + _ONE_DAY)
     return whole

@@ -1,146 +1,401 @@
-"""Usage figures by any keys, gathered in a pass over a history. docs/usage.md says what each means."""
+"""The registry of figures. Gathering, the order of columns, tables, sheets, pages and the docs' table all read it.
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+A new figure is one entry at the end of `FIGURES`, as programs read CSV by position. Its rule is a `Sum`, a `Formula`
+over other figures and `INGREDIENTS`, or the column of a `Gatherer`.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from enum import Flag, auto
 
 import numpy as np
-import pandas as pd
 
-from vov_assets.analysis.capacity import FarmFull, TokensAtLimit, offered
-from vov_assets.analysis.gatherers import (
-    CAUSE_COLUMNS,
-    Causes,
-    Columns,
-    Gatherer,
-    Peaks,
-    QueuePeaks,
-    Sums,
-    Users,
-    Waits,
-)
+from vov_assets.analysis import sums
+from vov_assets.analysis.capacity import Calendar, FarmFull, Offered, Owning, TokensAtLimit
+from vov_assets.analysis.costs import RESOURCES
+from vov_assets.analysis.gatherers import Causes, Peaks, QueuePeaks, Users, Waits
 from vov_assets.analysis.keys import CALENDAR_KEYS, TIME_KEYS
-from vov_assets.analysis.periods import WEEKDAYS
-from vov_assets.analysis.rows import Grouping, Rows
-from vov_assets.analysis.scan import Scan, View
+from vov_assets.analysis.logged import Mismatches, ServerFigures
+from vov_assets.analysis.rules import Formula, Gathered, Gatherer, Rule, Sum
+from vov_assets.analysis.scan import Scan
+from vov_assets.analysis.sums import cost_of, once_per_job, shared_by_cores
 from vov_assets.utils.arrays import Array, ratio
+from vov_assets.utils.units import Unit
 
-WAIT_COLUMNS = ("wait_mean_s", "wait_p50_s", "wait_p95_s", "expansion_factor")
-_ALWAYS = (
-    *("jobs", "failed_jobs", "users", "core_hours", "cpu_hours", "gpu_hours", "cpu_efficiency", "failed_core_hours"),
-    *("unused_ram_gb_hours", *WAIT_COLUMNS, "peak_cores", "peak_running_jobs"),
+
+@dataclass(frozen=True)
+class Condition:
+    """Tells whether a table under some keys has a figure."""
+
+    text: str
+    holds: Callable[[Scan, Collection[str]], bool]
+
+
+ALWAYS = Condition("", lambda scan, keys: True)
+WITH_HOSTS = Condition("With a host list", lambda scan, keys: bool(scan.history.inventory.hosts))
+BY_LICENSE = Condition("Under `license`", lambda scan, keys: "license" in keys)
+OF_LICENSES = Condition("With `license` as a key or filter", lambda scan, keys: "license" in (*keys, *scan.where))
+BY_CALENDAR = Condition("Under `hour`, `day`, `week`, `month`", lambda scan, keys: bool({*keys} & {*CALENDAR_KEYS}))
+OF_THE_FARM = Condition(
+    "With a host list, under time and `queue`",
+    lambda scan, keys: WITH_HOSTS.holds(scan, keys) and {*keys} <= {*TIME_KEYS, "queue"},
 )
-_FOR_THE_PAGE = ("hours", "cores_mean", "cores_offered", "cost_of_owning")
-_COUNTS = ("jobs", "failed_jobs", "tokens_owned")
+BY_LICENSE_WITHOUT_HOSTS = Condition(
+    BY_LICENSE.text, lambda scan, keys: "license" in keys and not WITH_HOSTS.holds(scan, keys)
+)
+ON_REQUEST = Condition("Only for pages and bills that name it", lambda scan, keys: False)
 
 
-def figure_names(scan: Scan, keys: Collection[str]) -> list[str]:
-    """The columns after the keys. Programs read CSV by position, so a new one goes at the end."""
-    has_hosts = bool(scan.history.inventory.hosts)
-    by_license, of_licenses = "license" in keys, "license" in keys or "license" in scan.where
-    return [
-        *_ALWAYS,
-        *["utilization"] * has_hosts,
-        *["token_hours", "peak_tokens", "p95_tokens"] * of_licenses,
-        *["provisional"] * any(key in CALENDAR_KEYS for key in keys),
-        *["utilization"] * (by_license and not has_hosts),
-        *["tokens_owned", "hours_at_limit"] * of_licenses,
-        *["token_cost", "wait_caused_hours"] * by_license,
-        *("cost", "failure_rate", "wait_hours", *CAUSE_COLUMNS, "queue_mean", "queue_peak"),
-        *["hours_full"] * (has_hosts and set(keys) <= {*TIME_KEYS, "queue"}),
-    ]
+class Basis(Flag):
+    """What a figure may rest on. A note on one of these is shown only beside such a figure."""
+
+    HOSTS = auto()
+    LICENSES = auto()
+    PRICES = auto()
+    WAITS = auto()
+    OUTCOMES = auto()
 
 
-class Tally:
-    """Gathers the figures for each combination of the keys' values; with no key, for all jobs together."""
+_NO_BASIS = Basis(0)
+_OF_CAUSES = Basis.HOSTS | Basis.LICENSES | Basis.WAITS
 
-    def __init__(self, scan: Scan, keys: Sequence[str] = (), only: Collection[str] | None = None) -> None:
-        """Figures beyond `only` are left out, which saves their work."""
-        self._scan, self._rows = scan, Rows(scan, keys)
-        self._names = [name for name in figure_names(scan, keys) if only is None or name in only]
-        self._names += [name for name in _FOR_THE_PAGE if name in (only or ())]
-        self._sums, inventory = Sums(self._names), scan.history.inventory
-        families: list[tuple[Gatherer, Sequence[str]]] = [
-            (Users(), ["users"]),
-            (Waits(), WAIT_COLUMNS),
-            (Peaks(self._rows), ["peak_cores", "peak_running_jobs", "peak_tokens", "p95_tokens"]),
-            (QueuePeaks(), ["queue_peak"]),
-            (Causes(), [*CAUSE_COLUMNS, "wait_caused_hours"] if scan.can_judge else []),
-            (TokensAtLimit(self._rows), ["hours_at_limit"] if inventory.licenses else []),
-            (FarmFull(self._rows), ["hours_full"]),
-        ]
-        self._gatherers = [self._sums, *(family for family, names in families if set(names) & set(self._names))]
 
-    def add(self, view: View) -> None:
-        grouping = Grouping(self._rows, view)
-        for gatherer in self._gatherers:
-            gatherer.add(grouping)
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    unit: Unit
+    meaning: str
+    rule: Rule
+    applies: Condition = ALWAYS
+    rests_on: Basis = _NO_BASIS
 
-    def frame(self) -> pd.DataFrame:
-        """A column for each key and each figure. What is unknown is NaN."""
-        numbers = self._row_numbers()
-        gathered: Columns = defaultdict(lambda: np.full(len(numbers), np.nan))
-        for family in self._gatherers:
-            gathered |= family.columns(numbers)
-        figures = gathered | self._derived(gathered, numbers)
-        frame = self._rows.frame(numbers).assign(**{name: figures[name] for name in self._names})
-        frame = frame.astype(
-            {name: "Int64" for name in _COUNTS if name in frame} | ({"size": int} if "size" in frame else {})
-        )
-        weight = gathered["token_hours" if "license" in self._rows.keys else "core_hours"]
-        return frame.iloc[self._order(frame, numbers, weight)].reset_index(drop=True)
 
-    def _row_numbers(self) -> Array:
-        """Every period has a row, and so has a licence that is owned and never used."""
-        rows, where = self._rows, self._scan.where
-        always: list[tuple[str, ...]] = [] if rows.name_keys else [()]
-        if rows.name_keys == ["license"] and where.keys() <= {"license"}:
-            history = self._scan.history
-            owned = [entry.name for entry in history.inventory.licenses if entry.days.overlaps(history.days)]
-            always = [(name,) for name in owned if name in where.get("license", owned)]
-        numbers = rows.number(rows.names.numbers(always)[:, None], np.arange(len(rows.times)))
-        return np.union1d(self._sums.numbers(), numbers)
+def _quotient(above: str, below: str) -> Formula:
+    return Formula(ratio, [above, below])
 
-    def _derived(self, sums: Columns, numbers: Array) -> Columns:
-        rows, history = self._rows, self._scan.history
-        time, capacity = rows.split(numbers)[1], offered(rows, numbers)
-        used = "token_hours" if "license" in rows.keys else "core_hours"
-        unsettled = self._scan.periods.edges[1:] > history.midnight(history.coverage.provisional_from)
-        hours = rows.seconds(np.ones(len(unsettled)))[time] / 3600
-        derived = {
-            "cpu_efficiency": ratio(sums["cpu_hours"], sums["measured_core_hours"]),
-            "unused_ram_gb_hours": np.where(sums["sized_pieces"] > 0, sums["unused_ram_gb_hours"], np.nan),
-            "failure_rate": ratio(sums["failed_jobs"], sums["jobs"]),
-            "utilization": ratio(sums[f"{used}_in_ratios"], capacity[used]),
-            "tokens_owned": capacity["tokens"],
-            "hours": hours,
-            "cost_of_owning": capacity["cost"],
-            "cores_mean": sums["core_hours"] / hours,
-            "cores_offered": capacity["core_hours"] / hours,
-            "queue_mean": sums["wait_hours"] / hours,
-            "provisional": rows.seconds(unsettled)[time] > 0,
-            "expansion_factor": ratio(sums["wait_seconds"] + sums["run_seconds"], sums["run_seconds"]),
-        }
-        idle = sums["core_hours"] == 0
-        known = {
-            "cost": (sums["priced_hours"] > 0) | (idle & (capacity["priced_hours"] > 0)),
-            "token_cost": sums["priced_token_pieces"] > 0,
-            "hours_at_limit": ~np.isnan(capacity["tokens"]),
-            "wait_caused_hours": ~np.isnan(capacity["tokens"]),
-            "hours_full": capacity["core_hours"] > 0,
-        }
-        return derived | {name: np.where(known[name], sums[name], np.nan) for name in known}
 
-    def _order(self, frame: pd.DataFrame, numbers: Array, weight: Array) -> Array:
-        """By each key in turn: times and sizes ascend, and names go by their weight in all rows."""
-        columns: list[Array] = []
-        for key in self._rows.keys:
-            codes, names = pd.factorize(frame[key], sort=True)
-            if key in ("weekday", "hour_of_week"):
-                columns += [np.array([WEEKDAYS.index(name[:3]) for name in names], int)[codes], codes]
-            elif key == "hour":
-                columns.append(self._rows.split(numbers)[1])  # When clocks go back, the labels are out of order.
-            elif key in (*CALENDAR_KEYS, "size"):
-                columns.append(codes)
-            else:
-                columns += [-np.bincount(codes, weight).round(9)[codes], codes]
-        return np.lexsort(columns[::-1]) if columns else np.arange(len(frame))
+def _known_with(values: str, evidence: str) -> Formula:
+    """Takes the values where the evidence is above 0. Elsewhere the figure is unknown."""
+    return Formula(lambda values, evidence: np.where(evidence > 0, values, np.nan), [values, evidence])
+
+
+def _known_if_listed(values: str) -> Formula:
+    return Formula(lambda values, owned: np.where(np.isnan(owned), np.nan, values), [values, "tokens_owned"])
+
+
+def _known_cost(cost: Array, priced_core_hours: Array, core_hours: Array, has_prices: Array) -> Array:
+    """Keeps the cost of a row that had some priced use, or that had no use while there were prices."""
+    return np.where((priced_core_hours > 0) | ((core_hours == 0) & has_prices), cost, np.nan)
+
+
+def _cause(cause: str, title: str, reason: str) -> Figure:
+    meaning = f"The part of `wait_hours` {reason}; null with no list"
+    return Figure(f"wait_{cause}_hours", f"{title}, hours", Unit.AMOUNT, meaning, Gathered(Causes), ALWAYS, _OF_CAUSES)
+
+
+def _logged(name: str, title: str, unit: Unit, meaning: str, by: type[Gatherer] = ServerFigures) -> Figure:
+    return Figure(name, title, unit, meaning, Gathered(by), BY_LICENSE, Basis.LICENSES)
+
+
+INGREDIENTS: dict[str, Rule] = {
+    "measured_core_hours": shared_by_cores("measured_core_hours"),
+    "spare_ram_gb_hours": shared_by_cores("unused_ram_gb_hours"),
+    "pieces_with_known_memory": shared_by_cores("sized_pieces"),
+    "run_seconds": once_per_job("run_seconds"),
+    "wait_seconds": Gathered(Waits),
+    "blocked_hours": Gathered(Causes),
+    "hours_held_of_offered": Sum(sums.hours_held_of_offered),
+    "offered_hours": Gathered(Offered),
+    "offered_core_hours": Gathered(Offered),
+    "hours_without_free_token": Gathered(TokensAtLimit),
+    "hours_without_free_cores": Gathered(FarmFull),
+    "has_prices": Gathered(Offered),
+    "priced_core_hours": Sum(sums.priced_core_hours),
+    "priced_cost": cost_of(*RESOURCES),
+    "priced_token_cost": Sum(sums.token_cost),
+    "pieces_with_token_price": Sum(sums.has_token_price),
+}
+"""What formulas need, and no table shows."""
+
+_UTILIZATION = Figure(
+    "utilization",
+    "Utilization",
+    Unit.SHARE,
+    "Core hours ÷ those of the hosts listed for the row's time, queue, host and host type. "
+    "Under `license`: token hours ÷ those owned",
+    _quotient("hours_held_of_offered", "offered_hours"),
+    WITH_HOSTS,
+)
+
+FIGURES = [
+    Figure("jobs", "Jobs", Unit.COUNT, "Attempts that ended in the period", once_per_job("jobs")),
+    Figure(
+        "failed_jobs",
+        "Failed jobs",
+        Unit.COUNT,
+        "Those whose status maps to FAILED",
+        once_per_job("failed_jobs"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure("users", "Users", Unit.COUNT, "Distinct users with an attempt that ran or ended", Gathered(Users)),
+    Figure(
+        "core_hours",
+        "Core hours",
+        Unit.AMOUNT,
+        "Cores held, whether busy or not, less SUSPTIME where a file has it",
+        shared_by_cores("core_hours"),
+    ),
+    Figure(
+        "cpu_hours",
+        "CPU hours",
+        Unit.AMOUNT,
+        "CPU time used, taken to grow evenly over an attempt",
+        shared_by_cores("cpu_hours"),
+    ),
+    Figure("gpu_hours", "GPU hours", Unit.AMOUNT, "GPUs held, less SUSPTIME", Sum(sums.gpu_hours)),
+    Figure(
+        "cpu_efficiency",
+        "CPU efficiency",
+        Unit.SHARE,
+        "CPU hours ÷ core hours, among jobs whose CPU time is known. A 0 in under a minute is not known",
+        _quotient("cpu_hours", "measured_core_hours"),
+    ),
+    Figure(
+        "failed_core_hours",
+        "Failed core hours",
+        Unit.AMOUNT,
+        "Core hours of attempts that failed",
+        shared_by_cores("failed_core_hours"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure(
+        "unused_ram_gb_hours",
+        "Unused GB hours",
+        Unit.AMOUNT,
+        "Memory asked for minus peak used, at least 0, among jobs where both are known; null if there is none. "
+        "A MAXRAM of 0 is not known. 1 GB is 1024 MB",
+        _known_with("spare_ram_gb_hours", "pieces_with_known_memory"),
+    ),
+    Figure(
+        "wait_mean_s",
+        "Mean wait",
+        Unit.SECONDS,
+        "Of the attempts that started in the period",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "wait_p50_s",
+        "Median wait",
+        Unit.SECONDS,
+        "Half of those attempts waited no longer",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "wait_p95_s",
+        "p95 wait",
+        Unit.SECONDS,
+        "95 % of them waited no longer. Percentiles are exact, and interpolate linearly",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "expansion_factor",
+        "Expansion factor",
+        Unit.FACTOR,
+        "(Total wait + total run time) ÷ total run time, of the same attempts",
+        Formula(lambda wait, run: ratio(wait + run, run), ["wait_seconds", "run_seconds"]),
+        rests_on=Basis.WAITS,
+    ),
+    Figure("peak_cores", "Peak cores", Unit.COUNT, "The most cores held at one instant", Gathered(Peaks)),
+    Figure("peak_running_jobs", "Peak running jobs", Unit.COUNT, "The most jobs that ran at once", Gathered(Peaks)),
+    _UTILIZATION,
+    Figure("token_hours", "Token hours", Unit.AMOUNT, "Tokens held by farm jobs", Sum(sums.token_hours), OF_LICENSES),
+    Figure("peak_tokens", "Peak tokens", Unit.COUNT, "The most that they held at once", Gathered(Peaks), OF_LICENSES),
+    Figure(
+        "p95_tokens",
+        "p95 tokens",
+        Unit.COUNT,
+        "The tokens that were enough for 95 % of the time, idle time included: 0 for a licence needed an hour a day",
+        Gathered(Peaks),
+        OF_LICENSES,
+    ),
+    Figure(
+        "provisional",
+        "Provisional",
+        Unit.FLAG,
+        "Whether the row has days that lack the jobs which were still running",
+        Gathered(Calendar),
+        BY_CALENDAR,
+    ),
+    replace(_UTILIZATION, applies=BY_LICENSE_WITHOUT_HOSTS),  # Its place in the CSV where there is no host list.
+    Figure(
+        "tokens_owned",
+        "Tokens owned",
+        Unit.COUNT,
+        "The most owned in the period; null if the licence is not listed, or has no limit",
+        Gathered(Offered),
+        OF_LICENSES,
+        rests_on=Basis.LICENSES,
+    ),
+    Figure(
+        "hours_at_limit",
+        "Hours at limit",
+        Unit.AMOUNT,
+        "The time in which farm jobs held all of those",
+        _known_if_listed("hours_without_free_token"),
+        OF_LICENSES,
+        rests_on=Basis.LICENSES,
+    ),
+    Figure(
+        "token_cost",
+        "Cost of tokens used",
+        Unit.MONEY,
+        "This licence's part of `cost`",
+        _known_with("priced_token_cost", "pieces_with_token_price"),
+        BY_LICENSE,
+        rests_on=Basis.PRICES,
+    ),
+    Figure(
+        "wait_caused_hours",
+        "Wait hours caused",
+        Unit.AMOUNT,
+        "The waiting in which this licence was short and a host had room",
+        _known_if_listed("blocked_hours"),
+        BY_LICENSE,
+        rests_on=_OF_CAUSES,
+    ),
+    Figure(
+        "cost",
+        "Cost of use",
+        Unit.MONEY,
+        "Core, memory, GPU and token hours at the prices of their time and host; null with no prices. "
+        "What stood idle is not in it",
+        Formula(_known_cost, ["priced_cost", "priced_core_hours", "core_hours", "has_prices"]),
+        rests_on=Basis.PRICES,
+    ),
+    Figure(
+        "failure_rate",
+        "Failure rate",
+        Unit.SHARE,
+        "Failed jobs ÷ jobs",
+        _quotient("failed_jobs", "jobs"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure(
+        "wait_hours",
+        "Hours waited",
+        Unit.AMOUNT,
+        "Time spent waiting in the period, by jobs that never started too",
+        once_per_job("wait_hours"),
+        rests_on=Basis.WAITS,
+    ),
+    _cause("license", "Licences", "spent waiting for a licence"),
+    _cause("cores", "Cores", "spent waiting for cores"),
+    _cause("memory", "Memory", "spent waiting for memory"),
+    _cause("several", "Licences and hosts", "spent waiting for both a licence and a host"),
+    _cause("other", "Other", "that no lack of licences or hosts explains"),
+    Figure(
+        "queue_mean",
+        "Mean queue",
+        Unit.AMOUNT,
+        "Jobs waiting, on average",
+        _quotient("wait_hours", "hours"),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "queue_peak",
+        "Peak queue",
+        Unit.COUNT,
+        "The most jobs that waited at once",
+        Gathered(QueuePeaks),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "hours_full",
+        "Hours full",
+        Unit.AMOUNT,
+        "The time with at least 95 % of the cores held",
+        _known_with("hours_without_free_cores", "offered_core_hours"),
+        OF_THE_FARM,
+        rests_on=Basis.HOSTS,
+    ),
+    Figure(
+        "wait_limit_hours",
+        "At a limit, hours",
+        Unit.AMOUNT,
+        "The part of `wait_other_hours` in which the job's user, group or class was at a limit",
+        Gathered(Causes),
+        rests_on=_OF_CAUSES,
+    ),
+    Figure("hours", "Hours", Unit.AMOUNT, "The length of the row's time", Gathered(Calendar), ON_REQUEST),
+    Figure("cores_mean", "Cores in use", Unit.AMOUNT, "On average", _quotient("core_hours", "hours"), ON_REQUEST),
+    Figure(
+        "cores_offered", "Cores listed", Unit.AMOUNT, "On average", _quotient("offered_core_hours", "hours"), ON_REQUEST
+    ),
+    Figure(
+        "cost_of_owning",
+        "Cost of owning",
+        Unit.MONEY,
+        "What all listed hosts and licences cost in the row's time, used or not",
+        Gathered(Owning),
+        ON_REQUEST,
+    ),
+    Figure("ram_gb_hours", "GB hours", Unit.AMOUNT, "Memory asked for", shared_by_cores("ram_gb_hours"), ON_REQUEST),
+    Figure("core_cost", "Cost of cores used", Unit.MONEY, "Their part of `cost`", cost_of("cores"), ON_REQUEST),
+    Figure("ram_cost", "Cost of memory used", Unit.MONEY, "Its part of `cost`", cost_of("memory"), ON_REQUEST),
+    Figure("gpu_cost", "Cost of GPUs used", Unit.MONEY, "Their part of `cost`", cost_of("gpus"), ON_REQUEST),
+    _logged(
+        "server_peak_tokens",
+        "Peak on the server",
+        Unit.COUNT,
+        "The most tokens out at once by the [licence server's log](licenses.md), on and off the farm. This and the "
+        "next two are null where no log covers the time, and with any further key but time",
+    ),
+    _logged("outside_token_hours", "Outside token hours", Unit.AMOUNT, "Of checkouts that are no farm job's"),
+    _logged(
+        "denials",
+        "Denials",
+        Unit.COUNT,
+        "Requests refused for lack of tokens. One user's tries for one feature count once, until five minutes pass "
+        "without one",
+    ),
+    _logged(
+        "unasked_jobs",
+        "Used without asking",
+        Unit.COUNT,
+        "Jobs that checked the licence out, though their line does not name it; null where no log covers the time",
+        Mismatches,
+    ),
+    _logged(
+        "unused_jobs",
+        "Asked and never used",
+        Unit.COUNT,
+        "Jobs that held the licence and never checked it out; null if a log covers the run of none",
+        Mismatches,
+    ),
+]
+
+
+def find_figure(name: str) -> Figure | None:
+    return next((figure for figure in FIGURES if figure.name == name), None)
+
+
+def rule_for(name: str) -> Rule:
+    return figure.rule if (figure := find_figure(name)) else INGREDIENTS[name]
+
+
+def figure_names(scan: Scan, keys: Collection[str], only: Collection[str] | None = None) -> list[str]:
+    """Lists the figures of a table under these keys, in order: all that apply, or those of them that are in `only`."""
+    if only is None:
+        return [figure.name for figure in FIGURES if figure.applies.holds(scan, keys)]
+    available = (figure for figure in FIGURES if figure.applies is ON_REQUEST or figure.applies.holds(scan, keys))
+    return [figure.name for figure in available if figure.name in only]
+
+
+def figures_after_changes(names: Collection[str]) -> list[str]:
+    """Picks the figures that are newer than the columns of `--compare`, and so must follow those in a CSV file."""
+    newer = FIGURES[[figure.name for figure in FIGURES].index("hours_full") + 1 :]
+    return [figure.name for figure in newer if figure.name in names]

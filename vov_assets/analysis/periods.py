@@ -1,27 +1,20 @@
 """Divides a range into days or hours, and labels those by the keys of time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from vov_assets.analysis.keys import TIME_KEYS
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import day_bounds, each_day
-from vov_assets.utils.ledger import Numbering
-
-WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_LABELS: dict[str, Callable[[datetime], str]] = {
-    "hour": lambda time: time.isoformat(timespec="minutes"),
-    "day": lambda time: f"{time:%Y-%m-%d}",
-    "week": lambda time: f"{time:%G-W%V}",
-    "month": lambda time: f"{time:%Y-%m}",
-    "weekday": lambda time: WEEKDAYS[time.weekday()],
-    "hour_of_week": lambda time: f"{WEEKDAYS[time.weekday()]} {time:%H}:00",
-}
+from vov_assets.utils.totals import Numbering
 
 
 class Periods:
+    """The days of a range, or its hours: the smallest steps of time that a table can tell apart."""
+
     def __init__(self, first: date, last: date, zone: ZoneInfo, hourly: bool = False) -> None:
         self._zone = zone
         bounds = [day_bounds(day, zone) for day in each_day(first, last)]
@@ -36,13 +29,13 @@ class Periods:
         return np.searchsorted(self.edges, times, "right") - 1
 
     def labelled(self, keys: Sequence[str]) -> tuple[Array, list[tuple[str, ...]]]:
-        """A code for each period, and the labels under these keys that the codes stand for."""
+        """Gives a code for each period, and the labels under these keys that the codes stand for."""
         times = (datetime.fromtimestamp(start, self._zone) for start in self.edges[:-1].tolist())
         labels = Numbering[tuple[str, ...]]()
-        return labels.numbers(tuple(_LABELS[key](time) for key in keys) for time in times), list(labels)
+        return labels.numbers(tuple(TIME_KEYS[key].label(time) for key in keys) for time in times), list(labels)
 
     def edges_within(self, opens: int, closes: int) -> Array:
-        """The edges of the pieces into which the periods cut a stretch of time; none if it lies outside them."""
+        """Gives the edges at which the periods cut a span of time; none if it lies outside them."""
         opens, closes = max(opens, self.edges[0]), min(closes, self.edges[-1])
         if opens >= closes:
             return self.edges[:0]

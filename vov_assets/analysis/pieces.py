@@ -11,9 +11,17 @@ from vov_assets.utils.arrays import Array, count_within, to_numpy
 
 @dataclass(frozen=True)
 class Pieces:
-    """The part of a span that lies in a period. A span's end is always in a piece, if need be one of no length."""
+    """The part of a span that lies in a period. A span's end is always in a piece, if need be one of no length.
+
+    Of two spans, the second crosses the edge at 24, and so has two pieces:
+
+    >>> pieces = Pieces.cut(begin=np.array([1, 20]), end=np.array([5, 30]), edges=np.array([0, 24, 48]))
+    >>> pieces.row, pieces.period, pieces.clip(np.array([5, 30]))
+    (array([0, 1, 1]), array([0, 0, 1]), array([ 5, 24, 30]))
+    """
 
     row: Array
+    """The span."""
     period: Array
     opens: Array
     closes: Array
@@ -32,13 +40,13 @@ class Pieces:
         return len(self.row)
 
     def clip(self, times: Array) -> Array:
-        """For each piece, its row's time, or the nearest in its period."""
+        """Gives each piece its span's time, or the nearest in its period."""
         clipped: Array = np.minimum(np.maximum(times[self.row], self.opens), self.closes)
         return clipped
 
 
 def measures(attempts: pa.Table, pieces: Pieces) -> dict[str, Array]:
-    """For each piece of an attempt table. A figure that is not known adds 0, and has a measure of how much is."""
+    """Measures each piece of an attempt table. What is not known adds 0, and has a measure of how much is."""
 
     def column(name: str) -> Array:
         return to_numpy(attempts[name])[pieces.row]

@@ -1,39 +1,67 @@
-"""Attempts as they count under some keys and a filter: once, once for each host or licence, or not at all."""
+"""Labels attempts by the keys of jobs, filters them, and splits them by host or licence where a key calls for it."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from vov_assets.analysis.keys import COLUMNS_BY_KEY, NONE, Where
+from vov_assets.analysis.keys import JOB_KEYS, NONE, JobKey, Where, keys_per
 from vov_assets.history.history import History
+from vov_assets.history.tokens import HeldTokens
 from vov_assets.history.window import Window
 from vov_assets.inventory.farm import HostNames
 from vov_assets.model.placement import UNKNOWN_HOST
-from vov_assets.utils.arrays import Array, differs_from_previous, encode, matches, stable_order
+from vov_assets.utils.arrays import Array, differs_from_previous, encode, factorize, matches, stable_order
 from vov_assets.utils.text import printable
 
 Labels = tuple[Array, list[str]]
-"""A code for each element, and the names that the codes stand for."""
+"""A code for each element, and the names that the codes stand for. Several codes may have one name."""
 
 
 @dataclass(frozen=True)
 class Portions:
-    """An element for each portion, in the order of the attempts."""
+    """Attempts as they count in a table: each whole, or once for each of its hosts or licences, or not at all.
+
+    Of three attempts, the first holds two licences, the second none and the third one:
+
+    >>> whole = Portions.whole(cores=np.array([4, 1, 2]), gpus=np.zeros(3, int))
+    >>> split = whole.by_license(np.array([0, 0, 2]), license=np.array([0, 1, 1]), tokens=np.array([3, 1, 5]), none=2)
+    >>> split.row, split.cores, split.license, split.tokens
+    (array([0, 0, 1, 2]), array([4, 4, 1, 2]), array([0, 1, 2, 1]), array([3, 1, 0, 5]))
+    """
 
     row: Array
+    """The attempt, in ascending order."""
     cores: Array
     gpus: Array
-    counted: Array
-    """True for the one portion of an attempt's hosts in which it counts as a job, and waits."""
+    main: Array
+    """False on all but the first of an attempt's hosts. Only there does it count as a job, wait and hold tokens."""
     tokens: Array | None = None
     license: Array | None = None
     """An index into the names of the window's tokens; one more for no licence."""
     host: Array | None = None
     """Likewise, into those of its slots."""
 
+    @classmethod
+    def whole(cls, cores: Array, gpus: Array) -> "Portions":
+        return cls(np.arange(len(cores)), cores, gpus, np.ones(len(cores), bool))
+
     def take(self, index: Array) -> "Portions":
-        return Portions(*(None if values is None else values[index] for values in vars(self).values()))  # type: ignore[arg-type]
+        return replace(self, **{name: values[index] for name, values in vars(self).items() if values is not None})
+
+    def by_license(self, row: Array, license: Array, tokens: Array, none: int) -> "Portions":
+        """Repeats each portion for every licence of its attempt. One with no licence stays, under the code `none`."""
+        without = np.flatnonzero(np.bincount(row, minlength=self.row.max(initial=-1) + 1) == 0)
+        order = stable_order(rows := np.concatenate((row, without)))
+        portion, entry = matches(self.row, rows[order], rows.max(initial=-1) + 1)
+        entry = np.minimum(order[entry], len(row))
+        return replace(self.take(portion), tokens=np.append(tokens, 0)[entry], license=np.append(license, none)[entry])
+
+    def with_licenses_joined(self) -> "Portions":
+        """Makes one portion of each attempt again, with the tokens of all its licences."""
+        assert self.tokens is not None
+        firsts = np.flatnonzero(differs_from_previous(self.row))
+        return replace(self.take(firsts), tokens=np.add.reduceat(self.tokens, firsts), license=None)
 
 
 class Labeller:
@@ -46,73 +74,81 @@ class Labeller:
         self.where = {key: [self.spelling(key, value) for value in values] for key, values in where.items()}
 
     def spelling(self, key: str, value: str) -> str:
-        """The form in which a filter's value and a label are compared."""
+        """Gives the form in which a filter's value and a label are compared."""
         if key == "host":
             return self._hosts.resolve(value)
         if key == "license":
             return self._inventory.license_name(value)
-        return value.lower() if key == "status" else value
+        return value.lower() if JOB_KEYS[key].any_case else value
 
     def labels(self, window: Window, key: str, portions: Portions | None = None) -> Labels:
-        """Of the portions. Without them: of the attempts, or of all their tokens or slots."""
-        if key == "license":
-            own = portions.license if portions else None
-            return window.tokens.license if own is None else own, [*window.tokens.names, NONE]
-        if key == "host":
-            own, slots = portions.host if portions else None, window.slots
-            names = [NONE if name == UNKNOWN_HOST else name for name in slots.names]
-            of_slots = np.where(window["started"][slots.row], slots.host, len(names)) if own is None else own
-            return of_slots, [*names, NONE]
-        if key == "queue":
-            codes, names = window["queue"], self._queues
-        else:
-            codes, values = encode(window.attempts[COLUMNS_BY_KEY[key][0]])
-            names = [NONE if value is None else str(value) for value in values]
-        return codes[portions.row] if portions else codes, names
+        """Labels the portions. With none, it labels the window's attempts, tokens or slots, whichever have the key."""
+        entry = JOB_KEYS[key]
+        if entry.per == "license":
+            codes = portions.license if portions and portions.license is not None else window.tokens.license
+            return codes, [*(_text(entry.label(window.farm, name)) for name in window.tokens.names), NONE]
+        if entry.per == "host":
+            codes = portions.host if portions and portions.host is not None else _hosts_of_slots(window)
+            names = (None if name == UNKNOWN_HOST else entry.label(window.farm, name) for name in window.slots.names)
+            return codes, [*map(_text, names), NONE]
+        codes, texts = (window["queue"], self._queues) if key == "queue" else _labels_of_attempts(window, entry)
+        return codes[portions.row] if portions else codes, texts
 
-    def portions(self, window: Window, keys: Collection[str] = ()) -> Portions:
-        portions = Portions(np.arange(len(window)), window["cores"], window["gpus"], np.ones(len(window), bool))
-        for key in self.where.keys() - {"host", "license"}:
-            portions = self._matching(window, portions, key)
-        if "license" in keys or "license" in self.where:
-            portions = self._matching(window, _by_license(window, portions), "license")
-            portions = portions if "license" in keys else _one_per_attempt(portions)
-        if "host" in keys or "host" in self.where:
+    def portions(self, window: Window, keys: Collection[str] = (), tokens: HeldTokens | None = None) -> Portions:
+        """Gives the attempts that match the filter, split as these keys need them, by their own tokens or these."""
+        portions = Portions.whole(window["cores"], window["gpus"])
+        for key in keys_per("attempt", self.where):
+            portions = portions.take(np.flatnonzero(self._matches(window, key, portions)))
+        if keys_per("license", [*keys, *self.where]):
+            tokens = tokens or window.tokens
+            portions = portions.by_license(tokens.row, tokens.license, tokens.amount, len(tokens.names))
+            for key in keys_per("license", self.where):
+                portions = portions.take(np.flatnonzero(self._matches(window, key, portions)))
+            if not keys_per("license", keys):
+                portions = portions.with_licenses_joined()
+        if keys_per("host", [*keys, *self.where]):
             portions = self._by_host(window, portions)
         return portions
 
-    def _wanted(self, key: str, names: Sequence[str]) -> Array:
-        values = self.where.get(key)
-        return np.array([values is None or self.spelling(key, name) in values for name in names], bool)
-
-    def _matching(self, window: Window, portions: Portions, key: str) -> Portions:
-        if key not in self.where:
-            return portions
+    def _matches(self, window: Window, key: str, portions: Portions | None = None) -> Array:
         codes, names = self.labels(window, key, portions)
-        return portions.take(np.flatnonzero(self._wanted(key, names)[codes]))
+        wanted: Array = np.array([self.spelling(key, name) in self.where[key] for name in names], bool)[codes]
+        return wanted
 
     def _by_host(self, window: Window, portions: Portions) -> Portions:
-        slots, (host, names) = window.slots, self.labels(window, "host")
-        wanted = np.flatnonzero(self._wanted("host", names)[host])
+        """Repeats each portion for every host of its attempt that matches the filter."""
+        slots = window.slots
+        wanted = np.ones(len(slots.row), bool)
+        for key in keys_per("host", self.where):
+            wanted &= self._matches(window, key)
         portion, slot = matches(portions.row, slots.row[wanted], len(window))
-        slot, counted = wanted[slot], differs_from_previous(portion)
+        slot = np.flatnonzero(wanted)[slot]
         return replace(
-            portions.take(portion), cores=slots.cores[slot], gpus=slots.gpus[slot], counted=counted, host=host[slot]
+            portions.take(portion),
+            cores=slots.cores[slot],
+            gpus=slots.gpus[slot],
+            main=differs_from_previous(portion),
+            host=_hosts_of_slots(window)[slot],
         )
 
 
-def _by_license(window: Window, portions: Portions) -> Portions:
-    """An attempt with no licence keeps one portion, with no tokens."""
-    tokens = window.tokens
-    without = np.flatnonzero(np.bincount(tokens.row, minlength=len(window)) == 0)
-    order = stable_order(rows := np.concatenate((tokens.row, without)))
-    portion, entry = matches(portions.row, rows[order], len(window))
-    entry = np.minimum(order[entry], len(tokens.row))
-    amounts, licenses = np.append(tokens.amount, 0), np.append(tokens.license, len(tokens.names))
-    return replace(portions.take(portion), tokens=amounts[entry], license=licenses[entry])
+def _text(label: object) -> str:
+    return NONE if label is None else str(label)
 
 
-def _one_per_attempt(portions: Portions) -> Portions:
-    assert portions.tokens is not None
-    firsts = np.flatnonzero(differs_from_previous(portions.row))
-    return replace(portions.take(firsts), tokens=np.add.reduceat(portions.tokens, firsts), license=None)
+def _hosts_of_slots(window: Window) -> Array:
+    """Gives each slot's host. An attempt that never started has none, which is one past the last."""
+    slots = window.slots
+    return np.where(window["started"][slots.row], slots.host, len(slots.names))
+
+
+def _labels_of_attempts(window: Window, key: JobKey) -> Labels:
+    """Calls the key's `label` once for each distinct value of its columns."""
+    encoded = [encode(window.attempts[column]) for column in key.columns]
+    columns: Sequence[Sequence[object]]
+    if len(encoded) == 1:
+        codes, columns = encoded[0][0], [encoded[0][1]]
+    else:
+        codes, examples = factorize(*(own for own, _ in encoded))
+        columns = [[values[code] for code in own[examples].tolist()] for own, values in encoded]
+    return codes, [_text(key.label(window.farm, *values)) for values in zip(*columns, strict=True)]

@@ -7,16 +7,18 @@ from typing import Protocol
 
 import numpy as np
 
-from vov_assets.analysis.causes import Verdict, judge
-from vov_assets.analysis.keys import Where
-from vov_assets.analysis.occupancy import Occupancy
+from vov_assets.analysis.costs import RESOURCES, HourlyCosts
+from vov_assets.analysis.keys import Where, keys_per
 from vov_assets.analysis.periods import Periods
 from vov_assets.analysis.pieces import Pieces, measures
 from vov_assets.analysis.portions import Labeller, Portions
-from vov_assets.config.settings import Prices
+from vov_assets.causes.occupancy import Occupancy
+from vov_assets.causes.verdict import Blame
 from vov_assets.history.history import History
 from vov_assets.history.window import Window
+from vov_assets.learning.learner import Explanation, Learner
 from vov_assets.utils.arrays import Array, matches
+from vov_assets.utils.text import printable
 
 EVERYTHING: Where = MappingProxyType({})
 
@@ -26,6 +28,8 @@ class Observer(Protocol):
 
 
 class Scan:
+    """Holds what the observers of one pass agree on: the history, the filter and the periods."""
+
     def __init__(self, history: History, where: Where = EVERYTHING, hourly: bool = False) -> None:
         """Only an `hourly` scan can tell hours apart."""
         self.history = history
@@ -33,6 +37,7 @@ class Scan:
         self.where = self.labeller.where
         self.periods = Periods(history.first, history.last, history.zone, hourly)
         self.can_judge = bool(history.inventory.hosts or history.inventory.licenses)
+        self.learner = Learner(history)
 
     def run(self, observers: Iterable[Observer]) -> None:
         observers = list(observers)
@@ -42,25 +47,30 @@ class Scan:
                 observer.add(view)
 
 
+def _split_by(keys: Collection[str]) -> tuple[bool, bool]:
+    return bool(keys_per("host", keys)), bool(keys_per("license", keys))
+
+
 class View:
     """A window, and what observers need of it. Each part is worked out when it is first asked for."""
 
     def __init__(self, scan: Scan, window: Window) -> None:
         self._scan = scan
-        self._portions: dict[frozenset[str], Portions] = {}
-        self._members: dict[int, tuple[Array, Array]] = {}
+        self._portions: dict[tuple[bool, bool], Portions] = {}
+        self._pairs: dict[tuple[bool, bool], tuple[Array, Array]] = {}
         self.window, self.since = window, scan.history.since
 
     def portions(self, keys: Collection[str] = ()) -> Portions:
-        if (splitting := frozenset({"host", "license"}.intersection(keys))) not in self._portions:
-            self._portions[splitting] = self._scan.labeller.portions(self.window, splitting)
-        return self._portions[splitting]
+        """Gives the attempts that match the filter, split by host or licence if one of the keys calls for that."""
+        if (split := _split_by(keys)) not in self._portions:
+            self._portions[split] = self._scan.labeller.portions(self.window, keys)
+        return self._portions[split]
 
-    def members(self, keys: Collection[str]) -> tuple[Array, Array]:
-        """Each pair of a piece and a portion of one attempt."""
-        if id(portions := self.portions(keys)) not in self._members:
-            self._members[id(portions)] = matches(self.pieces.row, portions.row, len(self.window))
-        return self._members[id(portions)]
+    def pieces_and_portions(self, keys: Collection[str]) -> tuple[Array, Array]:
+        """Pairs each piece with each portion of the same attempt."""
+        if (split := _split_by(keys)) not in self._pairs:
+            self._pairs[split] = matches(self.pieces.row, self.portions(keys).row, len(self.window))
+        return self._pairs[split]
 
     @cached_property
     def selected(self) -> Array:
@@ -75,14 +85,14 @@ class View:
         return ending
 
     def cut(self, begin: Array, end: Array) -> Pieces:
-        """The pieces of these spans that lie in the window and in the range."""
+        """Cuts these spans into the pieces that lie in the window and in the range."""
         periods = self._scan.periods
         edges = periods.edges_within(self.window.opens, self.window.closes)
         return Pieces.cut(begin, end, edges, int(periods.at(edges[:1]).sum()))
 
     @cached_property
     def pieces(self) -> Pieces:
-        """Of each attempt, from the beginning of its wait to its end."""
+        """The pieces of each attempt, from the beginning of its wait to its end."""
         return self.cut(self.window["wait_from"], self.window["end"])
 
     @cached_property
@@ -93,40 +103,58 @@ class View:
 
     @cached_property
     def measures(self) -> dict[str, Array]:
-        """For each piece."""
+        """What each piece adds to the figures that add up."""
         found = measures(self.window.attempts, self.pieces)
         wait_from, start, _ = self.piece_times
         found["wait_hours"] = (start - wait_from) / 3600
-        if self._scan.history.inventory.has_prices:
-            found["cost"] = found["hours"] * self.hourly_cost[self.pieces.row]
         return found
 
     @cached_property
-    def hourly_cost(self) -> Array:
-        """For each attempt, of all that it holds and that has a price."""
-        window, prices = self.window, self.window.farm.prices or Prices()
-        processors = window["cores"] * (prices.core_hour or 0) + window["gpus"] * (prices.gpu_hour or 0)
-        cost: Array = processors * window["held_share"] + window.ram_mb / 1024 * (prices.ram_gb_hour or 0)
-        if window.farm.licenses:
-            tokens = window.tokens
-            cost += np.bincount(
-                tokens.row, tokens.amount * np.nan_to_num(self.token_prices)[tokens.license], len(window)
-            )
-        return cost
+    def costs(self) -> HourlyCosts:
+        return HourlyCosts(self.window)
 
     @cached_property
-    def token_prices(self) -> Array:
-        """For each of the names of the window's tokens, and then for no licence; NaN where there is none."""
-        listed = [self.window.farm.licenses.get(name) for name in self.window.tokens.names]
-        return np.array([entry and entry.token_hour for entry in (*listed, None)], float)
+    def hourly_cost(self) -> Array:
+        """For each attempt, the cost of all that it holds and that has a price."""
+        cost: Array = np.sum([self.costs.of_attempts(resource) for resource in RESOURCES], axis=0)
+        return cost
+
+    @property
+    def priced(self) -> set[str]:
+        """What the selected attempts held, in words, and all of which has a price."""
+        return {name for name, has_price in self._has_price.items() if has_price}
+
+    @property
+    def unpriced(self) -> set[str]:
+        """What they held and has no price, or only on some hosts."""
+        return self._has_price.keys() - self.priced
+
+    @cached_property
+    def _has_price(self) -> dict[str, bool]:
+        found, selected = {}, self.selected[self.pieces.row]
+        for name, measure in (("cores", "core_hours"), ("memory", "ram_gb_hours"), ("GPUs", "gpu_hours")):
+            if len(holders := self.pieces.row[selected & (self.measures[measure] > 0)]):
+                found[name] = not self.costs.lacks_price(name.lower())[holders].any()
+        if self.window.inventory.licenses:
+            tokens, farm = self.window.tokens, self.window.farm
+            ran = np.bincount(self.pieces.row, selected & (self.measures["hours"] > 0), len(self.window)) > 0
+            for code in np.flatnonzero(np.bincount(tokens.license[ran[tokens.row]])):
+                name = tokens.names[code]
+                if not (name in farm.licenses and farm.licenses[name].pool):  # Its pool has the price.
+                    found[f"the licence {printable(name)}"] = not np.isnan(self.costs.token_prices[code])
+        return found
 
     @cached_property
     def occupancy(self) -> Occupancy:
         return Occupancy(self.window)
 
     @cached_property
-    def verdict(self) -> Verdict:
-        """On the wait of each piece. That of an attempt which the filter leaves out counts as none."""
+    def explanation(self) -> Explanation:
+        return self._scan.learner.explain(self.window, self.occupancy)
+
+    @cached_property
+    def blame(self) -> Blame:
+        """The causes of the wait of each piece. That of an attempt which the filter leaves out counts as none."""
         wait_from, start, _ = self.piece_times
         start = np.where(self.selected[self.pieces.row], start, wait_from)
-        return judge(self.window, self.occupancy, self.pieces.row, wait_from, start)
+        return self.explanation.verdict.blame(self.pieces.row, wait_from, start)

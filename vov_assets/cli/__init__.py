@@ -4,7 +4,19 @@ from typing import Any
 
 import click
 
-from vov_assets.cli import answering, checking, demo, drafting, exports, reporting, running, simulating
+from vov_assets.cli import (
+    answering,
+    billing,
+    checking,
+    demo,
+    drafting,
+    exports,
+    inspecting,
+    planning,
+    reporting,
+    running,
+    simulating,
+)
 from vov_assets.utils.errors import VovError, explain
 
 
@@ -18,8 +30,15 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Click ends quietly, as `| head` expects.
         except (VovError, OSError) as error:
-            click.echo(f"Error: {explain(error)}", err=True)
+            click.echo(f"Error: {explain(error)}{self._flag_hint(ctx, error)}", err=True)
             ctx.exit(error.exit_status if isinstance(error, VovError) else 1)
+
+    def _flag_hint(self, ctx: click.Context, error: VovError | OSError) -> str:
+        """Names the flag for the error's setting, if the command that ran has one."""
+        command = self.commands.get(ctx.invoked_subcommand or "")
+        if not command or not isinstance(error, VovError):
+            return ""
+        return "".join(f" ({option.opts[0]})" for option in command.params if option.name == error.setting)
 
 
 @click.group(
@@ -29,6 +48,9 @@ class _Commands(click.Group):
         answering.jobs,
         answering.advise,
         simulating.simulate,
+        billing.bill,
+        planning.plan,
+        inspecting.inspect,
         running.ui,
         running.backfill,
         running.worker,

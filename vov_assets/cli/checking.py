@@ -17,9 +17,9 @@ from vov_assets.utils.text import count, printable
 
 @click.command()
 @click.argument("location", metavar="[DIR]", required=False)
-@options.settings
+@options.pipeline_settings
 def check(location: str | None, settings: Settings) -> None:
-    """Check a run folder, or every day of a store.
+    """Check a run folder, or the days, licence tables and closed months of a store.
 
     The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
     With no DIR, it checks the store of every queue in the settings.
@@ -36,10 +36,15 @@ def check(location: str | None, settings: Settings) -> None:
 
 
 def _check_location(location: str, settings: Settings) -> None:
+    from vov_assets.billing.books import Books
+    from vov_assets.daily.license_logs import verify_license_tables
     from vov_assets.daily.verify import run_folders, verify_folder
     from vov_assets.store.days import Store
 
-    folders, results, failed = run_folders(location), {}, []
+    books = Books(location)
+    results, failed = {books.folder(month): [result] for month, result in books.verify().items()}, []
+    # Months can be closed from jobs files alone, and then the store has no days.
+    folders = run_folders(location) if not results or books.store.days() else []
     warn(
         f"the last run of {day} failed: {printable(why.message, 400)}"
         for day, why in Store(location).failures().items()
@@ -48,11 +53,13 @@ def _check_location(location: str, settings: Settings) -> None:
         for folder in folders:
             results[folder] = verify_folder(folder, settings)
             advance(1)
+    if license_results := verify_license_tables(store := Store(location).folder):
+        results[store] = license_results
     for folder, findings in results.items():
         told: set[str] = set()  # A table that cannot be read fails several checks for one reason.
         for finding in findings:
             label = "Failed" if finding.is_error else "Warning"
-            label += f" {finding.check.name}" + (f" in {folder}" if len(folders) > 1 else "")
+            label += f" {finding.check.name}" + (f" in {folder}" if len(results) > 1 else "")
             warn((problem for problem in finding.problems if problem not in told), label)
             told.update(finding.problems)
             failed += [folder] if finding.is_error else []
@@ -64,23 +71,24 @@ def _check_location(location: str, settings: Settings) -> None:
 
 @click.command()
 @click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
-@options.settings
+@options.pipeline_settings
 def status(style: str, settings: Settings) -> None:
     """Show the last day built, and each failed or missing one.
 
-    For cron and monitoring: it exits 1 if a day failed, a list or a folder cannot be read, or the newest day with a
-    file ended over stale_after_hours ago.
+    For cron and monitoring: it exits 1 if a day failed, a list, a licence log or a folder cannot be read, or the newest
+    day with a file ended over stale_after_hours ago. It warns of tokens that expire within 60 days.
     """
     from tabulate import tabulate
 
-    from vov_assets.daily.status import StatusRow, farm_status
+    from vov_assets.daily.status import StatusRow, condensed, farm_status
 
-    rows, alarms = farm_status(settings)
+    rows, alarms, warnings = farm_status(settings)
     if style == "json":
         click.echo(json.dumps([row._asdict() for row in rows], indent=1, default=str))
     elif style == "csv":
         csv.writer(sys.stdout, lineterminator="\n").writerows([StatusRow._fields, *rows])
     else:
-        click.echo(tabulate(rows, StatusRow._fields, disable_numparse=bool(rows)))
+        click.echo(tabulate(condensed(rows), StatusRow._fields, disable_numparse=bool(rows)))
+    warn(warnings)
     if alarms:
         raise DataError("\n".join(alarms))

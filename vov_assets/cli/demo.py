@@ -12,7 +12,7 @@ from vov_assets.utils.text import count
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--site", is_flag=True, help="Write two queues, their lists, and DIR/farm.toml with prices.")
+@click.option("--site", is_flag=True, help="Write two queues, lists, licence logs, and DIR/farm.toml with prices.")
 @click.option("--days", type=click.IntRange(1, 10_000), default=14, show_default=True, help="Days, ending today.")
 @click.option("--jobs-per-day", type=click.IntRange(1, 10**7), default=3000, show_default=True, help="On average.")
 @click.option("--host-list", type=options.FILE, help="Also write the farm's host list.")
@@ -23,14 +23,14 @@ def demo(folder: Path, site: bool, days: int, jobs_per_day: int, host_list: Path
     DIR becomes one jobs folder, or with --site, a whole site with some problems to find.
     """
     from vov_assets.demo.farm import DemoFarm
-    from vov_assets.demo.files import write_jobs_files, write_site
+    from vov_assets.demo.files import write_days, write_site
 
     farm = DemoFarm(jobs_per_day)
     with progress("Simulating", "day", days) as advance:
         if site:
             jobs = write_site(folder, farm, settings.zone, days, advance)
         else:
-            jobs = write_jobs_files(dict.fromkeys(farm.queues, folder), farm, settings.zone, days, advance)
+            jobs = write_days(dict.fromkeys(farm.queues, folder), farm, settings.zone, days, advance)
     if host_list:
         write_file(host_list, farm.host_list(with_queues=site).encode())
     click.echo(

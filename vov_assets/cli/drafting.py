@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from vov_assets.cli import options
+from vov_assets.cli.invocation import Invocation
 from vov_assets.cli.output import warn, write_file
-from vov_assets.cli.reading import Reading
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import DataError, SettingsError
@@ -27,11 +27,12 @@ def draft(sources: tuple[str, ...], out: Path, days: DayRange, settings: Setting
     from vov_assets.exports.draft import COLUMNS, draft_lists
 
     paths = {setting: out / name for setting, name in _FILES.items()}
-    reading = Reading(sources, days, None, (), "table", None, settings.model_copy(update=dict.fromkeys(_FILES)))
-    reading.refuse_overwriting(*paths.values())
+    unlisted = settings.model_copy(update={**dict.fromkeys(_FILES), "license_logs": []})
+    invocation = Invocation(sources, days, None, (), "table", None, unlisted)
+    invocation.refuse_overwriting(*paths.values())
     if present := [str(path) for path in paths.values() if path.exists()]:
         raise SettingsError(f"{present[0]} exists, and a draft replaces no list: choose another --out")
-    with reading.history(COLUMNS) as history:
+    with invocation.history(COLUMNS) as history:
         texts = draft_lists(history)
     if not texts:
         raise DataError(f"no job from {history.days} names a host or a licence")

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from vov_assets.config.loading import load_settings, pass_on
+from vov_assets.config.loading import load_pipeline_settings, load_settings, pass_on
+from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange, parse_day
 
 Command = Callable[..., None]
@@ -20,6 +21,15 @@ sources = click.argument("sources", metavar="SRC...", nargs=-1, required=True)
 
 
 def settings(command: Command) -> Command:
+    return _settings_from(load_settings, command)
+
+
+def pipeline_settings(command: Command) -> Command:
+    """Works as `settings` does, for a command that broken prices must not stop."""
+    return _settings_from(load_pipeline_settings, command)
+
+
+def _settings_from(load: Callable[..., Settings], command: Command) -> Command:
     @click.option("--config", type=FILE, help="Settings file, instead of VOV_CONFIG.")
     @click.option("--timezone", metavar="ZONE", help="The server's time zone, such as Europe/Berlin.")
     @click.option("--interval", type=int, metavar="SECONDS", help="Time between samples; 0 for none.  [default: 300]")
@@ -27,7 +37,7 @@ def settings(command: Command) -> Command:
     @wraps(command)
     def with_settings(config: Path | None, **options: Any) -> None:
         overrides = {name: options.pop(name) for name in _OVERRIDES}
-        command(settings=load_settings(config, **overrides), **options)
+        command(settings=load(config, **overrides), **options)
 
     return with_settings
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from vov_assets.cli import options
+from vov_assets.cli.billing import refresh_bills
 from vov_assets.cli.output import progress, warn
+from vov_assets.config.loading import with_current_prices
 from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
@@ -18,12 +20,12 @@ from vov_assets.utils.text import count, some
 
 if TYPE_CHECKING:
     from vov_assets.daily.plan import Order
-    from vov_assets.deploy.backfill import Outcome
+    from vov_assets.deploy.backfill import DayResult
 
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="Port on 127.0.0.1.")
-@options.settings
+@options.pipeline_settings
 def ui(port: int, settings: Settings) -> None:
     """Start Dagster's web server and daemon.
 
@@ -45,14 +47,15 @@ def ui(port: int, settings: Settings) -> None:
 @click.option("--queue", "only", metavar="NAME", help="Only this one of the [queues].")
 @click.option("--force", is_flag=True, help="Redo current days too, and accept files that have shrunk.")
 @click.option("--workers", type=click.IntRange(1), help="Days at once.  [default: one per core, at most 4]")
-@click.option("--no-report", is_flag=True, help="Leave the farm report as it is.")
-@options.settings
+@click.option("--no-report", is_flag=True, help="Leave the farm report and the bills as they are.")
+@options.pipeline_settings
 def backfill(
     days: DayRange, only: str | None, force: bool, workers: int | None, no_report: bool, settings: Settings
 ) -> None:
-    """Materialize missing, failed and outdated days, then the farm report.
+    """Materialize missing, failed and outdated days, and what comes after them.
 
-    It needs no web server. The runs and their checks are recorded in the Dagster instance that `ui` shows.
+    That is the licence logs, the farm report and the bills. It needs no web server. The runs and their checks are
+    recorded in the Dagster instance that `ui` shows.
     """
     from vov_assets.daily.plan import plan_backfill
 
@@ -74,6 +77,10 @@ def backfill(
     if failed := sorted(_label(outcome.order, settings) for outcome in outcomes if outcome.error):
         errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(failed, len(failed))}"))
     try:
+        _store_license_logs(settings)
+    except VovError as error:
+        errors.append(error)
+    try:
         _finish_backfill(settings, with_report=bool(plans) and not no_report)
     except VovError as error:
         errors.append(error)
@@ -81,12 +88,12 @@ def backfill(
 
 
 def raise_together(errors: list[VovError]) -> None:
-    """The first error decides the exit status."""
+    """Raises one error with all their messages. The first decides the exit status."""
     if errors:
         raise type(errors[0])("\n".join(dict.fromkeys(map(str, errors))))
 
 
-def _materialize(settings: Settings, orders: list[Order], workers: int) -> list[Outcome]:
+def _materialize(settings: Settings, orders: list[Order], workers: int) -> list[DayResult]:
     from vov_assets.deploy.backfill import materialize_days
 
     outcomes = []
@@ -103,11 +110,24 @@ def _label(order: Order, settings: Settings) -> str:
     return f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
 
 
+def _store_license_logs(settings: Settings) -> None:
+    from vov_assets.daily.license_logs import logs_state
+
+    if settings.license_logs and not logs_state(settings).is_stored:
+        from vov_assets.defs.license_logs import LOGS_JOB
+        from vov_assets.deploy.backfill import run_job
+
+        if reason := run_job(settings, LOGS_JOB):
+            raise DataError(f"reading the licence logs failed: {reason}")
+        click.echo("Stored what is new in the licence logs")
+
+
 def _finish_backfill(settings: Settings, with_report: bool) -> None:
-    """A broken list is an error even if no day needed it."""
+    """Refreshes the report and the bills. A broken list or price is an error even if no day needed it."""
     from vov_assets.daily.page import page_location, page_state
     from vov_assets.inventory.lists import load_inventory
 
+    settings = with_current_prices(settings)
     load_inventory(settings)
     if with_report and (state := page_state(settings)) and not state.is_stored:
         from vov_assets.defs.report import REPORT_JOB
@@ -116,11 +136,13 @@ def _finish_backfill(settings: Settings, with_report: bool) -> None:
         if reason := run_job(settings, REPORT_JOB):
             raise DataError(f"the farm report failed: {reason}")
         click.echo(f"Refreshed {page_location(settings)}")
+    if with_report:
+        refresh_bills(settings)
 
 
 @click.command()
 @click.option("--slots", type=click.IntRange(1), default=1, show_default=True, help="Days at once on this machine.")
-@options.settings
+@options.pipeline_settings
 def worker(slots: int, settings: Settings) -> None:
     """Take runs from a cluster's queue.
 

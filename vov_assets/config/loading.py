@@ -3,35 +3,47 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from vov_assets.config.settings import Limits, Prices, QueuePlaces, Settings
+from vov_assets.config.settings import AdviceSettings, Limits, Prices, QueuePlaces, Settings
 from vov_assets.utils.errors import SettingsError
 
 _PASSED_ON = "_VOV_ARGUMENTS"
-_PATHS = ("jobs_dir", "store", "host_list", "license_list", "config")
-_SECTIONS: dict[str, type[BaseModel]] = {"limits": Limits, "prices": Prices, "queues": QueuePlaces}
+_PATHS = ("jobs_dir", "store", "host_list", "license_list", "license_logs", "department_list", "config")
+_SECTIONS: dict[str, type[BaseModel]] = {
+    "advice": AdviceSettings,
+    "limits": Limits,
+    "prices": Prices,
+    "queues": QueuePlaces,
+}
+_OTHER_SETTING = "|".join(Settings.model_fields)
+# A line that begins the prices, and those after it up to the next section or setting.
+_PRICE_LINES = re.compile(rf"(?im)^[ \t\[]*prices\b.*(?:\n(?![ \t]*(?:\[|(?:{_OTHER_SETTING})\b)).*)*")
 
 
-def read_settings_file(path: Path) -> dict[str, Any]:
-    """Its paths count from its folder."""
+def read_settings_file(path: Path, without_prices: bool = False) -> dict[str, Any]:
+    """Reads a TOML file, whose paths count from its folder."""
     try:
-        return _anchored(tomllib.loads(path.read_text("utf-8-sig")), path.absolute().parent)
-    except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise SettingsError(f"cannot read the settings file {path} (VOV_CONFIG or --config): {cause}") from None
-
-
-class _SettingsFile(InitSettingsSource):
-    def __call__(self) -> dict[str, Any]:
-        name = self.current_state.get("config")
-        return read_settings_file(Path(name)) if name else {}
+        text = path.read_text("utf-8-sig")
+        if without_prices:
+            text = _PRICE_LINES.sub(lambda found: "\n" * found[0].count("\n"), text)  # Lines keep their numbers.
+        return _anchored(tomllib.loads(text), path.absolute().parent)
+    except OSError as error:
+        message = f"cannot read the settings file {path} (VOV_CONFIG or --config): {error.strerror}"
+    except tomllib.TOMLDecodeError as error:
+        message = f"cannot read the settings file {path}: {error}"
+        if comma := re.search(r"(?m)^[^#\n]*?(\w+ *= *\d+,\d+)", text):
+            message += f". In `{comma[1]}`, write a decimal point and no comma"
+    except ValueError as error:
+        message = f"cannot read the settings file {path}: {error}"
+    raise SettingsError(message)
 
 
 class _Given(BaseSettings):
@@ -44,33 +56,39 @@ class _Given(BaseSettings):
     store: Any = None
     timezone: Any = None
 
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, _SettingsFile(settings_cls, {})
-
 
 def load_settings(config: Path | None = None, **flags: object) -> Settings:
-    flags = json.loads(os.environ.get(_PASSED_ON, "{}")) | _set(flags | {"config": config})
-    given = _anchored(_set(_Given(**flags).model_dump()), Path.cwd())
-    file = given.get("config")
+    return _load(flags | {"config": config}, without_prices=False)
+
+
+def load_pipeline_settings(config: Path | None = None, **flags: object) -> Settings:
+    """Loads the settings even if their prices are broken, which like a broken list must hold up no jobs file.
+
+    Whoever needs the prices calls `with_current_prices`, and meets the error there.
+    """
     try:
-        return Settings(**given)
+        return load_settings(config, **flags)
+    except SettingsError:
+        return _load(flags | {"config": config}, without_prices=True)
+
+
+def _load(flags: dict[str, object], without_prices: bool) -> Settings:
+    flags = json.loads(os.environ.get(_PASSED_ON, "{}")) | _set(flags)
+    given = _set(_Given(**flags).model_dump())
+    in_file = read_settings_file(Path(str(given["config"])), without_prices) if "config" in given else {}
+    values = in_file | _anchored(given, Path.cwd())
+    try:
+        return Settings(**values)
     except ValidationError as error:
-        raise SettingsError("\n".join(_explain(problem, flags, file) for problem in error.errors())) from None
+        problems = (_explain(problem, flags, values.get("config")) for problem in error.errors())
+        raise SettingsError("\n".join(problems)) from None
 
 
 def with_current_prices(settings: Settings) -> Settings:
-    """For a process that lasts: prices belong to the inventory, which is edited with no restart."""
+    """Reads the prices again. They belong to the inventory, which is edited with no restart."""
     if not settings.config:
         return settings
-    return settings.model_copy(update={"prices": load_settings(settings.config).prices})
+    return settings.model_copy(update={"prices": load_settings(settings.config, timezone=settings.timezone).prices})
 
 
 def pass_on(config: Path | None, **flags: object) -> None:
@@ -94,6 +112,8 @@ def _anchored(values: Mapping[str, Any], base: Path) -> dict[str, Any]:
     for key, value in anchored.items():
         if key in _PATHS and isinstance(value, str) and "://" not in value:
             anchored[key] = os.path.normpath(base / Path(value).expanduser())
+        elif key == "license_logs" and isinstance(value, list):
+            anchored[key] = [_anchored({key: path}, base)[key] for path in value]
         elif key == "queues" and isinstance(value, dict):
             anchored[key] = {name: _anchored(q, base) if isinstance(q, dict) else q for name, q in value.items()}
         elif key in _SECTIONS and isinstance(value, dict):

@@ -16,7 +16,8 @@ def jobs_folder(settings: Settings, must_exist: bool = False) -> Path:
     if not settings.jobs_dir:
         raise SettingsError("no jobs folder is set: set VOV_JOBS_DIR, or jobs_dir in the settings file")
     if must_exist and not settings.jobs_dir.is_dir():
-        raise SettingsError(f"the jobs folder {settings.jobs_dir} (VOV_JOBS_DIR or jobs_dir) is not there")
+        origin = f"queues.{queue_of(settings)}.jobs_dir" if settings.queues else "VOV_JOBS_DIR or jobs_dir"
+        raise SettingsError(f"the jobs folder {settings.jobs_dir} ({origin}) is not there")
     return settings.jobs_dir
 
 
@@ -32,7 +33,9 @@ def store_location(settings: Settings) -> str:
     location = settings.store or str(queue_home(settings) / "store")
     folders = [settings.jobs_dir, *(queue.jobs_dir for queue in settings.queues.values())]
     if any(folder and Path(location).is_relative_to(folder) for folder in folders):
-        raise SettingsError(f"the store {location} (VOV_STORE) lies inside the jobs folder, which is only ever read")
+        own = (f"queues.{name}.store" for name, queue in settings.queues.items() if queue.store == location)
+        origin = next(own, "VOV_STORE")
+        raise SettingsError(f"the store {location} ({origin}) lies inside the jobs folder, which is only ever read")
     return location
 
 
@@ -42,8 +45,10 @@ def dagster_home(settings: Settings) -> Path:
 
 
 def queue_name(location: str | Path) -> str:
-    """Names a queue that the settings do not name: `/farm/vnc.swd/jobs` is the queue `vnc`."""
-    *_, parent, name = ("", *str(location).split("/"))
+    """Names a queue that the settings do not name: `vnc.swd/jobs` and `vnc.swd/data/jobs` are the queue `vnc`."""
+    *_, grandparent, parent, name = ("", "", *str(location).split("/"))
+    if parent == "data" and grandparent.endswith(".swd"):
+        parent = grandparent
     return parent.removesuffix(".swd") if name in ("jobs", "store") and parent else name
 
 

@@ -10,11 +10,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.errors import SettingsError
 
-Outcome = Literal["COMPLETED", "FAILED", "PAUSED", "TERMINATED"]
+FinalState = Literal["COMPLETED", "FAILED", "PAUSED", "TERMINATED"]
 Day = Annotated[date, BeforeValidator(lambda day: parse_day(day) if isinstance(day, str) else day)]
+Patterns = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 QueueName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
-_STATUS_MAP: dict[str, Outcome] = {
+_STATUS_MAP: dict[str, FinalState] = {
     "done": "COMPLETED",
     "valid": "COMPLETED",
     "failed": "FAILED",
@@ -55,6 +56,13 @@ class Prices(_Section):
     gpu_hour: float | None = Field(default=None, ge=0)
 
 
+class AdviceSettings(_Section):
+    margin_percent: float = Field(default=25, ge=0, le=1000)
+    exempt_classes: Patterns = []
+    interactive: Patterns = ["*interactive*", "*xterm*", "gui", "*_gui"]
+    idle_hours: float = Field(default=4, gt=0)
+
+
 class QueuePlaces(_Section):
     jobs_dir: Path
     store: str | None = None
@@ -71,14 +79,18 @@ class Settings(_Section):
     gpu_mhz: float = Field(default=1500.0, gt=0, le=10**6)
     host_list: Path | None = None
     license_list: Path | None = None
+    license_logs: list[Path] = []
+    """Files, folders or patterns such as `/flex/logs/*.log*`."""
+    department_list: Path | None = None
     prices: list[Prices] = []
     currency: str = Field(default="", max_length=8)
-    status_map: dict[str, Outcome] = _STATUS_MAP
+    status_map: dict[str, FinalState] = _STATUS_MAP
     today_refresh_minutes: float = Field(default=60, ge=0)
     sensor_max_days: int = Field(default=25, gt=0)
     stale_after_hours: float = Field(default=48, gt=0)
     report_days: int = Field(default=30, gt=0, le=36_500)
     limits: Limits = Limits()
+    advice: AdviceSettings = AdviceSettings()
     config: Path | None = Field(default=None, exclude=True)
     """The file that these were read from."""
 
@@ -101,6 +113,11 @@ class Settings(_Section):
     @classmethod
     def _one_or_several(cls, entries: object) -> object:
         return [entries] if isinstance(entries, dict) else entries
+
+    @field_validator("license_logs", mode="before")
+    @classmethod
+    def _one_or_several_paths(cls, paths: object) -> object:
+        return [paths] if isinstance(paths, str | Path) else paths
 
     @field_validator("prices")
     @classmethod
@@ -126,7 +143,7 @@ class Settings(_Section):
 
     @property
     def list_paths(self) -> list[Path]:
-        return [path for path in (self.host_list, self.license_list) if path]
+        return [path for path in (self.host_list, self.license_list, self.department_list) if path]
 
     def today(self) -> date:
         return datetime.now(self.zone).date()

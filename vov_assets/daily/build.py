@@ -23,7 +23,7 @@ from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance, Span
 from vov_assets.store.staging import Staging
-from vov_assets.tables.checks import Finding
+from vov_assets.tables.checks import CheckResult
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import HOST_META, SERVICE, SIMULATION_META, TASK_META, events_spec
 from vov_assets.utils.arrays import Array, count_texts
@@ -33,7 +33,7 @@ from vov_assets.utils.threads import read_ahead
 
 
 def stage_jobs(staging: Staging, chunks: Iterable[Chunk], provenance: Callable[[], Provenance]) -> None:
-    """`provenance` is called once all chunks are read."""
+    """Stages the jobs and the rejects. `provenance` is called once all chunks are read."""
     with staging.writer(REJECTS) as rejects, staging.writer(JOBS) as jobs:
         for chunk in read_ahead(chunks):
             jobs.write(chunk.jobs)
@@ -52,7 +52,7 @@ def stage_run(
     relative: bool = False,
     with_service: bool = False,
     progress: Progress = lambda _: None,
-) -> list[Finding]:
+) -> list[CheckResult]:
     """Stages task.parquet and meta/ from the jobs table in `source`, which is read a few columns at a time."""
     with open_table(source, JOBS.path) as file:
         names = [read.name for read in file.own_provenance().files]
@@ -93,11 +93,11 @@ def stage_run(
                     progress(len(batch))
                 writer.finish(footer)
             meta_staged.result()
-        return [*conclude_audit(audit, staging.folder, file), Finding(STATUSES, unmapped, warning_only=True)]
+        return [*conclude_audit(audit, staging.folder, file), CheckResult(STATUSES, unmapped, warning_only=True)]
 
 
 def _credible(attempts: Attempts, days: list[date], settings: Settings) -> Array:
-    """An attempt that ends far from its files' days has a wrong clock, and must not stretch their span over years."""
+    """Marks the attempts that end near their files' days. A wrong clock must not stretch their span over years."""
     if days:
         end, zone, first, last = attempts.end, settings.zone, min(days), max(days)
         near: Array = (day_bounds(first, zone)[0] <= end) & (end < day_bounds(last, zone)[1])
@@ -119,5 +119,6 @@ def _refuse_too_many_rows(rows: int, settings: Settings, files: list[str]) -> No
         raise DataError(
             f"{files[0] if len(files) == 1 else 'these files'} would give {rows:,} task rows, over the "
             f"{settings.limits.max_task_rows:,} of limits.max_task_rows; choose a longer interval than "
-            f"{settings.interval} s (--interval), or 0 for no samples"
+            f"{settings.interval} s, or 0 for no samples",
+            setting="interval",
         )

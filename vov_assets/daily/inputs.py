@@ -1,7 +1,8 @@
 """What shapes a day's tables beside its jobs: the settings, and the hosts in force while those jobs ran."""
 
+import hashlib
 from bisect import bisect_right
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from vov_assets.config.settings import Settings
@@ -12,22 +13,25 @@ from vov_assets.store.provenance import Span
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import ALL_DAYS, DayRange, day_at
 from vov_assets.utils.digest import digest
+from vov_assets.utils.errors import explain
 
 
 def load_hosts(settings: Settings) -> Inventory:
-    """No table of a day needs the licence list, so a broken one holds none of them up."""
-    return load_inventory(settings.model_copy(update={"license_list": None}))
+    """Reads the host list alone. No table of a day needs another list, so a broken one holds none of them up."""
+    return load_inventory(settings.model_copy(update={"license_list": None, "department_list": None}))
 
 
 def lists_stamp(settings: Settings) -> str:
-    """Returns a text that changes when a list or a price does. It opens no file."""
-    stamps: list[object] = [settings.prices, sorted(settings.queues)]
-    for path in settings.list_paths:
-        stamps.append(path)
-        with suppress(OSError):
-            status = path.stat()
-            stamps += [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    return digest(stamps)
+    """Returns a text that changes when a price or the content of a list does, and is the same on every machine."""
+    return digest([settings.prices, sorted(settings.queues), *map(_content_stamp, settings.list_paths)])
+
+
+def _content_stamp(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        return explain(error)
 
 
 def days_of(ran: Span | None, settings: Settings) -> DayRange:

@@ -5,6 +5,7 @@ from datetime import date
 
 from vov_assets.config.places import jobs_folder
 from vov_assets.config.settings import Settings
+from vov_assets.daily.first_day import first_day
 from vov_assets.daily.survey import survey
 from vov_assets.utils.days import DayRange
 
@@ -28,9 +29,9 @@ class Plan:
 
 
 def plan_backfill(queue: str, settings: Settings, days: DayRange, force: bool) -> Plan:
-    """`settings` are the queue's own."""
+    """Finds the days that are due. `settings` are the queue's own."""
     jobs_folder(settings, must_exist=True)
-    found = survey(settings, settings.first_day)
+    found = survey(settings, first_day(settings))
     known = {day: state for day, state in found.days.items() if day in days}
     orders = [
         Order(queue, day, None if force else s.assets, force, bool(s.stamp))

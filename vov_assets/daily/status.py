@@ -1,17 +1,20 @@
 """Tells monitoring how each queue's days stand, from the jobs folders and the stores alone."""
 
 import time
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date
 from typing import NamedTuple
 
+from vov_assets.config.loading import with_current_prices
 from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
+from vov_assets.daily.license_logs import logs_state
 from vov_assets.daily.survey import Need, survey
+from vov_assets.inventory.expiry import expiring_tokens
 from vov_assets.inventory.lists import load_inventory
-from vov_assets.inventory.sheet import ListError
 from vov_assets.store.days import Store
-from vov_assets.utils.days import day_bounds
-from vov_assets.utils.errors import UnreachableError
+from vov_assets.utils.days import as_ranges, day_bounds, each_day
+from vov_assets.utils.errors import SettingsError, UnreachableError
 from vov_assets.utils.text import count, printable, some
 
 
@@ -22,14 +25,26 @@ class StatusRow(NamedTuple):
     detail: str | None = None
 
 
-def farm_status(settings: Settings) -> tuple[list[StatusRow], list[str]]:
-    """Returns the rows to show, and a sentence for each thing that needs someone's attention."""
+class FarmStatus(NamedTuple):
+    rows: list[StatusRow]
+    alarms: list[str]
+    """A sentence for each thing that is wrong."""
+    warnings: list[str]
+    """And for each that will need attention."""
+
+
+def farm_status(settings: Settings) -> FarmStatus:
     rows: list[StatusRow] = []
     alarms: list[str] = []
+    warnings: list[str] = []
     try:
-        load_inventory(settings)
-    except ListError as error:
+        inventory = load_inventory(with_current_prices(settings))
+        warnings += map(str, expiring_tokens(inventory, settings.today()))
+    except SettingsError as error:
         alarms.append(str(error))
+    if settings.license_logs:
+        with suppress(UnreachableError):  # The first queue, whose store it is, says so below.
+            alarms += logs_state(settings).errors
     for name, queue in queue_settings(settings).items():
         try:
             of_queue, problems = _queue_status(name, queue)
@@ -37,7 +52,20 @@ def farm_status(settings: Settings) -> tuple[list[StatusRow], list[str]]:
             of_queue, problems = [], [str(error)]
         rows += of_queue
         alarms += [f"{name}: {problem}" for problem in problems]
-    return rows, alarms
+    return FarmStatus(rows, alarms, warnings)
+
+
+def condensed(rows: list[StatusRow]) -> list[tuple[object, ...]]:
+    """Gives one line to all days of a queue that are in one state for one reason, however many they are."""
+    alike: dict[StatusRow, list[date]] = {}
+    for row in rows:
+        alike.setdefault(row._replace(day=None), []).extend([row.day] if row.day else [])
+    return [
+        (row.queue, count(len(days), "day"), row.state, f"{row.detail}: {some(as_ranges(days)[::-1], 4)}")
+        if len(days) > 1
+        else row._replace(day=next(iter(days), None))
+        for row, days in alike.items()
+    ]
 
 
 def _queue_status(name: str, settings: Settings) -> tuple[list[StatusRow], list[str]]:
@@ -46,7 +74,7 @@ def _queue_status(name: str, settings: Settings) -> tuple[list[StatusRow], list[
     rows = [StatusRow(name, max(built, default=None), "last built")]
     failed = []
     first, last = min(found.days, default=date.max), max(found.days, default=date.min)
-    for day in (first + timedelta(offset) for offset in range((last - first).days + 1)):
+    for day in each_day(first, last):
         content = stored.get(day)
         if content and content.failure:
             failed.append(day)

@@ -13,11 +13,13 @@ from vov_assets.config.settings import Settings
 from vov_assets.daily.inputs import CurrentInputs, load_hosts
 from vov_assets.inventory.farm import Inventory
 from vov_assets.inventory.sheet import ListError
-from vov_assets.store.days import Store, StoredDay
-from vov_assets.store.provenance import Reading
+from vov_assets.store.days import Store
+from vov_assets.store.provenance import ReadRecord
+from vov_assets.store.stored_day import StoredDay
 from vov_assets.tables.jobs import JOBS
 from vov_assets.tables.opendc import EVENTS, META
 from vov_assets.tables.registry import DAY_TABLES, DayTable
+from vov_assets.utils.days import each_day
 from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.text import some
 
@@ -58,6 +60,8 @@ class Survey:
     """Files that are dated in the future do not count."""
     buildable: tuple[str, ...] | None
     """The tables that can be built while the host list is broken, or None if all can."""
+    gaps: list[date]
+    """The days before the newest file that have neither a file nor anything in the store, newest first."""
 
     def due(self) -> dict[date, Need]:
         return {day: state.need for day, state in self.days.items() if state.need}
@@ -72,7 +76,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
 
     A `patient` caller comes again soon, so it waits for today's next refresh and for archives still being written.
     """
-    files = find_day_files(jobs_folder(settings))
+    today, files = settings.today(), find_day_files(jobs_folder(settings))
     store = Store(store_location(settings))
     stored = store.scan(update_cache=True)
     assessor = _DayAssessor(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
@@ -94,7 +98,10 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
     if assessor.list_error:
         notes.append(f"No OpenDC table is built until the host list is mended: {assessor.list_error}")
-    return Survey(days, notes, max(filter(settings.today().__ge__, files), default=None), assessor.buildable)
+    newest_file = max((day for day in files if day <= today), default=None)
+    span = each_day(first_day or min([*files, *stored]), newest_file) if newest_file else []
+    gaps = [day for day in reversed(span) if day not in files and day not in stored]
+    return Survey(days, notes, newest_file, assessor.buildable, gaps)
 
 
 class _DayAssessor:
@@ -149,7 +156,7 @@ class _DayAssessor:
         return Need.HALF_DONE if change and stored.unfinished else change
 
     def _file_change(
-        self, day: date, copies: Sequence[DayFile], last: Reading, fingerprint: str | None, at_once: bool = False
+        self, day: date, copies: Sequence[DayFile], last: ReadRecord, fingerprint: str | None, at_once: bool = False
     ) -> Need | None:
         if not copies:
             return None

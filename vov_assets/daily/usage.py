@@ -21,7 +21,7 @@ def daily_usage(jobs: pa.Table, settings: Settings) -> pa.Table:
     if not len(jobs):
         return DAILY_USAGE.schema.empty_table()
     attempts = attempt_table(jobs, settings.status_map, DIMENSIONS)
-    attempts, _ = link_reruns(attempts, to_numpy(attempts["job_id"]))
+    attempts = link_reruns(attempts, to_numpy(attempts["job_id"]))
     start, end = to_numpy(attempts["start"]), to_numpy(attempts["end"])
     first, last = day_at(int(start.min()), settings.zone), day_at(int(end.max()), settings.zone)
     days, edges = np.array(each_day(first, last), "datetime64[D]"), Periods(first, last, settings.zone).edges

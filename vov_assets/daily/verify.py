@@ -10,11 +10,13 @@ from vov_assets.config.settings import Settings
 from vov_assets.model.attempts import unmapped_statuses
 from vov_assets.opendc import audit as on_events
 from vov_assets.opendc.audit import Audit, whole_instants
-from vov_assets.store.days import day_of_folder, find_conflict, is_store
-from vov_assets.store.folder import Folder, open_folder
+from vov_assets.store.days import day_of_folder, is_store
+from vov_assets.store.folder import Folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.checks import Check, Finding
+from vov_assets.store.stored_day import find_conflict
+from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, SERVICE, TASK_META, events_spec
 from vov_assets.tables.registry import DAY_TABLES
@@ -31,10 +33,11 @@ JOBS_CHECKS = (on_jobs.SCHEMA, on_jobs.LINES, on_jobs.CLEAN)
 REJECTS_CHECKS = (on_jobs.REJECTED_SHARE,)
 _ROW_CHECKS = (on_events.ROW_ORDER, on_events.NULLS, on_events.COUNTERS, on_events.IDS, on_events.RECONCILIATION)
 RUN_CHECKS = (*_ROW_CHECKS, SCHEMA, ONE_READ, STATUSES)
+MAY_WARN = (on_jobs.CLEAN, on_jobs.REJECTED_SHARE, STATUSES)
 
 
 def checks_of(spec: TableSpec) -> tuple[Check, ...]:
-    """A table of the registry that has no checks of its own gets the one that `verify_table` runs."""
+    """Returns a table's own checks or, if it has none, the one that `verify_table` runs."""
     own = {JOBS.path: JOBS_CHECKS, REJECTS.path: REJECTS_CHECKS, EVENTS.path: RUN_CHECKS, **{m.path: () for m in META}}
     return own.get(spec.path, (_table_check(spec),))
 
@@ -54,7 +57,7 @@ def run_folders(location: str) -> list[Folder]:
     return [folder]
 
 
-def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | None = None) -> list[Finding]:
+def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | None = None) -> list[CheckResult]:
     """Checks every table of a stored day or a run folder. A run folder that was shared may lack the jobs."""
     present = folder.versions()
     is_day = bool(day_of_folder(folder.location.rpartition("/")[2]))
@@ -69,39 +72,39 @@ def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | N
             read_through(folder, tables)
             findings += verify(folder, settings)
         except DataError as error:
-            findings += [Finding(check, [str(error)]) for check in checks]
+            findings += [CheckResult(check, [str(error)]) for check in checks]
     expected = [table.spec for table in DAY_TABLES if table.spec.path in present or (is_day and table.always_there)]
     others = [spec for spec in expected if _table_check(spec) in checks_of(spec)]
     return findings + [verify_table(folder, spec, footers(folder, [JOBS])) for spec in others]
 
 
 def read_through(folder: Folder, specs: Iterable[TableSpec]) -> None:
-    """Reading a page verifies its checksum. Raises DataError for a table that is missing or damaged."""
+    """Verifies the checksum of every page. Raises DataError for a table that is missing or damaged."""
     for spec in specs:
         with open_table(folder, spec.path) as file:
             for _ in file.batches():
                 pass
 
 
-def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenance]) -> Finding:
-    """A table from other code is due, and is not held to today's columns."""
+def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenance]) -> CheckResult:
+    """Checks a table against its declaration and the tables `beside` it. One from other code is merely due."""
     try:
         read_through(folder, [spec])
         with open_table(folder, spec.path) as file:
             footer = file.own_provenance()
             problems = spec.differences(file.schema) if footer.code_version == spec.code_version else []
     except DataError as error:
-        return Finding(_table_check(spec), [str(error)])
+        return CheckResult(_table_check(spec), [str(error)])
     conflict = find_conflict({**beside, spec.path: footer})
-    return Finding(_table_check(spec), [conflict] if conflict else problems)
+    return CheckResult(_table_check(spec), [conflict] if conflict else problems)
 
 
-def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> list[Finding]:
+def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> list[CheckResult]:
     with open_table(folder, JOBS.path) as jobs, open_table(folder, REJECTS.path) as rejects:
         differences = JOBS.differences(jobs.schema) + REJECTS.differences(rejects.schema)
         if differences:
             others = (*JOBS_CHECKS[1:], *REJECTS_CHECKS)
-            return [Finding(on_jobs.SCHEMA, differences), *_not_run(others, "the schema is wrong")]
+            return [CheckResult(on_jobs.SCHEMA, differences), *_not_run(others, "the schema is wrong")]
         reads, reading = jobs.own_provenance().files, jobs.own_provenance().reading
         tally = on_jobs.RejectTally.of(rejects.batches(encoded=False))
         lines = on_jobs.check_lines(reads, jobs.read(["file"])["file"], tally)
@@ -110,14 +113,14 @@ def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> lis
     if reading and reading.final and reads and not any(read.data_lines for read in reads):
         oddities.append(f"{reads[0].name} has no jobs, though its day is over: was the farm idle, or the file emptied?")
     return [
-        Finding(on_jobs.SCHEMA),
-        Finding(on_jobs.LINES, [conflict]) if conflict else lines,
-        Finding(on_jobs.CLEAN, oddities, warning_only=True),
+        CheckResult(on_jobs.SCHEMA),
+        CheckResult(on_jobs.LINES, [conflict]) if conflict else lines,
+        CheckResult(on_jobs.CLEAN, oddities, warning_only=True),
         on_jobs.check_rejected_share(reads, tally, settings.limits.max_rejected_percent, strict),
     ]
 
 
-def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
+def verify_run(folder: Folder, settings: Settings) -> list[CheckResult]:
     """Audits a stored task.parquet, as far as the other tables that are there allow."""
     built_under = next((f.settings for f in footers(folder, (EVENTS, *META)).values() if f.settings), None)
     stated = settings.interval if "interval" in settings.model_fields_set else None
@@ -138,10 +141,10 @@ def verify_run(folder: Folder, settings: Settings) -> list[Finding]:
             ]
         statuses = count_texts(jobs.read(["status"])["status"])
         unmapped = unmapped_statuses(statuses, built_under["status_map"] if built_under else settings.status_map)
-        return [*conclude_audit(audit, folder, jobs), Finding(STATUSES, unmapped, warning_only=True)]
+        return [*conclude_audit(audit, folder, jobs), CheckResult(STATUSES, unmapped, warning_only=True)]
 
 
-def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list[Finding]:
+def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list[CheckResult]:
     """Returns the findings on a task.parquet whose rows `audit` has seen."""
     written = ({JOBS.path: jobs.provenance} if jobs and jobs.provenance else {}) | footers(folder, (EVENTS, *META))
     conflict = find_conflict(written)
@@ -149,7 +152,7 @@ def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list
         *audit.findings(_ids(folder, TASK_META), _ids(folder, HOST_META)),
         *([audit.reconcile(jobs.read(on_events.JOB_COLUMNS))] if jobs else []),
         _check_schemas(folder),
-        Finding(ONE_READ, [conflict] if conflict else []),
+        CheckResult(ONE_READ, [conflict] if conflict else []),
     ]
 
 
@@ -166,7 +169,7 @@ def footers(folder: Folder, specs: Iterable[TableSpec]) -> dict[str, Provenance]
     return found
 
 
-def _check_schemas(folder: Folder) -> Finding:
+def _check_schemas(folder: Folder) -> CheckResult:
     problems = []
     for spec in (EVENTS, *META):
         try:
@@ -175,7 +178,7 @@ def _check_schemas(folder: Folder) -> Finding:
                 problems += declared.differences(file.schema)
         except DataError as error:
             problems.append(str(error))
-    return Finding(SCHEMA, problems)
+    return CheckResult(SCHEMA, problems)
 
 
 def _ids(folder: Folder, spec: TableSpec) -> Array:
@@ -192,7 +195,7 @@ class _UnusableError(Exception):
 
 
 def _as_declared(batch: pa.Table) -> pa.Table:
-    """A file that another tool saved may have other types, and its rows can still be checked."""
+    """Casts to the declared types, so that the rows of a file that another tool saved can be checked."""
     declared = [
         field for field in EVENTS_WITH_GPUS.schema if field.name in batch.column_names or field in EVENTS.schema
     ]
@@ -206,5 +209,5 @@ def _cast(column: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray:
     return column if pa.types.is_dictionary(column.type) and type == pa.string() else column.cast(type)
 
 
-def _not_run(checks: Iterable[Check], why: str) -> list[Finding]:
-    return [Finding(check, [f"cannot be checked: {why}"]) for check in checks]
+def _not_run(checks: Iterable[Check], why: str) -> list[CheckResult]:
+    return [CheckResult(check, [f"cannot be checked: {why}"]) for check in checks]

@@ -3,18 +3,16 @@
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date
-from typing import cast
 
 import dagster as dg
-from dagster._core.definitions.asset_checks.asset_check_evaluation import (
-    AssetCheckEvaluationTargetMaterializationData as TargetData,
-)
 
 from vov_assets.daily.verify import checks_of, verify_folder
 from vov_assets.defs.guard import guarded
+from vov_assets.defs.internals import check_for_partition
+from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import QueueScope
 from vov_assets.store.days import Store
-from vov_assets.tables.checks import Check, Finding, raise_on_error
+from vov_assets.tables.checks import Check, CheckResult, raise_on_error
 from vov_assets.tables.registry import DAY_TABLES, day_table
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.text import count
@@ -22,67 +20,59 @@ from vov_assets.utils.text import count
 _SHOWN_PROBLEMS = 20
 
 
-def check_specs(queue: QueueScope, asset: str) -> list[dg.AssetCheckSpec]:
+def check_specs(scope: QueueScope, asset: str) -> list[dg.AssetCheckSpec]:
+    return [partitioned_check_spec(check, scope.key(asset), scope.days) for check in checks_of(day_table(asset).spec)]
+
+
+def partitioned_check_spec(
+    check: Check, asset: dg.AssetKey, partitions: dg.TimeWindowPartitionsDefinition
+) -> dg.AssetCheckSpec:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", dg.PreviewWarning)  # Results per day are a preview feature.
-        return [
-            dg.AssetCheckSpec(
-                check.name, asset=queue.key(asset), description=check.description, partitions_def=queue.days
-            )
-            for check in checks_of(day_table(asset).spec)
-        ]
+        warnings.simplefilter("ignore", dg.PreviewWarning)  # Results per partition are a preview feature.
+        return dg.AssetCheckSpec(check.name, asset=asset, description=check.description, partitions_def=partitions)
 
 
-def check_keys(queue: QueueScope) -> dict[Check, dg.AssetCheckKey]:
+def check_keys(scope: QueueScope) -> dict[Check, dg.AssetCheckKey]:
     return {
-        check: dg.AssetCheckKey(queue.key(table.asset), check.name)
+        check: dg.AssetCheckKey(scope.key(table.asset), check.name)
         for table in DAY_TABLES
         for check in checks_of(table.spec)
     }
 
 
-def check_result(key: dg.AssetCheckKey, finding: Finding) -> dg.AssetCheckResult:
-    shown = enumerate(finding.problems[:_SHOWN_PROBLEMS], 1)
+def as_asset_check(key: dg.AssetCheckKey, result: CheckResult, passed_as: str | None = None) -> dg.AssetCheckResult:
+    shown = enumerate(result.problems[:_SHOWN_PROBLEMS], 1)
     return dg.AssetCheckResult(
-        passed=not finding.problems,
+        passed=not result.problems,
         asset_key=key.asset_key,
         check_name=key.name,
-        severity=dg.AssetCheckSeverity.WARN if finding.warning_only else dg.AssetCheckSeverity.ERROR,
-        description=count(len(finding.problems), "finding") if finding.problems else None,
+        severity=dg.AssetCheckSeverity.WARN if result.warning_only else dg.AssetCheckSeverity.ERROR,
+        description=count(len(result.problems), "finding") if result.problems else passed_as,
         metadata={f"finding {n}": dg.MetadataValue.text(problem) for n, problem in shown},
     )
 
 
 def check_results(
-    queue: QueueScope, findings: Iterable[Finding], selected: Collection[dg.AssetCheckKey]
+    scope: QueueScope, audit: Iterable[CheckResult], selected: Collection[dg.AssetCheckKey]
 ) -> list[dg.AssetCheckResult]:
-    keys = check_keys(queue)
-    return [check_result(keys[finding.check], finding) for finding in findings if keys[finding.check] in selected]
+    keys = check_keys(scope)
+    return [as_asset_check(keys[result.check], result) for result in audit if keys[result.check] in selected]
 
 
-def for_day(
-    instance: dg.DagsterInstance, day: date, results: Iterable[dg.AssetCheckResult]
-) -> Iterator[dg.AssetCheckEvaluation]:
-    """Assigns results to a day that need not be the run's. The UI shows only those that name its materialization."""
-    for result in results:
-        of_day = dg.AssetRecordsFilter(cast(dg.AssetKey, result.asset_key), [str(day)])
-        latest = next(iter(instance.fetch_materializations(of_day, limit=1).records), None)
-        target = latest and TargetData(storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp)
-        yield dg.AssetCheckEvaluation(**result._asdict(), partition=str(day), target_materialization_data=target)
+def check_day_job(scope: QueueScope) -> dg.JobDefinition:
+    """Defines `check_day`. It is an op job, since an asset job that selects only checks has no partitions."""
 
+    @dg.op(name=scope.named("check_stored_day"), out={})
+    @scope.binds_queue
+    def check_stored_day(context: dg.OpExecutionContext, queue: QueueResource) -> Iterator[dg.AssetCheckEvaluation]:
+        with guarded(context):
+            keys = check_keys(scope).values()
+            audit = _audit_stored_day(context, scope, queue, parse_day(context.partition_key), keys)
+            for result in check_results(scope, audit, keys):
+                yield check_for_partition(context.instance, result, context.partition_key)
+            raise_on_error(audit)
 
-def check_day_job(queue: QueueScope) -> dg.JobDefinition:
-    """This is an op job, since an asset job that selects only checks has no partitions."""
-
-    @dg.op(name=queue.named("check_stored_day"), out={}, required_resource_keys={queue.resource_key})
-    def check_stored_day(context: dg.OpExecutionContext) -> Iterator[dg.AssetCheckEvaluation]:
-        with guarded(context, queue):
-            day, keys = parse_day(context.partition_key), check_keys(queue).values()
-            findings = _check(context, queue, day, keys)
-            yield from for_day(context.instance, day, check_results(queue, findings, keys))
-            raise_on_error(findings)
-
-    @dg.job(name=queue.named("check_day"), partitions_def=queue.days)
+    @dg.job(name=scope.named("check_day"), partitions_def=scope.days)
     def check_day() -> None:
         """Runs a day's checks again on what is stored. It writes nothing."""
         check_stored_day()
@@ -91,30 +81,35 @@ def check_day_job(queue: QueueScope) -> dg.JobDefinition:
 
 
 def check_selected(
-    context: dg.OpExecutionContext, queue: QueueScope
+    context: dg.OpExecutionContext, scope: QueueScope, queue: QueueResource
 ) -> Iterator[dg.AssetCheckResult | dg.AssetCheckEvaluation]:
     """Serves a run that selects only checks. The UI's "Execute all" names no day: it checks every day, and sums up."""
     selected = context.selected_asset_check_keys
     if context.has_partition_key:
-        yield from check_results(queue, _check(context, queue, parse_day(context.partition_key), selected), selected)
+        audit = _audit_stored_day(context, scope, queue, parse_day(context.partition_key), selected)
+        yield from check_results(scope, audit, selected)
         return
-    sums: dict[Check, Finding] = {}
-    for day in reversed(Store(queue.resource(context).store).days()):
-        findings = _check(context, queue, day, selected)
-        yield from for_day(context.instance, day, check_results(queue, findings, selected))
-        for finding in findings:
-            so_far = sums.get(finding.check, Finding(finding.check))
-            problems = so_far.problems + [f"{day}: {problem}" for problem in finding.problems[:1]]
-            sums[finding.check] = Finding(finding.check, problems, not (so_far.is_error or finding.is_error))
-    yield from check_results(queue, sums.values(), selected)
+    sums: dict[Check, CheckResult] = {}
+    for day in reversed(Store(queue.store).days()):
+        audit = _audit_stored_day(context, scope, queue, day, selected)
+        for shown in check_results(scope, audit, selected):
+            yield check_for_partition(context.instance, shown, str(day))
+        for result in audit:
+            so_far = sums.get(result.check, CheckResult(result.check))
+            problems = so_far.problems + [f"{day}: {problem}" for problem in result.problems[:1]]
+            sums[result.check] = CheckResult(result.check, problems, not (so_far.is_error or result.is_error))
+    yield from check_results(scope, sums.values(), selected)
 
 
-def _check(
-    context: dg.OpExecutionContext, queue: QueueScope, day: date, selected: Collection[dg.AssetCheckKey]
-) -> list[Finding]:
-    resource = queue.resource(context)
-    folder = Store(resource.store).day_folder(day)
+def _audit_stored_day(
+    context: dg.OpExecutionContext,
+    scope: QueueScope,
+    queue: QueueResource,
+    day: date,
+    selected: Collection[dg.AssetCheckKey],
+) -> list[CheckResult]:
+    folder = Store(queue.store).day_folder(day)
     if not folder.names():
         context.log.warning(f"Skipped {day}: it has no stored tables to check.")
         return []
-    return verify_folder(folder, resource.settings, [c for c, key in check_keys(queue).items() if key in selected])
+    return verify_folder(folder, queue.settings, [check for check, key in check_keys(scope).items() if key in selected])

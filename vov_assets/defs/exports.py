@@ -1,19 +1,18 @@
 """Jobs that export a range of the store's days for OpenDC, with the range as run configuration."""
 
-from collections.abc import Callable
-from functools import partial
-
 import dagster as dg
 from pydantic import Field
 
 from vov_assets.defs.guard import guarded
+from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import QueueScope
-from vov_assets.defs.wording import in_ui_words
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.exports.convert import Written, convert
 from vov_assets.exports.workload import export_workload
-from vov_assets.history.sources import stored_queue
+from vov_assets.history.queues import configured_queues
+from vov_assets.history.sources import Queue
 from vov_assets.store.days import Store
+from vov_assets.store.folder import Folder
 from vov_assets.utils.days import DayRange, parse_day
 from vov_assets.utils.errors import DataError, SettingsError
 
@@ -32,46 +31,68 @@ class WorkloadConfig(ExportConfig):
     scale: list[float] = Field(default=[], description="Farm sizes such as [0.8, 1.0, 1.2]; needs a host list")
 
 
-def export_jobs(queue: QueueScope) -> list[dg.JobDefinition]:
-    @dg.op(name=queue.named("write_run"), required_resource_keys={queue.resource_key})
-    def write_run(context: dg.OpExecutionContext, config: RunFolderConfig) -> None:
-        name = "run-relative" if config.relative else "run"
-        _export(context, queue, config, name, partial(convert, relative=config.relative))
+def export_jobs(scope: QueueScope) -> list[dg.JobDefinition]:
+    @dg.op(name=scope.named("write_run"))
+    @scope.binds_queue
+    def write_run(context: dg.OpExecutionContext, config: RunFolderConfig, queue: QueueResource) -> None:
+        with guarded(context):
+            days = configured_days(config.first_day, config.last_day)
+            out = _export_folder(queue, "run-relative" if config.relative else "run", config.anonymize, days)
+            pseudonyms = Pseudonyms.from_key() if config.anonymize else None
+            written = convert(
+                _stored_days(queue), out, queue.settings, days, relative=config.relative, pseudonyms=pseudonyms
+            )
+        _show(context, written, out)
 
-    @dg.op(name=queue.named("write_workload"), required_resource_keys={queue.resource_key})
-    def write_workload(context: dg.OpExecutionContext, config: WorkloadConfig) -> None:
-        _export(context, queue, config, "workload", partial(export_workload, scales=config.scale))
+    @dg.op(name=scope.named("write_workload"))
+    @scope.binds_queue
+    def write_workload(context: dg.OpExecutionContext, config: WorkloadConfig, queue: QueueResource) -> None:
+        with guarded(context):
+            days = configured_days(config.first_day, config.last_day)
+            out = _export_folder(queue, "workload", config.anonymize, days)
+            pseudonyms = Pseudonyms.from_key() if config.anonymize else None
+            written = export_workload(
+                _stored_days(queue), out, queue.settings, days, scales=config.scale, pseudonyms=pseudonyms
+            )
+        _show(context, written, out)
 
-    @dg.job(name=queue.named("export_run"))
+    @dg.job(name=scope.named("export_run"))
     def run_job() -> None:
-        """One OpenDC run folder for a range of days, with reruns joined across them, under the store's exports/."""
+        """Writes one OpenDC run folder for a range of days, with reruns joined, under the store's exports/."""
         write_run()
 
-    @dg.job(name=queue.named("export_workload"))
+    @dg.job(name=scope.named("export_workload"))
     def workload_job() -> None:
-        """A workload, topology and experiment that replay a range of days, under the store's exports/."""
+        """Writes a workload, topology and experiment that replay a range of days, under the store's exports/."""
         write_workload()
 
     return [run_job, workload_job]
 
 
-def _export(
-    context: dg.OpExecutionContext, queue: QueueScope, config: ExportConfig, name: str, write: Callable[..., Written]
-) -> None:
-    with guarded(context, queue) as resource:
-        try:
-            days = DayRange(parse_day(config.first_day), parse_day(config.last_day))
-        except ValueError as error:
-            raise SettingsError(f"first_day or last_day: {error}") from None
-        store = Store(resource.store)
-        if not (stored := stored_queue(store)).sources:
-            raise DataError("the store has no days yet")
-        stored.name = resource.name
-        out = store.folder / f"exports/{name}{'-anonymized' * config.anonymize}-{days.first}_{days.last}"
-        pseudonyms = Pseudonyms.from_key() if config.anonymize else None
-        written = write(stored, out, resource.settings, days, pseudonyms=pseudonyms)
+def configured_days(first_day: str, last_day: str) -> DayRange:
+    """Reads the range of a run configuration. An end that is left empty is open."""
+    try:
+        return DayRange(*(parse_day(day) if day else None for day in (first_day, last_day)))
+    except ValueError as error:
+        raise SettingsError(f"first_day or last_day: {error}") from None
+
+
+def _stored_days(queue: QueueResource) -> Queue:
+    (stored,) = configured_queues(queue.settings, stored_only=True)
+    if not stored.sources:
+        raise DataError("the store has no days yet")
+    stored.name = queue.name
+    return stored
+
+
+def _export_folder(queue: QueueResource, kind: str, anonymized: bool, days: DayRange) -> Folder:
+    name = f"{kind}-anonymized" if anonymized else kind
+    return Store(queue.store).folder / f"exports/{name}-{days.first or 'first'}_{days.last or 'last'}"
+
+
+def _show(context: dg.OpExecutionContext, written: Written, out: Folder) -> None:
     for warning in written.warnings:
-        context.log.warning(in_ui_words(warning))
+        context.log.warning(warning)
     context.log.info(written.summary)
-    warnings = {f"warning {n}": in_ui_words(text) for n, text in enumerate(written.warnings, 1)}
+    warnings = {f"warning {n}": text for n, text in enumerate(written.warnings, 1)}
     context.add_output_metadata({"path": dg.MetadataValue.path(str(out)), **warnings})

@@ -11,8 +11,11 @@ import pyarrow as pa
 from pydantic import Field
 
 from vov_assets.defs.guard import translated_errors
+from vov_assets.defs.internals import consumer_of
+from vov_assets.defs.scope import LICENSE_ASSETS
 from vov_assets.store.days import Store
-from vov_assets.store.folder import Folder, open_folder
+from vov_assets.store.folder import Folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage
@@ -72,6 +75,8 @@ class ParquetIOManager(dg.ConfigurableIOManager):
         return open_folder(self.store if self._day_table(key) else "/".join([self.store, "assets", *key.path]))
 
     def _place(self, key: dg.AssetKey, partition: str | None) -> tuple[Folder, str]:
+        if key in LICENSE_ASSETS:
+            return open_folder(self.store), LICENSE_ASSETS[key].path
         spec, root = self._day_table(key), self._root(key)
         return root / f"day={partition}" if partition else root, spec.path if spec else _OWN_FILE
 
@@ -101,7 +106,7 @@ class ParquetIOManager(dg.ConfigurableIOManager):
             return file.read(encoded=False)
 
     def _read_several(self, key: dg.AssetKey, wanted: list[str]) -> pa.Table:
-        """A partition that is not stored, such as a day on which the server wrote no file, has no rows."""
+        """Joins the partitions. One that is not stored, such as a day with no jobs file, has no rows."""
         present = set(self._root(key).names())
         try:
             column, labels = "day", {name: pa.scalar(parse_day(name)) for name in sorted(wanted)}
@@ -119,7 +124,7 @@ def _is_one_partition(context: dg.InputContext) -> bool:
     """Goes by how the input is declared, so that a window has its `day` column on the first day too."""
     if not context.has_partition_key or len(context.asset_partition_keys) != 1:
         return False
-    assets = context.step_context.assets_def
+    assets = consumer_of(context)
     mapping = assets.get_partition_mapping_for_dep(context.asset_key) if assets else None
     if isinstance(mapping, dg.TimeWindowPartitionMapping):
         return mapping.start_offset == mapping.end_offset

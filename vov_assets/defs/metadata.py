@@ -1,17 +1,27 @@
-"""What the UI shows of a table. Text from a jobs file is escaped."""
+"""What the UI shows of a table or a page. Text from a jobs file is escaped."""
 
-from collections.abc import Mapping
+import re
 from typing import Any
 
 import dagster as dg
 
+from vov_assets.report.content import Page
+from vov_assets.report.renderers import as_markdown
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.tables.opendc import EVENTS_WITH_GPUS
+from vov_assets.store.provenance import Provenance
+from vov_assets.tables.jobs import JOBS, REJECTS
+from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS
 from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.text import markdown_table
 
 _PREVIEW_ROWS = 5
+_SHOWN_FINDINGS = 5
+_COUNTED_BY = {
+    JOBS.path: ("rows by status", "status"),
+    REJECTS.path: ("rejects by reason", "reason"),
+    EVENTS.path: ("rows by state", "task_state"),
+}
 
 
 def column_schema(spec: TableSpec) -> dg.TableSchema:
@@ -23,20 +33,41 @@ def column_schema(spec: TableSpec) -> dg.TableSchema:
     )
 
 
-def table_metadata(folder: Folder, path: str, counts: Mapping[str, Mapping[str, int]]) -> dict[str, Any]:
-    """`counts` are rows by some key, each under its title."""
+def table_metadata(folder: Folder, path: str, is_partition: bool = True) -> dict[str, Any]:
+    row_count = "dagster/partition_row_count" if is_partition else "dagster/row_count"
     with open_table(folder, path) as file:
-        head, rows = file.head(_PREVIEW_ROWS), file.rows
-    has_gpus = head.column_names == EVENTS_WITH_GPUS.schema.names
+        metadata: dict[str, Any] = {row_count: file.rows}
+        if path in _COUNTED_BY and file.rows:
+            title, column = _COUNTED_BY[path]
+            counts = markdown_table([title.split()[-1], "rows"], file.count_by(column).items())
+            metadata[title] = dg.MetadataValue.md(counts)
+        head = file.head(_PREVIEW_ROWS)
+    # The GPU columns come and go with the host list, which may change while the definitions stay loaded.
+    if head.column_names == EVENTS_WITH_GPUS.schema.names:
+        metadata["dagster/column_schema"] = column_schema(EVENTS_WITH_GPUS)
     preview = markdown_table(head.column_names, (row.values() for row in head.to_pylist()))
+    return metadata | {"preview": dg.MetadataValue.md(preview)}
+
+
+def source_metadata(read: Provenance) -> dict[str, Any]:
+    """Describes the jobs file that a day was read from."""
+    file, is_final = read.files[0], bool(read.reading and read.reading.final)
+    return {"file": file.name, "data lines": file.data_lines, "fingerprint": file.fingerprint, "final": is_final}
+
+
+def page_metadata(page: Page, location: str) -> dict[str, Any]:
+    """Shows a page's conclusions with no click, and all of it behind one, as its path is of no use through a tunnel.
+
+    The UI opens a long dialog at its end, so each section has a short one of its own.
+    """
+    actions = [finding.action for finding in page.findings[:_SHOWN_FINDINGS]]
+    figures = {title: f"{figure}  {page.headline_remarks.get(title, '')}" for title, figure in page.headline.items()}
+    sections = re.split(r"\n(?=## )", as_markdown(page))[1:]
     return {
-        "dagster/partition_row_count": rows,
-        **{
-            title: dg.MetadataValue.md(markdown_table([title.split()[-1], "rows"], by_key.items()))
-            for title, by_key in counts.items()
-            if by_key
-        },
-        # The GPU columns come and go with the host list, which may change while the definitions stay loaded.
-        **({"dagster/column_schema": column_schema(EVENTS_WITH_GPUS)} if has_gpus else {}),
-        "preview": dg.MetadataValue.md(preview),
+        "days": dg.MetadataValue.text(page.scope),
+        "summary": dg.MetadataValue.text(" ".join([*page.warnings, *page.summary])),
+        **{f"to do {n}": dg.MetadataValue.text(action) for n, action in enumerate(actions, 1)},
+        **{title: dg.MetadataValue.text(figure.strip()) for title, figure in figures.items()},
+        **{section.partition("\n")[0].removeprefix("## "): dg.MetadataValue.md(section) for section in sections},
+        "path": dg.MetadataValue.text(location),  # A path would not wrap, and push the summary out of sight.
     }

@@ -1,15 +1,18 @@
-"""The resource through which ops reach a queue's jobs folder and store."""
+"""The two resources through which ops reach the settings, the jobs folders and the stores."""
 
-from contextlib import ExitStack
-from datetime import date
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from vov_assets.config.places import store_location
+from vov_assets.config.loading import with_current_prices
+from vov_assets.config.places import first_queue, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.steps import DayBuilder
 from vov_assets.store.days import Store
+from vov_assets.utils.days import parse_day
+from vov_assets.utils.errors import SettingsError
 
 
 class QueueResource(dg.ConfigurableResource["QueueResource"]):
@@ -36,10 +39,36 @@ class QueueResource(dg.ConfigurableResource["QueueResource"]):
     def settings(self) -> Settings:
         return Settings(**self.model_dump(exclude={"name"}))
 
-    def builder(self, day: date) -> DayBuilder:
-        """The day stays locked, and its staged files stay for the IO manager, until the next step or the run's end."""
+    @contextmanager
+    def open_day(self, context: dg.AssetExecutionContext) -> Iterator[DayBuilder]:
+        """Locks the run's day for one step, and records in the store if the step fails.
+
+        The lock and the staged files stay, for the IO manager, until the next step or the run's end.
+        """
+        if not context.has_partition_key:
+            raise SettingsError("this run names no day: choose a partition")
+        day = parse_day(context.partition_key)
         self._staging.close()
-        return DayBuilder(self.settings, self.name, day, self._staging.enter_context(Store(self.store).stage(day)))
+        builder = DayBuilder(self.settings, day, self._staging.enter_context(Store(self.store).stage(day)))
+        with builder.recording_failure(context.op_def.name):
+            yield builder
 
     def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
         self._staging.close()
+
+
+class FarmResource(dg.ConfigurableResource["FarmResource"]):
+    """The farm as a whole: all its queues, its lists and its prices."""
+
+    store: str = Field(description="The first queue's, which also keeps what belongs to no one queue")
+    timezone: str
+    settings: dg.ResourceDependency[Settings]
+    """As they were when the definitions loaded."""
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "FarmResource":
+        return cls(store=store_location(first_queue(settings)), timezone=settings.timezone, settings=settings)
+
+    def priced_settings(self) -> Settings:
+        """Returns the settings with the prices as they are now. Raises SettingsError if those are broken."""
+        return with_current_prices(self.settings)

@@ -3,25 +3,26 @@
 import os
 import socket
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
 import dagster as dg
 import psutil
 
+from vov_assets.defs.internals import last_run_of
 from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 PARTITION_TAG = "dagster/partition"
-SHELL_TAG = "vov/from_shell"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
 RETRY_MINUTES = 60
 _UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
 
 def process_tag(run_id: str) -> dict[str, str]:
-    """It names the run too, as a retry inherits the tags of the run that died."""
+    """Names this process, and the run too, as a retry inherits the tags of the run that died."""
     return {_PROCESS_TAG: f"{run_id} {socket.gethostname()} {os.getpid()} {time.time():.0f}"}
 
 
@@ -35,7 +36,7 @@ def claim(instance: dg.DagsterInstance, run_id: str) -> None:
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
-    """After a reboot or a kill, Dagster would keep this machine's runs as started until they time out."""
+    """Fails this machine's runs whose process is gone. Dagster would keep them as started until they time out."""
     for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
         run_id, host, pid, claimed_at = run.tags.get(_PROCESS_TAG, "- - 0 0").split()
         if (run_id, host) == (run.run_id, socket.gethostname()) and not _is_alive(int(pid), float(claimed_at)):
@@ -53,11 +54,15 @@ def _is_alive(pid: int, claimed_at: float) -> bool:
         return not isinstance(error, psutil.NoSuchProcess)
 
 
-def busy_days(instance: dg.DagsterInstance, queue: QueueScope) -> set[date]:
+def unfinished_runs(instance: dg.DagsterInstance) -> Sequence[dg.DagsterRun]:
+    return instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+
+
+def busy_days(instance: dg.DagsterInstance, scope: QueueScope) -> set[date]:
     """Returns the queue's days that have a run which is queued or under way."""
-    keys, days = {queue.key(table.asset) for table in DAY_TABLES}, set()
-    for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED)):
-        if run.job_name == queue.named(DAY_JOB) or keys & set(run.asset_selection or ()):
+    keys, days = {scope.key(table.asset) for table in DAY_TABLES}, set()
+    for run in unfinished_runs(instance):
+        if run.job_name == scope.named(DAY_JOB) or keys & set(run.asset_selection or ()):
             with suppress(ValueError):
                 days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
     return days
@@ -67,13 +72,12 @@ def refresh(
     context: dg.SensorEvaluationContext, asset: dg.AssetKey, noun: str, state: str, is_current: bool
 ) -> dg.SensorResult | dg.SkipReason:
     """Requests a run of an asset that has no partitions, unless it is current or has just failed in this `state`."""
-    entry = next((record.asset_entry for record in context.instance.get_asset_records([asset])), None)
-    last = context.instance.get_run_record_by_id(entry.last_run_id) if entry and entry.last_run_id else None
+    last = last_run_of(context.instance, asset)
     if last and last.dagster_run.status in _UNFINISHED:
         return dg.SkipReason(f"The {noun} is being refreshed.")
     if last and not last.dagster_run.is_success:
         if state == context.cursor and time.time() < last.update_timestamp.timestamp() + 60 * RETRY_MINUTES:
             return dg.SkipReason(f"The {noun}'s last run failed. It is tried again on a change, or after an hour.")
-    elif is_current and entry and entry.last_materialization:
+    elif is_current and context.instance.get_latest_materialization_event(asset):
         return dg.SkipReason(f"The {noun} is current.")
     return dg.SensorResult([dg.RunRequest()], cursor=state)

@@ -1,19 +1,29 @@
-"""What all definitions of one queue share: its settings, its days and its names."""
+"""The names that several definitions use, and what those of one queue share: its settings and its days."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from functools import wraps
+from typing import Any
 
 import dagster as dg
 
 from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.defs.partitions import daily_partitions
-from vov_assets.defs.resources import QueueResource
+from vov_assets.daily.first_day import first_day
+from vov_assets.tables.licenses import CHECKOUTS, DENIALS, LOG_COVERAGE
 
 DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"
 JOBS_FILE = "jobs_file"
 INVENTORY = dg.AssetKey("inventory")
+LICENSE_ASSETS = {
+    dg.AssetKey("license_checkouts"): CHECKOUTS,
+    dg.AssetKey("license_denials"): DENIALS,
+    dg.AssetKey("license_coverage"): LOG_COVERAGE,
+}
+
+Body = Callable[..., Any]
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,26 @@ class QueueScope:
         """Returns this queue's name for a job, op, sensor, schedule, group or resource."""
         return "_".join([name, *self.key_prefix]).replace("-", "_")
 
-    @property
-    def resource_key(self) -> str:
-        return self.named("queue")
+    def binds_queue(self, body: Body) -> Body:
+        """Makes an op's parameter `queue` receive this queue's resource.
 
-    def resource(self, context: dg.OpExecutionContext) -> QueueResource:
-        return cast(QueueResource, getattr(context.resources, self.resource_key))
+        Dagster finds a resource by its parameter's name, so it is shown that parameter as, say, `queue_night`.
+        """
+        key, signature = self.named("queue"), inspect.signature(body)
+
+        @wraps(body)
+        def bound(*arguments: Any, **resources: Any) -> Any:
+            return body(*arguments, queue=resources.pop(key), **resources)
+
+        parameters = [p.replace(name=key) if p.name == "queue" else p for p in signature.parameters.values()]
+        bound.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        bound.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return bound
+
+
+def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
+    """Gives a queue a partition for each day from its first up to and including today."""
+    return dg.DailyPartitionsDefinition(start_date=str(first_day(settings)), timezone=settings.timezone, end_offset=1)
 
 
 def queue_scopes(settings: Settings) -> list[QueueScope]:

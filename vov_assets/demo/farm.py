@@ -1,14 +1,20 @@
 """What the made-up farm owns and runs, and the problems that it has for a user to find.
 
-The licence rtlsim is short and spice is idle. One host fails most of its jobs. The class synth asks for far more
-memory than it uses, and signoff for too little.
+The licence rtlsim is short, partly because desktops and forgotten interactive jobs hold its tokens, and spice is idle.
+The hosts that offer `bigmem` are too few. One host fails half of its jobs. The class synth asks for far more memory
+than it uses, and signoff for too little. One user leaves most of their cores idle, and another's jobs mostly fail.
 """
 
+import csv
+import io
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-CORES, GB_PER_CORE, GPUS = 16, 8, 4
+CORES = 16
 MAIN, NIGHT = "main", "night"
+USUAL_JOBS_PER_DAY = 3000
 
 MARK = "# Made up by vov-assets demo"
 SETTINGS = f"""\
@@ -16,6 +22,8 @@ SETTINGS = f"""\
 timezone = "{{timezone}}"
 host_list = "hosts.csv"
 license_list = "licenses.csv"
+license_logs = ["flexnet/*.log*"]
+department_list = "departments.csv"
 currency = "USD"
 
 [queues.main]
@@ -29,65 +37,136 @@ core_hour = 0.05
 ram_gb_hour = 0.006
 gpu_hour = 1.2
 """
+DEPARTMENT_LIST = """\
+project,user,department
+aurora,,Processors
+basalt,,Processors
+cinder,,Mixed signal
+delta_io,,Interfaces
+,aur04,Methodology
+"""
+PROJECT_SIZES = {"aurora": 9, "basalt": 6, "cinder": 4, "delta_io": 2}
+
+# The users and tools that waste the farm, and the host that does.
+LEAVES_CORES_IDLE = ("bas01", "extract")
+MOSTLY_FAILS = ("aur02", "place_route")
+BROKEN_HOST = "node007"
 
 
 @dataclass(frozen=True)
 class JobClass:
     name: str
     tool: str
-    queue: str
     share: float
+    """Of the jobs that people submit. Those that follow other jobs come on top."""
     cores: tuple[int, ...]
     median_seconds: int
     gb_per_core: int
-    memory_used: float
+    tokens: int = 0
+    """Of the licence that has its tool's name."""
+    memory_used: float = 0.9
     """Of what it asks for, at most."""
-    tokens: int
-    fails: float
+    fails: float = 0.05
     priority: int = 4
+    queue: str = MAIN
+    gpus: int = 0
+    word: str | None = None
+    """It runs only on hosts that offer this."""
+    largest_array: int = 1
+    followed_by: str | None = None
+    """The class of the job that a script submits when one of these has ended well."""
+    is_distributed: bool = False
+    is_limited: bool = False
+    """Whether a user may run only so many at once."""
+    is_interactive: bool = False
 
 
-CLASSES = (
-    JobClass("regress", "rtlsim", MAIN, 58, (1,), 700, 4, 0.95, 1, 0.06, priority=2),
-    JobClass("quick", "lint", MAIN, 10, (1,), 90, 2, 0.9, 0, 0.03),
-    JobClass("synth", "synth", MAIN, 8, (4,), 2400, 8, 0.2, 1, 0.05),
-    JobClass("signoff", "timing", MAIN, 5, (4,), 1500, 4, 1.5, 2, 0.04),
-    JobClass("backend", "place_route", MAIN, 1.2, (8, 8, 16), 9000, 6, 0.95, 4, 0.1, priority=6),
-    JobClass("analog", "spice", MAIN, 2, (8, 12, 24), 2400, 2, 0.9, 2, 0.05),
-    JobClass("gpu", "litho", MAIN, 1.8, (4,), 3000, 8, 0.9, 0, 0.05),
-    JobClass("nightly", "rtlsim", NIGHT, 14, (1, 2), 900, 4, 0.95, 1, 0.06, priority=2),
+_CLASSES = (
+    JobClass("regress", "rtlsim", 60, (1,), 700, 4, tokens=1, priority=2, largest_array=10, is_limited=True),
+    JobClass("quick", "lint", 10, (1,), 90, 2, fails=0.03),
+    JobClass("interactive", "rtlsim", 0.4, (1,), 3000, 8, tokens=1, fails=0, priority=8, is_interactive=True),
+    JobClass("synth", "synth", 6, (4,), 2400, 8, tokens=1, memory_used=0.2, followed_by="signoff"),
+    JobClass("signoff", "timing", 0, (4,), 1500, 8, tokens=2, memory_used=1.5, word="bigmem"),
+    JobClass("backend", "place_route", 1.2, (8, 8, 16), 9000, 6, tokens=4, fails=0.08, priority=6),
+    JobClass("extract", "extract", 2.5, (8,), 3000, 2),
+    JobClass("analog", "spice", 2, (8, 12, 24), 2400, 2, tokens=2, is_distributed=True),
+    JobClass("gpu", "litho", 1.8, (4,), 3000, 8, gpus=1),
+    JobClass("nightly", "rtlsim", 14, (1, 2), 900, 4, tokens=1, priority=2, queue=NIGHT),
 )
-# For 3000 jobs a day: the tokens owned, and the price of a token hour.
-_LICENSES = {"rtlsim": (36, 0.4), "synth": (36, 0.9), "timing": (28, 0.7), "place_route": (64, 0.6), "spice": (80, 0.5)}
+CLASSES = {job_class.name: job_class for job_class in _CLASSES}
 
 
 @dataclass(frozen=True)
-class DemoHost:
-    name: str
-    queue: str
+class DemoHostType:
+    name_format: str
+    usual_count: int
+    queue: str = MAIN
+    gb: int = 128
     gpus: int = 0
-    is_broken: bool = False
+    word: str | None = None
+    core_hour: float | None = None
+    """Its own price, in place of the farm's."""
+
+
+_HOST_TYPES = (
+    DemoHostType("node{:03d}", 24),
+    DemoHostType("gpu{:02d}", 2, gpus=4),
+    DemoHostType("big{:02d}", 3, gb=512, word="bigmem", core_hour=0.09),
+    DemoHostType("owl{:02d}", 4, queue=NIGHT, core_hour=0.03),
+)
+
+
+class _DemoLicense(NamedTuple):
+    usual_tokens: int
+    token_hour: float
+    desktop_sessions: int = 0
+    """On a working day."""
+
+
+_LICENSES = {
+    "rtlsim": _DemoLicense(54, 0.4, desktop_sessions=40),
+    "synth": _DemoLicense(26, 0.9),
+    "timing": _DemoLicense(28, 0.7),
+    "place_route": _DemoLicense(64, 0.6),
+    "spice": _DemoLicense(80, 0.5, desktop_sessions=15),
+}
+_USUAL_JOB_LIMIT = 12
 
 
 class DemoFarm:
+    """The farm at one size. Hosts, tokens, desktops and the limit grow with its jobs."""
+
     queues = (MAIN, NIGHT)
 
-    def __init__(self, jobs_per_day: int = 3000) -> None:
+    def __init__(self, jobs_per_day: int = USUAL_JOBS_PER_DAY) -> None:
         self.jobs_per_day = jobs_per_day
-        nodes, gpu_nodes, night_nodes = (max(round(jobs_per_day / n), 1) for n in (130, 1500, 1000))
-        self.hosts = [DemoHost(f"node{n + 1:03d}", MAIN, is_broken=n == 6) for n in range(max(nodes, 2))]
-        self.hosts += [DemoHost(f"gpu{n + 1:02d}", MAIN, GPUS) for n in range(gpu_nodes)]
-        self.hosts += [DemoHost(f"owl{n + 1:02d}", NIGHT) for n in range(night_nodes)]
-        self.tokens = {name: max(math.ceil(tokens * jobs_per_day / 3000), 4) for name, (tokens, _) in _LICENSES.items()}
+        self.hosts = {
+            kind.name_format.format(number + 1): kind
+            for kind in _HOST_TYPES
+            for number in range(self._scaled(kind.usual_count))
+        }
+        self.tokens = {name: max(self._scaled(entry.usual_tokens), 4) for name, entry in _LICENSES.items()}
+        self.desktop_sessions = {name: self._scaled(entry.desktop_sessions) for name, entry in _LICENSES.items()}
+        self.job_limit = max(self._scaled(_USUAL_JOB_LIMIT), 2)
 
     def host_list(self, with_queues: bool = True) -> str:
-        rows = [
-            f"{host.name},{CORES},3000,{CORES * GB_PER_CORE * 1024},{host.gpus},{'1700' * bool(host.gpus)}"
-            + f",{host.queue}" * with_queues
-            for host in self.hosts
+        """Says nothing of the words that hosts offer, as few sites' lists do."""
+        rows: list[Sequence[object]] = [("name", "cores", "mhz", "ram_mb", "gpus", "gpu_mhz", "core_hour", "queue")]
+        rows += [
+            (name, CORES, 3000, kind.gb * 1024, kind.gpus, 1700 if kind.gpus else None, kind.core_hour, kind.queue)
+            for name, kind in self.hosts.items()
         ]
-        return "\n".join(["name,cores,mhz,ram_mb,gpus,gpu_mhz" + ",queue" * with_queues, *rows, ""])
+        return _as_csv(rows if with_queues else (row[:-1] for row in rows))
 
     def license_list(self) -> str:
-        rows = [f"{name},{self.tokens[name]},{price}" for name, (_, price) in _LICENSES.items()]
-        return "\n".join(["name,tokens,token_hour", *rows, ""])
+        rows = [(name, self.tokens[name], entry.token_hour) for name, entry in _LICENSES.items()]
+        return _as_csv([("name", "tokens", "token_hour"), *rows])
+
+    def _scaled(self, usual: int) -> int:
+        return math.ceil(usual * self.jobs_per_day / USUAL_JOBS_PER_DAY)
+
+
+def _as_csv(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()

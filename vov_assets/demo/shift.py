@@ -2,178 +2,176 @@
 
 import heapq
 import itertools
-import math
 from collections import Counter, deque
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 from random import Random
 from zoneinfo import ZoneInfo
 
-from vov_assets.demo.farm import CLASSES, CORES, GB_PER_CORE, NIGHT, DemoFarm, DemoHost, JobClass
+from vov_assets.demo.farm import CLASSES, CORES, DemoFarm
+from vov_assets.demo.license_server import LicenseServer
+from vov_assets.demo.people import DemoJob, DesktopSession, People
+from vov_assets.demo.runs import JobLine, never_run, run
 from vov_assets.utils.days import day_bounds
 
 _SHIFT_BEGINS = 6 * 3600  # Whatever still runs or waits at six in the morning is withdrawn.
 _CYCLE_SECONDS = 10
-_DAY_BY_HOUR = (1, 2, 5, 8, 9, 8, 5, 7, 9, 9, 8, 6, 4, 3, 4, 3, 2, 1, 1, 0.5, 0.3, 0.2, 0.1, 0.1)  # From 6:00.
-_NIGHT_BY_HOUR = (0,) * 14 + (6, 6, 5, 4, 3, 1) + (0,) * 4
-_LOAD_BY_WEEKDAY = (1.1, 1.2, 1.25, 1.2, 1.15, 0.6, 0.5)
-_TEAMS = {"aurora": 9, "basalt": 6, "cinder": 4, "delta_io": 2}
-_BLOCKS = ("cpu", "gpu", "ddr", "pcie", "noc", "usb", "top")
+_MOST_ATTEMPTS = 3
+_DESKTOP_RETRY_SECONDS, _DESKTOP_PATIENCE_SECONDS = 60, 1800
+_LARGEST_ID = 999_999_999
 
 
 @dataclass(frozen=True)
-class Line:
-    queue: str
-    end: int
-    fields: dict[str, object]
-    """By the names of a jobs file."""
+class Shift:
+    """What happened from six on one day to six on the next."""
+
+    lines: list[JobLine]
+    license_server: LicenseServer
+
+
+def simulate_shift(farm: DemoFarm, day: date, zone: ZoneInfo) -> Shift:
+    random = Random(day.toordinal())
+    opens, closes = (midnight + _SHIFT_BEGINS for midnight in day_bounds(day, zone))
+    people, server = People(farm, day, opens, closes, random), LicenseServer(farm.tokens, opens, closes)
+    # A shift has fewer than twice the usual number of jobs, but for a tiny farm's last array.
+    first_id = day.toordinal() * max(2 * farm.jobs_per_day, 100)
+    scheduler = _Scheduler(farm, server, random, closes, first_id)
+    return Shift(scheduler.run(people.jobs(), people.desktop_sessions()), server)
 
 
 @dataclass
-class _Job:
-    kind: JobClass
-    project: str
+class _Room:
+    """What is free on a host."""
+
     cores: int
-    fields: dict[str, object]
-    queued: int
-    attempts: int = 0
-    slots: list[DemoHost] = field(default_factory=list)
-    """A host for each core, while it runs."""
-
-    @property
-    def gpus(self) -> int:
-        return int(self.kind.name == "gpu")
-
-
-def simulate_shift(farm: DemoFarm, day: date, zone: ZoneInfo) -> list[Line]:
-    """The attempts from six on this day to six on the next."""
-    random = Random(day.toordinal())
-    opens, closes = (midnight + _SHIFT_BEGINS for midnight in day_bounds(day, zone))
-    count = math.ceil(farm.jobs_per_day * _LOAD_BY_WEEKDAY[day.weekday()] * random.uniform(0.85, 1.05))
-    arrivals = []
-    for kind in random.choices(CLASSES, [kind.share for kind in CLASSES], k=count):
-        (hour,) = random.choices(range(24), _NIGHT_BY_HOUR if kind.queue == NIGHT else _DAY_BY_HOUR)
-        arrivals.append((opens + int((hour + random.random()) / 24 * (closes - opens - 60)), kind))
-    scheduler, first_id = _Scheduler(farm, random, closes), day.toordinal() * 2 * farm.jobs_per_day
-    for number, (time, kind) in enumerate(sorted(arrivals, key=lambda arrival: arrival[0])):
-        scheduler.at(time, _submission(random, (first_id + number) % 999_999_999 + 1, kind, time))
-    return scheduler.run()
-
-
-def _submission(random: Random, job_id: int, kind: JobClass, time: int) -> _Job:
-    project = random.choices(list(_TEAMS), list(_TEAMS.values()))[0]
-    member = min(int(random.expovariate(0.4)), _TEAMS[project])
-    user, block, cores = f"{project[:3]}{member + 1:02d}", random.choice(_BLOCKS), random.choice(kind.cores)
-    held = f"CORES/{cores} RAM/{cores * kind.gb_per_core * 1024}" + " GPUS/1" * (kind.name == "gpu")
-    licence = f" License:{kind.tool}#{kind.tokens}" * bool(kind.tokens)
-    fields: dict[str, object] = {
-        "ID": f"{job_id:09d}",
-        "JOBCLASS": kind.name,
-        "PROJECT": project,
-        "GROUP": f"/projects/{project}",
-        "USER": user,
-        "OSGROUP": f"{user}.eng",
-        "DP": int(kind.name == "analog"),
-        "DIR": f"/proj/{project}/{user}/{block}",
-        "ENV": "BASE",
-        "TOOL": kind.tool,
-        "JOBNAME": f"{block}_{kind.tool}" + f",seed={job_id % 9973}" * (job_id % 20 == 0),
-        "SPRIORITY": kind.priority,
-        "XPRIORITY": 4,
-        "RESOURCES": f"linux64 {held}{licence}",
-        "GRABBED": f"{held.replace('/', '#')}{licence}",
-        "LICENSES": kind.tool if kind.tokens else "",
-        "SUBMITHOST": f"login{member % 3 + 1}",
-        "SUBMITTIME": time,
-    }
-    return _Job(kind, project, cores, fields, time)
+    gb: int
+    gpus: int
 
 
 class _Scheduler:
     """Each cycle serves the project that holds the fewest cores in its queue, and passes over what does not fit."""
 
-    def __init__(self, farm: DemoFarm, random: Random, closes: int) -> None:
-        self._random, self._closes = random, closes
-        self._free = {host: [CORES, CORES * GB_PER_CORE, host.gpus] for host in farm.hosts}
-        self._tokens, self._cores_held = Counter(farm.tokens), Counter[tuple[str, str]]()
-        self._buckets: dict[tuple[str, str, int], deque[_Job]] = {}
-        self._events: list[tuple[int, int, _Job]] = []
-        self._tie_breaker = itertools.count()
-        self._lines: list[Line] = []
+    def __init__(self, farm: DemoFarm, server: LicenseServer, random: Random, closes: int, first_id: int) -> None:
+        self._farm, self._server, self._random, self._closes = farm, server, random, closes
+        self._free = {name: _Room(CORES, kind.gb, kind.gpus) for name, kind in farm.hosts.items()}
+        self._hosts_by_class = {
+            job_class.name: [
+                name
+                for name, kind in farm.hosts.items()
+                if kind.queue == job_class.queue and job_class.word in (None, kind.word)
+            ]
+            for job_class in CLASSES.values()
+        }
+        self._cores_by_project, self._limited_jobs_by_user = Counter[tuple[str, str]](), Counter[str]()
+        self._waiting: dict[tuple[str, str, int], deque[DemoJob]] = {}
+        self._events: list[tuple[int, int, Callable[[int], None]]] = []
+        self._ids, self._tie_breaker = itertools.count(first_id), itertools.count()
+        self._lines: list[JobLine] = []
 
-    def at(self, time: int, job: _Job) -> None:
-        """The job ends then if it runs, and else joins the queue."""
-        heapq.heappush(self._events, (time, next(self._tie_breaker), job))
-
-    def run(self) -> list[Line]:
-        while self._events and (now := self._events[0][0] + -self._events[0][0] % _CYCLE_SECONDS) <= self._closes:
+    def run(self, jobs: list[DemoJob], sessions: list[DesktopSession]) -> list[JobLine]:
+        for job in jobs:
+            self._at(job.submitted, partial(self._submit, job))
+        for session in sessions:
+            self._at(session.wanted, partial(self._try_desktop, session))
+        while self._events and (now := self._next_cycle()) <= self._closes:
             while self._events and self._events[0][0] <= now:
-                job = heapq.heappop(self._events)[2]
-                if job.slots:
-                    self._hold(job, -1)
-                else:
-                    self._buckets.setdefault((job.project, job.kind.name, job.cores), deque()).append(job)
+                time, _, action = heapq.heappop(self._events)
+                action(time)
             if now < self._closes:
                 self._dispatch(now)
-        for job in itertools.chain(*self._buckets.values()):
-            self._file(job, self._closes, STARTTIME=0, STATUS="Withdrawn", QUEUE=self._closes - job.queued)
-        return self._lines
+        return self._lines + [never_run(job, self._closes) for bucket in self._waiting.values() for job in bucket]
+
+    def _at(self, time: int, action: Callable[[int], None]) -> None:
+        heapq.heappush(self._events, (time, next(self._tie_breaker), action))
+
+    def _next_cycle(self) -> int:
+        time = self._events[0][0]
+        return time + -time % _CYCLE_SECONDS
+
+    def _submit(self, job: DemoJob, time: int) -> None:
+        job.id, job.queued = job.id or next(self._ids) % _LARGEST_ID + 1, time
+        self._waiting.setdefault((job.user, job.job_class.name, job.cores), deque()).append(job)
 
     def _dispatch(self, now: int) -> None:
+        able = list(self._waiting)
         too_large: set[tuple[str, int]] = set()
-        while heads := [b[0] for (_, *shape), b in self._buckets.items() if b and tuple(shape) not in too_large]:
-            job = min(
-                heads,
-                key=lambda head: (self._cores_held[head.kind.queue, head.project], -head.kind.priority, head.queued),
-            )
-            job.slots = self._place(job) if self._tokens[job.kind.tool] >= job.kind.tokens else []
+        while able := [key for key in able if key[1:] not in too_large and self._may_start(key)]:
+            key = min(able, key=self._turn)
+            job = self._waiting[key][0]
+            job.slots = self._place(job)
             if job.slots:
-                self._buckets[job.project, job.kind.name, job.cores].popleft()
+                self._waiting[key].popleft()
+                if not self._waiting[key]:
+                    del self._waiting[key]
                 self._start(job, now)
             else:
-                too_large.add((job.kind.name, job.cores))
+                too_large.add(key[1:])
 
-    def _place(self, job: _Job) -> list[DemoHost]:
-        slots: list[DemoHost] = []
-        for host, (cores, gigabytes, gpus) in self._free.items():
-            room = min(cores, gigabytes // job.kind.gb_per_core) * (host.queue == job.kind.queue and gpus >= job.gpus)
-            if job.fields["DP"] or room >= job.cores:
-                slots += [host] * room
-            if len(slots) >= job.cores:
-                return slots[: job.cores]
+    def _may_start(self, key: tuple[str, str, int]) -> bool:
+        """Whether a bucket has a job that neither a licence nor its user's limit holds back."""
+        user, job_class = key[0], CLASSES[key[1]]
+        if job_class.tokens and self._server.free[job_class.tool] < job_class.tokens:
+            return False
+        if job_class.is_limited and self._limited_jobs_by_user[user] >= self._farm.job_limit:
+            return False
+        return key in self._waiting
+
+    def _turn(self, key: tuple[str, str, int]) -> tuple[int, int, int]:
+        job = self._waiting[key][0]
+        return self._cores_by_project[job.job_class.queue, job.project], -job.job_class.priority, job.queued
+
+    def _place(self, job: DemoJob) -> list[str]:
+        job_class, slots = job.job_class, list[str]()
+        fewest = 1 if job_class.is_distributed else job.cores
+        for name in self._hosts_by_class[job_class.name]:
+            free = self._free[name]
+            if free.cores >= fewest and free.gb >= fewest * job_class.gb_per_core and free.gpus >= job_class.gpus:
+                slots += [name] * min(free.cores, free.gb // job_class.gb_per_core)
+                if len(slots) >= job.cores:
+                    return slots[: job.cores]
         return []
 
-    def _hold(self, job: _Job, sign: int) -> None:
-        self._tokens[job.kind.tool] -= sign * job.kind.tokens
-        self._cores_held[job.kind.queue, job.project] += sign * job.cores
-        self._free[job.slots[0]][2] -= sign * job.gpus
-        for host in job.slots:
-            self._free[host][0] -= sign
-            self._free[host][1] -= sign * job.kind.gb_per_core
-
-    def _start(self, job: _Job, start: int) -> None:
-        random, kind = self._random, job.kind
-        failed = random.random() < (0.5 if job.slots[0].is_broken else kind.fails)
-        preempted = kind.name == "regress" and random.random() < 0.02
-        seconds = kind.median_seconds * random.lognormvariate(0, 0.8) * (random.random() if failed or preempted else 1)
-        end = min(start + math.ceil(seconds), self._closes)
-        status = "Withdrawn" if end == self._closes else "Failed" if failed else "Preempted" if preempted else "Done"
-        self._file(
-            job,
-            end,
-            EXEHOST=job.slots[0].name,
-            DPHOSTS=" ".join(host.name for host in job.slots) if job.fields["DP"] else "",
-            STARTTIME=start,
-            STATUS=status,
-            EXIT=random.choice((1, 1, 2, 137)) if status == "Failed" else 0,
-            MAXRAM=int(job.cores * kind.gb_per_core * 1024 * kind.memory_used * random.uniform(0.55, 1)),
-            CPUTIME=round((end - start) * job.cores * random.uniform(0.6, 0.98), 1),
-            QUEUE=start - job.queued,
-        )
+    def _start(self, job: DemoJob, now: int) -> None:
+        job_class, random = job.job_class, self._random
         self._hold(job, 1)
-        self.at(end, job)
-        if job.attempts < 2 and (status == "Preempted" or (status == "Failed" and random.random() < 0.5)):
-            self.at(end, _Job(kind, job.project, job.cores, job.fields, end, job.attempts + 1))
+        if job_class.tokens:
+            self._server.check_out(now, job_class.tool, job_class.tokens, f"{job.user}@{job.slots[0]}")
+        line = run(job, now, self._closes, random)
+        self._lines.append(line)
+        self._at(line.end, partial(self._end, job))
+        status = line.fields["STATUS"]
+        if status == "Preempted" or (status == "Failed" and random.random() < 0.5):
+            if job.attempts + 1 < _MOST_ATTEMPTS:
+                self._at(line.end, partial(self._submit, replace(job, attempts=job.attempts + 1)))
+        elif status == "Done" and job_class.followed_by:
+            following, time = CLASSES[job_class.followed_by], line.end + random.randint(2, 20)
+            follower = DemoJob(following, job.project, job.user, job.block, random.choice(following.cores), time)
+            self._at(time, partial(self._submit, follower))
 
-    def _file(self, job: _Job, end: int, **fields: object) -> None:
-        self._lines.append(Line(job.kind.queue, end, job.fields | fields | {"ENDTIME": end}))
+    def _end(self, job: DemoJob, time: int) -> None:
+        self._hold(job, -1)
+        if job.job_class.tokens:
+            self._server.check_in(time, job.job_class.tool, job.job_class.tokens, f"{job.user}@{job.slots[0]}")
+
+    def _hold(self, job: DemoJob, sign: int) -> None:
+        """Takes the job's room, or with a sign of -1 gives it back."""
+        job_class = job.job_class
+        self._cores_by_project[job_class.queue, job.project] += sign * job.cores
+        if job_class.is_limited:
+            self._limited_jobs_by_user[job.user] += sign
+        self._free[job.slots[0]].gpus -= sign * job_class.gpus
+        for name in job.slots:
+            self._free[name].cores -= sign
+            self._free[name].gb -= sign * job_class.gb_per_core
+
+    def _try_desktop(self, session: DesktopSession, time: int) -> None:
+        server, name, client = self._server, session.license, f"{session.user}@desk-{session.user}"
+        if server.free[name]:
+            server.check_out(time, name, 1, client)
+            self._at(min(time + session.seconds, self._closes), lambda end: server.check_in(end, name, 1, client))
+        else:
+            server.deny(time, name, client)
+            if time < session.wanted + _DESKTOP_PATIENCE_SECONDS:
+                self._at(time + _DESKTOP_RETRY_SECONDS, partial(self._try_desktop, session))

@@ -15,14 +15,14 @@ import dagster as dg
 
 from vov_assets.config.settings import Settings
 from vov_assets.daily.plan import Order
-from vov_assets.defs.runs import SHELL_TAG, fail_dead_runs, process_tag
+from vov_assets.defs.runs import fail_dead_runs, process_tag
 from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import database_errors, prepare_instance
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DayResult:
     order: Order
     error: str | None = None
     warnings: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class _Runner:
         self._definitions = build_definitions(settings, queues)
         self._instance = dg.DagsterInstance.get()
 
-    def run(self, order: Order) -> Outcome:
+    def run(self, order: Order) -> DayResult:
         queue = self._queues[order.queue]
         result = self.execute(
             queue.named(DAY_JOB),
@@ -52,11 +52,11 @@ class _Runner:
             for problem in check.metadata.values()
         ]
         if not result.success:
-            return Outcome(order, _reason(result), warnings)
+            return DayResult(order, _reason(result), warnings)
         built = {event.asset_key for event in result.get_asset_materialization_events()}
         if order.has_file and "jobs" in (order.assets or ["jobs"]) and queue.key(JOBS_FILE) not in built:
-            return Outcome(order, "its jobs file vanished before it was read: is the jobs folder still mounted?")
-        return Outcome(order, None, warnings, is_gap=not built)
+            return DayResult(order, "its jobs file vanished before it was read: is the jobs folder still mounted?")
+        return DayResult(order, None, warnings, is_gap=not built)
 
     @database_errors()
     def execute(
@@ -71,7 +71,7 @@ class _Runner:
             raise_on_error=False,
             run_id=run_id,
             # The daemon could not retry it, as it belongs to no code location.
-            tags={"dagster/max_retries": "0", SHELL_TAG: "true", **process_tag(run_id)},
+            tags={"dagster/max_retries": "0", "vov/from_shell": "true", **process_tag(run_id)},
         )
 
 
@@ -87,14 +87,14 @@ def _reason(result: dg.ExecuteInProcessResult) -> str:
     return f"see run {result.run_id} in the UI"
 
 
-def run_job(settings: Settings, job: str) -> str | None:
-    """Runs a job that has no partitions in this process. Returns the reason if it fails."""
+def run_job(settings: Settings, job: str, partition: str | None = None) -> str | None:
+    """Runs a job in this process. Returns the reason if it fails."""
     prepare_instance(settings)
-    result = _Runner(settings).execute(job, {})
+    result = _Runner(settings).execute(job, {}, partition)
     return None if result.success else _reason(result)
 
 
-def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[Outcome]:
+def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[DayResult]:
     """Starts a run for each day. A day that fails, or takes its process with it, stops no other."""
     prepare_instance(settings)
     if len(orders) == 1:
@@ -102,7 +102,7 @@ def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) 
         return
     idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
 
-    def run(order: Order) -> Outcome:
+    def run(order: Order) -> DayResult:
         worker = idle.get()
         try:
             return worker.submit(_run_in_worker, settings, order).result()
@@ -110,7 +110,7 @@ def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) 
             worker = _new_worker()
             with dg.DagsterInstance.get() as instance:
                 fail_dead_runs(instance)
-            return Outcome(order, "its process was killed, perhaps for lack of memory")
+            return DayResult(order, "its process was killed, perhaps for lack of memory")
         finally:
             idle.put(worker)
 
@@ -129,7 +129,7 @@ _runners: list[_Runner] = []  # A worker process makes one, for its first day.
 
 
 def _new_worker() -> ProcessPoolExecutor:
-    """Each has a pool of its own, since one killed process breaks a whole pool."""
+    """Starts a process in a pool of its own, since one killed process breaks a whole pool."""
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
 
 
@@ -144,7 +144,7 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _run_in_worker(settings: Settings, order: Order) -> Outcome:
+def _run_in_worker(settings: Settings, order: Order) -> DayResult:
     if not _runners:
         _runners.append(_Runner(settings))
     return _runners[0].run(order)

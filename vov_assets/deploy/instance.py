@@ -54,7 +54,7 @@ def database_errors() -> Iterator[None]:
 
 @database_errors()
 def _create_tables() -> None:
-    """This happens once, since processes that create them at the same time collide."""
+    """Creates the database's tables ahead of the processes, which would collide in doing so."""
     try:
         with dg.DagsterInstance.get() as instance:
             fail_dead_runs(instance)

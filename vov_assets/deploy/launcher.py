@@ -2,11 +2,11 @@
 
 import dagster as dg
 from celery import Celery
-from dagster._core.launcher import CheckRunHealthResult, WorkerStatus
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_celery.tasks import create_execute_job_task, create_resume_job_task
 
+from vov_assets.defs.internals import CheckRunHealthResult, WorkerStatus
 from vov_assets.utils.errors import SettingsError
 
 _PING_SECONDS = 10
@@ -14,7 +14,7 @@ _PING_SECONDS = 10
 
 class WatchfulCeleryLauncher(CeleryRunLauncher):
     def terminate(self, run_id: str) -> bool:
-        """A run ends as cancelled, and is not retried, only if it was marked so before it is interrupted."""
+        """Marks the run as cancelled before it interrupts it, since it would otherwise be retried."""
         run = self._instance.get_run_by_id(run_id)
         if not run or run.is_finished:
             return False
@@ -25,7 +25,7 @@ class WatchfulCeleryLauncher(CeleryRunLauncher):
         return True
 
     def check_run_worker_health(self, run: dg.DagsterRun) -> CheckRunHealthResult:
-        """The task of a worker that was killed whole stays STARTED for ever, so ask the worker itself."""
+        """Asks the worker itself, since the task of one that was killed whole stays STARTED for ever."""
         if DAGSTER_CELERY_TASK_ID_TAG not in run.tags:
             return CheckRunHealthResult(WorkerStatus.RUNNING)  # A run of `vov-assets backfill`.
         health = super().check_run_worker_health(run)
@@ -39,7 +39,7 @@ class WatchfulCeleryLauncher(CeleryRunLauncher):
 
 
 def worker_app() -> Celery:
-    """It has the instance's own broker and options, so that they are configured in one place."""
+    """Returns a Celery app with the instance's own broker and options, so that they are set in one place."""
     with dg.DagsterInstance.get() as instance:
         launcher = instance.run_launcher
     if not isinstance(launcher, CeleryRunLauncher):

@@ -55,10 +55,9 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
 
 def _greet(settings: Settings, port: int, announce: Callable[[str], None]) -> None:
     queues = queue_settings(settings)
-    url, stores = (
-        f"http://{_LOOPBACK}:{port}/locations/{_LOCATION}/asset-groups/{DAYS_GROUP}",
-        " and ".join(map(store_location, queues.values())),
-    )
+    # A group's graph shows one queue alone, and the overview has a box for each.
+    landing = "asset-groups" if len(queues) > 1 else f"locations/{_LOCATION}/asset-groups/{DAYS_GROUP}"
+    url, stores = f"http://{_LOOPBACK}:{port}/{landing}", " and ".join(map(store_location, queues.values()))
     announce(f"Dagster is at {url}\nIt writes to {stores}. Ctrl-C stops it.")
     if sys.stdout.isatty() and (sys.platform == "darwin" or "DISPLAY" in os.environ):
         webbrowser.open(url)
@@ -69,7 +68,7 @@ def _first_days(settings: Settings) -> list[datetime]:
 
 
 def _follow_first_days(settings: Settings, loaded: list[datetime], port: int) -> None:
-    """The partitions are fixed when the definitions load, so a file from before the first takes a reload."""
+    """Reloads the definitions when a file from before the first partition comes, as partitions are fixed on loading."""
     reload = f'mutation {{reloadRepositoryLocation(repositoryLocationName: "{_LOCATION}") {{__typename}}}}'
     while True:
         time.sleep(_WATCH_SECONDS)
@@ -93,7 +92,7 @@ def work(settings: Settings, slots: int) -> None:
 
 
 def _check_places(settings: Settings) -> None:
-    """Wrong settings are told at once. A store that is only down is waited for."""
+    """Refuses wrong settings at once. A store that is only down is waited for."""
     for queue in queue_settings(settings).values():
         jobs_folder(queue, must_exist=True)
         with suppress(UnreachableError):

@@ -52,7 +52,7 @@ class Pseudonyms:
 
     @classmethod
     def from_key(cls, key_file: Path | None = None) -> "Pseudonyms":
-        """The key is never an argument or a setting, as those end up in shell history and Dagster's database."""
+        """Reads the key. It is never an argument or a setting, which end up in shell history and Dagster's database."""
         if key_file is None and os.environ.get(KEY_FILE_VARIABLE):
             key_file = Path(os.environ[KEY_FILE_VARIABLE])
         try:
@@ -78,7 +78,7 @@ class Pseudonyms:
         return f"{kind}-{hashlib.blake2b(text.encode(), key=self.key, person=kind.encode(), digest_size=8).hexdigest()}"
 
     def table(self, table: pa.Table) -> pa.Table:
-        """A column that is neither safe nor a name becomes null."""
+        """Replaces the names. A column that is neither safe nor a name becomes null."""
         for index, field in enumerate(table.schema):
             if kind := _KINDS_OF_NAME.get(field.name):
                 column = _map_texts(table[field.name].combine_chunks(), partial(self.name, kind))
@@ -95,7 +95,7 @@ class Pseudonyms:
         return FileRead(name, fingerprint, read.data_lines, read.held_back, warnings=[])
 
     def settings(self, settings: Settings) -> Settings:
-        """Only these can reach a footer."""
+        """Keeps only the settings that may reach a footer. The lists and the licence logs are not among them."""
         status_map = {self.name("status", status): state for status, state in settings.status_map.items()}
         safe = settings.model_dump(include={"timezone", "interval", "core_mhz", "gpu_mhz", "limits"})
         return Settings(**safe, status_map=status_map)
@@ -109,7 +109,7 @@ class Pseudonyms:
 
 
 def _map_texts(values: pa.Array, change: Callable[[str], str]) -> pa.Array:
-    """Texts, the entries of lists, or the keys of maps."""
+    """Changes texts, the entries of lists, or the keys of maps."""
     if pa.types.is_list(values.type):
         return pa.ListArray.from_arrays(_offsets(values), _map_texts(values.values, change), mask=values.is_null())
     if pa.types.is_map(values.type):

@@ -1,22 +1,24 @@
 """Writes one run folder for any number of sources, in which attempts join across days."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 
 from vov_assets.accelerator.reader import Progress
 from vov_assets.config.settings import Settings
 from vov_assets.daily.build import stage_jobs, stage_run
 from vov_assets.daily.verify import verify_jobs
 from vov_assets.exports.anonymize import Pseudonyms
+from vov_assets.history.freshness import up_to_date
 from vov_assets.history.queues import BUILT_WITH_HOSTS, with_stored_settings
-from vov_assets.history.source_reader import SourceReader
-from vov_assets.history.sources import Queue, Source, refuse
+from vov_assets.history.reader import SourceReader, check_whole
+from vov_assets.history.sources import Queue, Source, TableSource, refuse
 from vov_assets.inventory.farm import Inventory
 from vov_assets.inventory.lists import load_inventory
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import Staging, stage_export
-from vov_assets.tables.checks import Finding, raise_on_error
+from vov_assets.tables.checks import CheckResult, raise_on_error
 from vov_assets.tables.jobs import JOBS, REJECTS
 from vov_assets.tables.opendc import EVENTS, TASK_META
 from vov_assets.utils.days import ALL_DAYS, DayRange, each_day
@@ -38,13 +40,13 @@ def chosen_sources(queue: Queue, days: DayRange) -> list[Source]:
 
 
 def not_anonymized(staging: Staging) -> list[str]:
-    """A warning if the folder that is to be shared has tables from before."""
+    """Warns if the folder that is to be shared has tables from before."""
     left = sorted(path for path in staging.target.versions() if path.endswith(".parquet") and path not in staging.paths)
     return [f"{staging.target} also holds older tables, which may have real names: {some(left)}"] if left else []
 
 
 def exported_farm(queue: Queue, settings: Settings) -> tuple[Settings, Inventory]:
-    """The settings under which to export a queue, and the inventory with only the hosts that serve it."""
+    """Returns the settings under which to export a queue, and the inventory with only the hosts that serve it."""
     inventory = load_inventory(settings)
     name = queue.listed_as(inventory.queues)
     hosts = tuple(replace(host, queues=frozenset()) for host in inventory.hosts if host.serves(name))
@@ -64,7 +66,7 @@ def publish_run(
     on_rows: Progress = lambda _: None,
 ) -> Written:
     """Makes a run folder of the staged jobs. Nothing is published unless every check passes."""
-    findings: list[Finding] = verify_jobs(staging.folder, settings, strict)
+    findings: list[CheckResult] = verify_jobs(staging.folder, settings, strict)
     raise_on_error(findings)
     findings += stage_run(
         staging, staging.folder, settings, inventory, None, relative, with_service=True, progress=on_rows
@@ -93,8 +95,13 @@ def convert(
 ) -> Written:
     settings, inventory = exported_farm(queue, settings)
     refuse(queue.faults(days))
+    queue = up_to_date(queue, days, settings, until=days.last or date.max)
     reader, sources = SourceReader(settings, on_bytes), chosen_sources(queue, days)
-    chunks, warnings = reader.chunks(sources), [*inventory.notes, *_missing_days(sources, days)]
+    for source in sources:
+        if isinstance(source, TableSource):
+            check_whole(source)
+    chunks = reader.chunks(*sources)
+    warnings = [*queue.warnings, *inventory.notes, *_missing_days(sources, days, queue.behind)]
     if pseudonyms:
         pseudonyms = pseudonyms.for_farm(inventory)
         chunks, settings, inventory = (
@@ -116,9 +123,10 @@ def convert(
     return Written(written.summary, warnings + written.warnings)
 
 
-def _missing_days(sources: list[Source], days: DayRange) -> list[str]:
+def _missing_days(sources: list[Source], days: DayRange, behind: list[date]) -> list[str]:
     present = {source.day for source in sources if source.day}
     if len(present) < len(sources):
         return []  # A file of another name may hold any days.
-    missing = [day for day in each_day(days.first or min(present), days.last or max(present)) if day not in present]
+    wanted = each_day(days.first or min(present), days.last or max(present))
+    missing = sorted(set(wanted).difference(present, behind))
     return [f"there is no jobs file or stored day for {some(missing, 30)}"] if missing else []

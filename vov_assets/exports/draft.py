@@ -10,7 +10,7 @@ import pandas as pd
 
 from vov_assets.history.history import History
 from vov_assets.history.window import Window
-from vov_assets.inventory.lists import is_host_name
+from vov_assets.inventory.host_list import is_host_name
 from vov_assets.inventory.sheet import DRAFT_MARK
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import day_at
@@ -24,7 +24,7 @@ _UNSEEN = timedelta(30)  # A host that ran nothing for so long before or after w
 
 
 def draft_lists(history: History) -> dict[str, str]:
-    """The text of each list that would have a row, by the name of its setting."""
+    """Returns the text of each list that would have a row, by the name of its setting."""
     hosts, licenses = pd.DataFrame(), pd.DataFrame()
     for window in history.windows():
         slots, tokens = window.slots, window.tokens
@@ -48,7 +48,7 @@ def draft_lists(history: History) -> dict[str, str]:
 
 
 def _most(window: Window, row: Array, owner: Array, names: list[str], **amounts: Array) -> pd.DataFrame:
-    """By host or licence: the peaks, the first start (negated) and the last end, and the queues that it served."""
+    """Finds by host or licence the peaks, the first start (negated), the last end, and the queues that it served."""
     used = window["started"][row] & (window["start"][row] < window.closes)
     row, owner = row[used], owner[used]
     start, end = (np.clip(window[name][row], window.opens, window.closes) for name in ("start", "end"))

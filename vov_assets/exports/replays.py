@@ -12,8 +12,9 @@ from vov_assets.daily.build import stage_jobs
 from vov_assets.exports.convert import publish_run
 from vov_assets.history.history import History
 from vov_assets.inventory.farm import Inventory
-from vov_assets.simulation.engine import NOT_YET
-from vov_assets.simulation.replay import ANY_HOST, Replay
+from vov_assets.simulation.engine.types import NOT_YET
+from vov_assets.simulation.machines import ANY_HOST
+from vov_assets.simulation.replay import Replay
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage_export
@@ -47,13 +48,13 @@ class ReplayWriter:
 
         def chunks() -> Iterator[Chunk]:
             for part in attempts:
-                yield Chunk(_as_jobs(part, list(replay.hosts), lines[0]), REJECTS.schema.empty_table())
+                yield Chunk(_as_jobs(part, list(replay.dispatcher.hosts), lines[0]), REJECTS.schema.empty_table())
                 lines[0] += len(part)
 
         def provenance() -> Provenance:
             return Provenance.of([FileRead(_FILE, digest([scenario.name, str(history.days)]), lines[0], False, [])])
 
-        hosts = scenario.farm(history.inventory.on(history.last)).hosts.values()
+        hosts = replay.dispatcher.farm_of(replay.demand.arrivals[-1]).hosts.values()
         status_map = {status: state for of_queue in history.status_maps for status, state in of_queue.items()}
         settings = history.settings.model_copy(update={"status_map": status_map})
         with stage_export(self._out / name) as staging:

@@ -12,6 +12,7 @@ from vov_assets.analysis.scan import Scan, View
 from vov_assets.config.settings import Settings
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.exports.convert import Written, exported_farm, not_anonymized
+from vov_assets.history.freshness import up_to_date
 from vov_assets.history.history import History, open_history
 from vov_assets.history.sources import Queue, refuse
 from vov_assets.inventory.hardware import Hardware
@@ -36,13 +37,13 @@ def export_workload(
     pseudonyms: Pseudonyms | None = None,
     on_bytes: Progress = lambda _: None,
 ) -> Written:
-    """The experiment has a topology for each of `scales`, or else the farm as it is."""
+    """Writes the workload, with a topology for each of `scales` or else of the farm as it is."""
     settings, inventory = exported_farm(queue, settings)
     if scales and not inventory.hosts:
         raise SettingsError("scale needs a host list (the setting host_list), since peaks understate a farm")
     check_factors(scales)
     refuse(queue.faults(days))
-    history = open_history([queue], days, JOB_COLUMNS, settings, inventory, on_bytes)
+    history = open_history([up_to_date(queue, days, settings)], days, JOB_COLUMNS, settings, inventory, on_bytes)
     scan = Scan(history)
     scan.run([ran := _Ran(history), remarks := Remarks(scan)])
     attempts, left_out = (

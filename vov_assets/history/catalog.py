@@ -1,6 +1,6 @@
-"""Opens a source as batches of jobs whose times are known before they are read.
+"""Indexes each source as batches of jobs whose times are known before they are read.
 
-A stored table's row groups have that in their statistics. A jobs file is parsed once, into a temporary file.
+A stored table's row groups have that in their statistics. Any other source is read once, into a temporary file.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,17 +11,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vov_assets.accelerator.checks import RejectTally, check_rejected_share
-from vov_assets.accelerator.corrections import corrected
-from vov_assets.accelerator.duplicates import DuplicateFinder
-from vov_assets.accelerator.reader import DayReader, FileRead, Progress
-from vov_assets.accelerator.warnings import Warnings
+from vov_assets.accelerator.reader import FileRead, Progress
 from vov_assets.config.settings import Settings
+from vov_assets.history.reader import SourceReader, check_schema, is_outdated, stored_reads, stored_rejects
 from vov_assets.history.sources import FileSource, Source, TableSource
 from vov_assets.model.attempts import Times
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.tables.checks import raise_on_error
-from vov_assets.tables.jobs import JOBS, REJECTS
-from vov_assets.utils.errors import DataError, UnreachableError
+from vov_assets.tables.jobs import JOBS
+from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.spool import Spool
 from vov_assets.utils.threads import read_ahead
 
@@ -59,7 +57,7 @@ class Catalog:
     def open(self, source: Source) -> Contents:
         """Raises DataError for a source that is ruined."""
         if (key := str(source)) not in self._opened:
-            contents = self._parse(source) if isinstance(source, FileSource) else self._inspect(source)
+            contents = (isinstance(source, TableSource) and _from_statistics(source)) or self._from_reading(source)
             contents.warnings += [warning for read in contents.reads for warning in read.warnings]
             self._opened[key] = contents
         return self._opened[key]
@@ -68,36 +66,17 @@ class Catalog:
     def _spool(self) -> Spool:
         return Spool()
 
-    def _parse(self, source: FileSource) -> Contents:
-        reader = DayReader(source.copies, self._settings, self._progress)
+    def _from_reading(self, source: Source) -> Contents:
+        reader = SourceReader(self._settings, self._progress)
         contents = Contents(reads=reader.reads)
-        for chunk in read_ahead(reader.chunks(DuplicateFinder())):
+        for chunk in read_ahead(reader.chunks(source)):
             contents.batches += self._spooled(chunk.jobs)
             if len(chunk.rejects):
                 contents.rejects.add(chunk.rejects)
-        percent = self._settings.limits.max_rejected_percent
-        raise_on_error([check_rejected_share(contents.reads, contents.rejects, percent, strict=False)])
-        return contents
-
-    def _inspect(self, source: TableSource) -> Contents:
-        with open_table(source.folder, JOBS.path) as jobs:
-            if differences := JOBS.differences(jobs.schema):
-                raise DataError(f"{source}: {differences[0]}")
-            contents = Contents(reads=list(jobs.provenance.files) if jobs.provenance else [])
-            spans = [_span(group) for group in jobs.row_groups()]
-            if is_outdated(jobs) or None in spans:
-                warnings = Warnings()
-                for batch in jobs.batches():
-                    contents.batches += self._spooled(corrected(batch, warnings) if is_outdated(jobs) else batch)
-                contents.warnings += warnings.messages(str(source))
-            else:
-                for index, span in enumerate(filter(None, spans)):
-                    contents.batches.append(Batch(*span, partial(_read_group, source, _identity(jobs), index)))
-            rejected = sum(read.data_lines for read in contents.reads) - jobs.rows
-        if rejected > 0 and REJECTS.path in source.folder.names():
-            with open_table(source.folder, REJECTS.path) as rejects:
-                for batch in rejects.batches(encoded=False):
-                    contents.rejects.add(batch)
+        contents.warnings += reader.corrections.messages(str(source))
+        if isinstance(source, FileSource):
+            percent = self._settings.limits.max_rejected_percent
+            raise_on_error([check_rejected_share(contents.reads, contents.rejects, percent, strict=False)])
         return contents
 
     def _spooled(self, jobs: pa.Table) -> list[Batch]:
@@ -108,13 +87,23 @@ class Catalog:
         return [Batch(len(jobs), submit, start, end, int(times.end.max()), lambda names: read().select(list(names)))]
 
 
-def is_outdated(jobs: TableFile) -> bool:
-    """Whether the table was written under earlier rules, and must be corrected as it is read."""
-    return bool(jobs.provenance and int(jobs.provenance.code_version) < int(JOBS.code_version))
+def _from_statistics(source: TableSource) -> Contents | None:
+    """Lists a table's row groups as batches, if they can be read as they are and their statistics give their times."""
+    with open_table(source.folder, JOBS.path) as jobs:
+        check_schema(source, jobs)
+        spans = [_span(group) for group in jobs.row_groups()]
+        if is_outdated(jobs) or None in spans:
+            return None
+        read_group = partial(_read_group, source, _identity(jobs))
+        batches = [Batch(*span, partial(read_group, index)) for index, span in enumerate(spans) if span]
+        contents = Contents(batches, stored_reads(jobs))
+        if len(rejects := stored_rejects(source, jobs)):
+            contents.rejects.add(rejects)
+        return contents
 
 
 def _span(group: pq.RowGroupMetaData) -> tuple[int, int, int, int, int] | None:
-    """The first fields of a Batch, or None if the statistics do not give them."""
+    """Gives the first fields of a Batch, or None if the statistics do not give them."""
     columns = (group.column(index) for index in range(group.num_columns))
     submit, start, end = (column.statistics for column in columns if column.path_in_schema in _TIMES)
     if not (submit and start and end and end.has_min_max):

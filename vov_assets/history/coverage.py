@@ -40,9 +40,11 @@ class Coverage:
     filed_days: set[date]
     """Those for which every queue has a file."""
     notes: list[str]
-    """What a reader of the figures must know."""
+    """What a reader of the figures must know, beginning with the jobs that are missing."""
     warnings: list[str]
-    """About lines of the files."""
+    """What is wrong: the jobs that are missing, and odd lines of the files."""
+    pending: list[str]
+    """Those of the notes that tell of jobs still to come: a store that is behind, and provisional days."""
 
     @property
     def days(self) -> list[date]:
@@ -66,14 +68,15 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
         raise SettingsError(f"there are no jobs from {days}: the sources cover {known[0]} to {known[-1]}")
 
     notes, missing, provisional_from = list(extent.notes(first, last)), set(), known[-1]
+    gaps, pending = list[str](), list[str]()
     for queue, sources, own_days in zip(queues, opened, filed, strict=True):
-        of_queue = _notes_on_faults(queue.faults(DayRange(first)))
+        of_queue = [*queue.warnings, *_notes_on_faults(queue.faults(DayRange(first)))]
         if own_days:
             unsettled = _unsettled_days(sources, own_days[-1]) * _ONE_DAY
             # Files just after the range count too, as they would hold jobs that ran in it.
             absent = set(each_day(max(first, own_days[0]), min(last + unsettled, own_days[-1]))) - set(own_days)
             missing |= absent
-            if unfiled := sorted(absent - queue.faults().keys()):
+            if unfiled := sorted(absent.difference(queue.faults(), queue.behind)):
                 of_queue.append(f"No jobs file for {some(unfiled, 30)}.")
             provisional_from = min(provisional_from, own_days[-1] + _ONE_DAY - unsettled)
             if own_days[0] > max(first, file_days[0]) or own_days[-1] < min(last, file_days[-1]):
@@ -81,14 +84,19 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
         else:
             of_queue.append("It has no days yet.")
         of_queue += _notes_on_files(sources, DayRange(first, last), settings.today())
-        notes += queue.notes + [f"{printable(queue.name)}: {note}" if len(queues) > 1 else note for note in of_queue]
+        prefix = f"{printable(queue.name)}: " if len(queues) > 1 else ""
+        gaps += [prefix + gap for gap in of_queue]
+        pending += [prefix + warning for warning in queue.warnings]
+        notes += queue.notes
     if file_days and first < file_days[0]:
         notes.append(f"The files begin on {file_days[0]}: earlier days show only the jobs that ended since.")
     if provisional_from <= last:
-        notes.append(
+        provisional = (
             f"Days from {max(first, provisional_from)} on are provisional: "
             "jobs that were still running are in no file yet."
         )
+        notes.append(provisional)
+        pending.append(provisional)
     in_range = [found for sources in opened for source, found in sources if first <= (source.day or first) <= last]
     warnings = _once_per_kind(warning for found in in_range for warning in found.warnings)
     covered_from = min(last, max(first, file_days[0])) if file_days else first
@@ -99,8 +107,9 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
         provisional_from,
         sorted(missing),
         set.intersection(*map(set, filed)),
-        notes,
-        warnings,
+        [*gaps, *notes],
+        [*gaps, *warnings],
+        pending,
     )
 
 
@@ -115,7 +124,7 @@ class _Extent:
             self._measure(only_wild=True)  # Most jobs are far from their file's day, so it is the name that is wrong.
 
     def days(self, asked: DayRange) -> list[date]:
-        """The first and the last."""
+        """Gives the first day and the last."""
         if not self._batches:
             return []
         starts, ends = [span[0] for span in self.spans.values()], [span[2] for span in self.spans.values()]
@@ -163,7 +172,7 @@ class _Extent:
 
 
 def _file_days(queue: Queue, opened: Opened, extent: _Extent) -> list[date]:
-    """A file of any other name covers the days on which its jobs ended."""
+    """Lists the days that have a file. One of any other name covers the days on which its jobs ended."""
     days = {source.day for source in queue.readable_sources() if source.day}
     for source, _ in opened:
         if not source.day and (span := extent.spans.get(str(source))):
@@ -172,13 +181,13 @@ def _file_days(queue: Queue, opened: Opened, extent: _Extent) -> list[date]:
 
 
 def _unsettled_days(opened: Opened, last_file: date) -> int:
-    """The days, counted back from the last file's, that probably lack over 5 % of their core hours. At least 1."""
+    """Counts the days, back from the last file's, that probably lack over 5 % of their core hours. At least 1."""
     cores = np.zeros(LONGEST_SECONDS // 1800 + 1)  # By the half hours that recent jobs ran.
     for source, contents in opened:
         for batch in contents.batches if (source.day or last_file) > last_file - _RECENT else []:
             jobs = batch.read(["start_time", "end_time", "cores"])
             start, end = (epoch_seconds(jobs[name]) for name in ("start_time", "end_time"))
-            found = np.bincount((end - start) * (start > 0) // 1800, to_numpy(jobs["cores"]))
+            found = np.bincount(np.where(start > 0, end - start, 0) // 1800, to_numpy(jobs["cores"]))
             cores[: len(found)] += found
     cores = np.trim_zeros(cores, "b")
     length = (np.arange(len(cores)) + 0.5) / 48
@@ -195,7 +204,10 @@ def _notes_on_faults(faults: Mapping[date, str]) -> list[str]:
     kinds: dict[str, list[date]] = {}
     for day, fault in faults.items():
         kinds.setdefault(fault.partition(":")[0], []).append(day)
-    return [f"Day {day} {faults[day]}" + f". Likewise {some(rest)}." * bool(rest) for day, *rest in kinds.values()]
+    return [
+        f"Day {day} {faults[day]}. Likewise {some(rest)}." if rest else f"Day {day} {faults[day]}"
+        for day, *rest in kinds.values()
+    ]
 
 
 def _notes_on_files(opened: Opened, days: DayRange, today: date) -> Iterator[str]:
@@ -224,7 +236,7 @@ def _notes_on_files(opened: Opened, days: DayRange, today: date) -> Iterator[str
 
 
 def _once_per_kind(warnings: Iterable[str]) -> list[str]:
-    """A year of files may all have the same oddity."""
+    """Keeps the first warning of each kind, as a year of files may all have the same oddity."""
     kinds: dict[str, list[str]] = {}
     for warning in dict.fromkeys(warnings):
         kind = re.sub(r"[\d,]+| \(.*", "", warning.split(": ")[1] if ": " in warning else warning)

@@ -6,15 +6,13 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from vov_assets.accelerator.duplicates import KEY_COLUMNS, DuplicateFinder
+from vov_assets.accelerator.duplicates import KEY_COLUMNS
 from vov_assets.accelerator.files import find_day_files, fingerprint_of
-from vov_assets.accelerator.reader import DayReader
 from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.history.sources import FileSource, Queue, Source, find_queues, in_order, stored_queue
+from vov_assets.history.reader import SourceReader
+from vov_assets.history.sources import FileSource, IfBehind, Queue, Source, find_queues, in_order, stored_queue
 from vov_assets.store.days import Store
-from vov_assets.store.parquet import open_table
-from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.errors import DataError, SettingsError, UnreachableError
 from vov_assets.utils.text import printable
 
@@ -23,7 +21,7 @@ _DAYS_COMPARED = 3
 
 
 def choose_queues(arguments: Sequence[str], settings: Settings) -> list[Queue]:
-    """The queues of these sources, or with none, those of the settings. Their order does not matter."""
+    """Gives the queues of these sources, or with none, those of the settings. Their order does not matter."""
     if not arguments:
         return configured_queues(settings)
     queues = [_named(queue, settings) for queue in sorted(find_queues(arguments), key=lambda queue: queue.name)]
@@ -40,7 +38,7 @@ def choose_queues(arguments: Sequence[str], settings: Settings) -> list[Queue]:
 
 
 def one_queue(arguments: Sequence[str], settings: Settings) -> Queue:
-    """All arguments as one server's history. Job IDs of two servers must not be mixed."""
+    """Takes all arguments as one server's history. Job IDs of two servers must not be mixed."""
     queues = sorted(find_queues(arguments), key=lambda queue: queue.name)
     chosen: dict[object, Source] = {}
     for source in (source for queue in queues for source in queue.sources):
@@ -60,12 +58,12 @@ def _fingerprint(source: Source, settings: Settings) -> str | None:
 
 
 def configured_queues(settings: Settings, stored_only: bool = False) -> list[Queue]:
-    """Each day comes from the queue's store, or else from its jobs folder."""
+    """Gives the queues of the settings. Each day comes from the queue's store, or else from its jobs folder."""
     if not (settings.queues or settings.jobs_dir or settings.store):
         raise SettingsError("name a store or a jobs folder, or set jobs_dir or [queues] in the settings")
     if not (settings.queues or settings.jobs_dir):
         return find_queues([store_location(settings)])
-    queues = []
+    queues, if_behind = [], IfBehind.WARN if stored_only else IfBehind.READ_THE_FILE
     for name, own in queue_settings(settings).items():
         stored = stored_queue(Store(store_location(own))).sources
         built = {source.day for source in stored}
@@ -76,21 +74,21 @@ def configured_queues(settings: Settings, stored_only: bool = False) -> list[Que
                 raise
             files = {}
         unbuilt = [FileSource(day, copies) for day, copies in files.items() if day not in built]
-        queues.append(Queue(name, in_order([*stored, *unbuilt])))
+        queues.append(Queue(name, in_order([*stored, *unbuilt]), if_behind=if_behind, jobs_folder=own.jobs_dir))
     if not stored_only and not any(queue.sources for queue in queues):
         raise SettingsError("there are neither jobs files nor stored days in the places that the settings name")
     return queues
 
 
 def _named(queue: Queue, settings: Settings) -> Queue:
-    """A source that comes from one of the [queues] has that queue's name."""
+    """Gives sources that come from one of the [queues] that queue's name."""
     origins = queue.origins()
     queue.name = next((name for name, its in settings.queues.items() if its.jobs_dir.resolve() in origins), queue.name)
     return queue
 
 
 def with_stored_settings(settings: Settings, queues: Sequence[Queue], names: Sequence[str]) -> Settings:
-    """A store knows its farm better than the defaults do. Settings that are given still win."""
+    """Takes these settings from the stores, which know their farm, unless the user has given them."""
     stored = {store: facts for queue in queues for store, facts in queue.stored_settings().items()}
     agreed: dict[str, Any] = {}
     for name in (name for name in names if name not in settings.model_fields_set):
@@ -135,9 +133,6 @@ def _begin_alike(one: Queue, other: Queue, settings: Settings) -> bool:
 def _first_job(source: Source, settings: Settings) -> list[object]:
     columns = [*KEY_COLUMNS, "submit_time", "user_name", "exec_host", "job_name", "resources"]
     with suppress(DataError):  # It is reported when the source is read.
-        if isinstance(source, FileSource):
-            chunks = DayReader(source.copies, settings).chunks(DuplicateFinder())
-            return next((chunk.jobs[:1].select(columns).to_pylist() for chunk in chunks if len(chunk.jobs)), [])
-        with open_table(source.folder, JOBS.path) as jobs:
-            return list(jobs.head(1, columns).to_pylist())
+        chunks = SourceReader(settings).chunks(source)
+        return next((chunk.jobs[:1].select(columns).to_pylist() for chunk in chunks if len(chunk.jobs)), [])
     return []

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType
 
 from vov_assets.accelerator.files import DayFile, day_of, find_day_files
 from vov_assets.config.places import queue_name
 from vov_assets.store.days import Store, StoredDay, day_of_folder, is_store
-from vov_assets.store.folder import Folder, open_folder
+from vov_assets.store.folder import Folder
+from vov_assets.store.locations import open_folder
 from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.days import ALL_DAYS, DayRange
 from vov_assets.utils.errors import DataError, SettingsError
@@ -33,12 +35,27 @@ class TableSource:
     day: date | None
     folder: Folder
     stored: StoredDay | None = None
+    with_all_days: bool = False
+    """Whether its whole store was asked for, and not this day alone."""
+
+    @property
+    def store(self) -> str:
+        """Where the store is, if this is a day of one."""
+        return str(self.folder).rpartition("/")[0]
 
     def __str__(self) -> str:
         return str(self.folder)
 
 
 Source = FileSource | TableSource
+
+
+class IfBehind(Enum):
+    """What to do about a stored day whose jobs file has changed since."""
+
+    READ_THE_FILE = auto()
+    WARN = auto()
+    """For a store that is to be read as it is."""
 
 
 @dataclass(eq=False)
@@ -49,26 +66,37 @@ class Queue:
     sources: list[Source] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What a reader must know about how these sources were put together."""
+    warnings: list[str] = field(default_factory=list)
+    """About jobs that they lack."""
+    behind: list[date] = field(default_factory=list)
+    """The days whose jobs file has more to say than the store."""
+    if_behind: IfBehind = IfBehind.WARN
+    jobs_folder: Path | None = None
+    """That of the settings. Without it, the store's footers name the folder."""
 
     def stored_days(self) -> Iterator[tuple[date, StoredDay]]:
         return ((s.day, s.stored) for s in self.sources if isinstance(s, TableSource) and s.day and s.stored)
 
+    @property
+    def is_whole_store(self) -> bool:
+        return any(isinstance(source, TableSource) and source.with_all_days for source in self.sources)
+
     def readable_sources(self) -> list[Source]:
-        """A day that failed at its first read is in the store, but has no jobs."""
+        """Leaves out a day that failed at its first read, which is in the store but has no jobs."""
         return [s for s in self.sources if isinstance(s, FileSource) or not s.stored or s.stored.has_jobs]
 
     def stored_settings(self) -> dict[str, dict[str, Any]]:
-        """For each store among the sources, the settings of its latest day."""
+        """Gives, for each store among the sources, the settings of its latest day."""
         days = [source for source in self.sources if isinstance(source, TableSource)]
-        return {str(s.folder).rpartition("/")[0]: s.stored.settings for s in days if s.stored and s.stored.settings}
+        return {s.store: s.stored.settings for s in days if s.stored and s.stored.settings}
 
     def listed_as(self, named: Collection[str]) -> str:
-        """Its name among the queues that a host list names, where a store may go by the name of its jobs folder."""
+        """Gives its name among the host list's queues, where a store may go by the name of its jobs folder."""
         names = (name.lower() for name in (self.name, *sorted(map(queue_name, self.origins()))))
         return next((name for name in names if name in named), self.name)
 
     def origins(self) -> set[Path]:
-        """The jobs folders that its days come from."""
+        """Finds the jobs folders that its days come from."""
         read = {Path(stored.reading.folder) for _, stored in self.stored_days() if stored.reading}
         files = {source.copies[0].folder for source in self.sources if isinstance(source, FileSource)}
         return {folder.resolve() for folder in read | files}
@@ -78,7 +106,7 @@ class Queue:
         return sum(file.copies[0].size for file in files if file.day is None or file.day in days)
 
     def faults(self, days: DayRange = ALL_DAYS) -> dict[date, str]:
-        """Stored days that failed or are half-written."""
+        """Describes the stored days that failed or are half-written."""
         return {
             day: f"failed: {printable(stored.failure.message, 400)}"
             if stored.failure
@@ -88,6 +116,10 @@ class Queue:
         }
 
 
+CheckedQueue = NewType("CheckedQueue", Queue)
+"""One that `freshness.up_to_date` has compared with its jobs folder. No answer is made from any other."""
+
+
 def refuse(faults: dict[date, str]) -> None:
     if faults:
         lines = [f"day {day} {fault}" for day, fault in faults.items()]
@@ -95,7 +127,7 @@ def refuse(faults: dict[date, str]) -> None:
 
 
 def find_queues(arguments: Iterable[str]) -> list[Queue]:
-    """A queue for each store and each folder that the arguments lie in."""
+    """Makes a queue of each store and each folder that the arguments lie in."""
     found: dict[str, dict[object, Source]] = defaultdict(dict)
     for argument in arguments:
         for home, source in _sources(argument):
@@ -112,12 +144,14 @@ def find_queues(arguments: Iterable[str]) -> list[Queue]:
 
 
 def stored_queue(store: Store) -> Queue:
-    days = store.scan().items()
-    return Queue(queue_name(str(store.folder)), [TableSource(d, store.day_folder(d), stored) for d, stored in days])
+    sources: list[Source] = [
+        TableSource(day, store.day_folder(day), stored, with_all_days=True) for day, stored in store.scan().items()
+    ]
+    return Queue(queue_name(str(store.folder)), sources)
 
 
 def _sources(argument: str) -> Iterator[tuple[str, Source]]:
-    """Each source with the store or folder that it lies in."""
+    """Yields each source with the store or folder that it lies in."""
     remote = "://" in argument
     path = Path(argument).absolute()
     if not remote and not path.exists():

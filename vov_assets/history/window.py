@@ -1,6 +1,6 @@
-"""A stretch of time, with every attempt that waited, ran or ended in it."""
+"""A span of time, with every attempt that waited, ran or ended in it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,23 +8,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.history.host_sizes import HostSizes, ListedSizes
+from vov_assets.history.license_logs import LicenseLogs
+from vov_assets.history.server_use import LoggedUse, Runs, ServerUse
+from vov_assets.history.tokens import HeldTokens, held_tokens
 from vov_assets.inventory.farm import Farm, Inventory
 from vov_assets.model.placement import Placement
-from vov_assets.utils.arrays import Array, encode, map_entries, to_numpy
-from vov_assets.utils.ledger import Numbering
+from vov_assets.utils.arrays import Array, to_numpy
 
 
-class Tokens(NamedTuple):
-    """An element for each attempt and licence, in the order of the attempts."""
-
-    row: Array
-    license: Array
-    """An index into `names`."""
-    amount: Array
-    names: list[str]
-
-
-class Slots(NamedTuple):
+class HostShares(NamedTuple):
     """An element for each attempt and host, the main host first, with what the attempt held there."""
 
     row: Array
@@ -47,6 +40,8 @@ class Window:
     inventory: Inventory
     farm: Farm
     """It does not change within the window."""
+    listed_sizes: ListedSizes
+    logs: LicenseLogs | None = None
 
     def __post_init__(self) -> None:
         self._columns: dict[str, Array] = {}
@@ -67,6 +62,12 @@ class Window:
         return arriving
 
     @cached_property
+    def starts_here(self) -> Array:
+        """True where the attempt starts in this window. That too holds in one, unless it never started."""
+        here: Array = self["started"] & (self.opens <= self["start"]) & (self["start"] < self.closes)
+        return here
+
+    @cached_property
     def ram_mb(self) -> Array:
         """Memory asked for; 0 for none."""
         return to_numpy(self.attempts["requested_ram_mb"], null=0)
@@ -79,16 +80,33 @@ class Window:
         return spread
 
     @cached_property
-    def tokens(self) -> Tokens:
-        row, features, amounts = map_entries(self.attempts["license_counts"])
-        codes, written = encode(features)
-        names = Numbering[str]()
-        licenses = names.numbers(self.inventory.license_name(name or "") for name in written[:-1])[codes]
-        names.numbers(self.farm.licenses)
-        return Tokens(row, licenses, to_numpy(amounts), list(names))
+    def tokens(self) -> HeldTokens:
+        logged = self.logs.features if self.logs else []
+        return held_tokens(self.attempts["license_counts"], self.inventory, self.farm, logged)
 
     @cached_property
-    def slots(self) -> Slots:
+    def server(self) -> ServerUse | None:
+        """What the licence servers' logs say, if there are any."""
+        if not self.logs or not self.logs.features:
+            return None
+        slots = self.slots
+        row, host = (values[self["started"][slots.row]] for values in (slots.row, slots.host))
+        users, hosts = self.attempts["user_name"].take(row), pa.array(slots.names, pa.string()).take(host)
+        runs = Runs(row, users, hosts, self["start"][row], self["end"][row])
+        return ServerUse(self.logs, self.opens, self.closes, runs, self.tokens, self.inventory, self.farm)
+
+    @property
+    def outside(self) -> Mapping[str, LoggedUse]:
+        """By licence, the tokens that were out besides `tokens`. One that no log knows is absent."""
+        return self.server.beyond_jobs if self.server else {}
+
+    @cached_property
+    def host_sizes(self) -> HostSizes:
+        """For each of the names of the slots."""
+        return self.listed_sizes.of(self.farm, self.slots.names)
+
+    @cached_property
+    def slots(self) -> HostShares:
         placement = Placement.from_jobs(self.attempts, np.ones(len(self), bool), self.inventory.host_names)
         row, host, (cores, ram_mb, gpus) = placement.by_host(self["cores"], self.ram_mb, self["gpus"])
-        return Slots(row, host, cores, ram_mb, gpus, placement.names)
+        return HostShares(row, host, cores, ram_mb, gpus, placement.names)

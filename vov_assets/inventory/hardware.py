@@ -1,4 +1,4 @@
-"""The sizes and speeds of hosts, as OpenDC's tables need them for some days."""
+"""Gives the sizes and speeds of hosts, as OpenDC's tables need them for some days."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ class Hardware:
         return cls(inventory.host_sizes(days, queue), inventory.has_gpus, settings.core_mhz, settings.gpu_mhz)
 
     def speeds(self, name: str) -> tuple[float, float]:
-        """MHz of a core and of a GPU."""
+        """Returns the MHz of a core and of a GPU."""
         size = self.listed.get(name, HostSize(0))
         return size.mhz or self.core_mhz, size.gpu_mhz or self.gpu_mhz
 
     def fingerprint(self) -> str | None:
-        """Footers of store format 1 hold this hash, so its recipe must not change."""
+        """Hashes the listed sizes. Footers of store format 1 hold this, so its recipe must not change."""
         return digest({name: vars(size) for name, size in self.listed.items()}) if self.listed else None

@@ -1,10 +1,17 @@
-"""Makes a farm larger or smaller by its total cores."""
+"""Makes a farm larger or smaller: by its total cores, or by the hosts of one type."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from vov_assets.inventory.farm import Host, HostSize
 from vov_assets.utils.errors import SettingsError
+
+
+class _Kind(NamedTuple):
+    size: HostSize
+    type: str
 
 
 def check_factors(factors: Iterable[float]) -> None:
@@ -13,48 +20,76 @@ def check_factors(factors: Iterable[float]) -> None:
 
 
 def scaled(hosts: Iterable[Host], factor: float) -> list[Host]:
-    """Each queue's hosts are scaled apart. An added host is named after the one that it copies, as `node1+1`."""
+    """Scales each queue's hosts apart. An added host is named after the one that it copies, as `node1+1`."""
     pools: dict[frozenset[str], list[Host]] = {}
     for host in hosts:
         pools.setdefault(host.queues, []).append(host)
     return [host for pool in pools.values() for host in _scaled_pool(pool, factor)]
 
 
-def _scaled_pool(hosts: Sequence[Host], factor: float) -> list[Host]:
-    """By whole hosts, unless that misses by over half of the change, as with one host. Then each changes its size."""
-    kinds: dict[HostSize, list[Host]] = {}
+def with_counts(hosts: Sequence[Host], counts: Mapping[str, int], models: Sequence[Host]) -> list[Host]:
+    """Returns so many hosts of each of these types. The last in the list go first, and added ones are like the last.
+
+    A type of which there is no host is like its last among the `models`.
+
+    >>> hosts = [Host(name, HostSize(8)) for name in ("a1", "a2", "b1", "b2")]
+    >>> [host.name for host in with_counts(hosts, {"a": 3, "b": 1}, hosts)]
+    ['a1', 'a2', 'a2+1', 'b1']
+    """
+    by_type: dict[str, list[Host]] = {}
     for host in hosts:
-        kinds.setdefault(host.size, []).append(host)
+        by_type.setdefault(host.type, []).append(host)
+    for name, count in counts.items():
+        kept = by_type.get(name, [])
+        if like := kept or [host for host in models if host.type == name]:
+            taken = {host.name for host in kept}
+            names = (new for copy in itertools.count(1) if (new := f"{like[-1].name}+{copy}") not in taken)
+            added = [replace(like[-1], name=next(names)) for _ in range(count - len(kept))]
+            by_type[name] = kept[:count] + added
+    return [host for of_type in by_type.values() for host in of_type]
+
+
+def _scaled_pool(hosts: Sequence[Host], factor: float) -> list[Host]:
+    """Scales by whole hosts. Where that misses by over half of the change, as with one host, each changes its size."""
+    by_kind: dict[_Kind, list[Host]] = {}
+    for host in hosts:
+        by_kind.setdefault(_Kind(host.size, host.type), []).append(host)
     total = sum(host.size.cores for host in hosts)
-    counts = _counts({size: len(equal) for size, equal in kinds.items()}, factor)
-    if abs(sum(size.cores * count for size, count in counts.items()) - factor * total) > abs(factor - 1) * total / 2:
+    counts = _counts({kind: len(equal) for kind, equal in by_kind.items()}, factor)
+    reached = sum(kind.size.cores * count for kind, count in counts.items())
+    if abs(reached - factor * total) > abs(factor - 1) * total / 2:
         return _resized(hosts, factor)
     return [
         replace(host, name=f"{host.name}+{copy}") if copy else host
-        for size, equal in kinds.items()
-        for copy, host in ((index // len(equal), equal[index % len(equal)]) for index in range(counts[size]))
+        for kind, equal in by_kind.items()
+        for copy, host in ((index // len(equal), equal[index % len(equal)]) for index in range(counts[kind]))
     ]
 
 
-def _counts(present: dict[HostSize, int], factor: float) -> dict[HostSize, int]:
-    """Each kind keeps its share as far as whole hosts allow. One that no other can stand in for keeps a host."""
-    irreplaceable: list[HostSize] = []
-    for size in sorted(present, key=_abilities, reverse=True):
-        if not any(all(map(float.__ge__, _abilities(other), _abilities(size))) for other in irreplaceable):
-            irreplaceable.append(size)
-    fewest = dict.fromkeys(present, 0) | dict.fromkeys(irreplaceable, 1)
-    counts = {size: max(int(count * factor), fewest[size]) for size, count in present.items()}
-    lacking = sum(size.cores * (count * factor - counts[size]) for size, count in present.items())
-    for size in sorted(present, key=lambda size: counts[size] - present[size] * factor):
-        if lacking >= size.cores / 2:
-            counts[size], lacking = counts[size] + 1, lacking - size.cores
-    for size in sorted(present, key=lambda size: -counts[size] * size.cores):
-        dropped = max(min(round(-lacking / size.cores), counts[size] - fewest[size]), 0)
-        counts[size], lacking = counts[size] - dropped, lacking + dropped * size.cores
+def _counts(present: dict[_Kind, int], factor: float) -> dict[_Kind, int]:
+    """Gives each kind its share as far as whole hosts allow. One that no other can stand in for keeps a host."""
+    irreplaceable: list[_Kind] = []
+    for kind in sorted(present, key=_abilities, reverse=True):
+        if not any(_can_stand_in(other, kind) for other in irreplaceable):
+            irreplaceable.append(kind)
+    fewest = {kind: int(count > 1 or kind in irreplaceable) for kind, count in present.items()}
+    counts = {kind: max(int(count * factor), fewest[kind]) for kind, count in present.items()}
+    lacking = sum(kind.size.cores * (count * factor - counts[kind]) for kind, count in present.items())
+    for kind in sorted(present, key=lambda kind: counts[kind] - present[kind] * factor):
+        if lacking >= kind.size.cores / 2:
+            counts[kind], lacking = counts[kind] + 1, lacking - kind.size.cores
+    for kind in sorted(present, key=lambda kind: -counts[kind] * kind.size.cores):
+        dropped = max(min(round(-lacking / kind.size.cores), counts[kind] - fewest[kind]), 0)
+        counts[kind], lacking = counts[kind] - dropped, lacking + dropped * kind.size.cores
     return counts
 
 
-def _abilities(size: HostSize) -> tuple[float, ...]:
+def _can_stand_in(kind: _Kind, other: _Kind) -> bool:
+    return all(own >= needed for own, needed in zip(_abilities(kind), _abilities(other), strict=True))
+
+
+def _abilities(kind: _Kind) -> tuple[float, ...]:
+    size = kind.size
     return tuple(float(value or 0) for value in (size.cores, size.ram_mb or 2**60, size.gpus, size.mhz, size.gpu_mhz))
 
 

@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vov_assets.accelerator.numbers import read_numbers
-from vov_assets.model.attempts import OUTCOME_COLUMNS, TIME_COLUMNS, Times, history_order, outcomes, queue_entry
-from vov_assets.utils.arrays import Array, differs_from_previous, encode, map_entries, to_numpy, with_columns
+from vov_assets.model.attempts import OUTCOME_COLUMNS, TIME_COLUMNS, Times, outcomes, queue_entry, successive_attempts
+from vov_assets.utils.arrays import Array, encode, map_entries, to_numpy, with_columns
 
 _AMOUNTS = ("cores", "gpus", "cpu_seconds", "requested_ram_mb", "max_ram_mb")
 SOURCE_COLUMNS = ("job_id", *TIME_COLUMNS, *OUTCOME_COLUMNS, *_AMOUNTS, "extra")
@@ -25,7 +25,7 @@ _SAMPLING_SECONDS = 60
 
 
 def attempt_table(jobs: pa.Table, status_map: Mapping[str, str], keep: Sequence[str] = ()) -> pa.Table:
-    """Each wait is as if the attempt were its job's first, until `link_reruns` has seen the earlier ones."""
+    """Makes the table. Each wait is that of a job's first attempt, until `link_reruns` has seen the earlier ones."""
     times = Times.from_jobs(jobs)
     seconds, no_previous = times.end - times.start, np.full(len(jobs), -1)
     _, wait = queue_entry(times.submitted, times.start, times.longest_wait, no_previous)
@@ -50,29 +50,27 @@ def attempt_table(jobs: pa.Table, status_map: Mapping[str, str], keep: Sequence[
     )
 
 
-def link_reruns(attempts: pa.Table, job: Array, complete_from: int = 0) -> tuple[pa.Table, Array]:
-    """Settles the wait of each rerun whose previous attempt is in the table, and finds the rows that repeat another.
+def link_reruns(attempts: pa.Table, job: Array, complete_from: int = 0) -> pa.Table:
+    """Settles the wait of each rerun whose previous attempt is in the table. No row may repeat another.
 
     `job` tells the jobs apart. Of the attempts that ended before `complete_from`, some may be absent.
     """
     start, end, started = (to_numpy(attempts[name]) for name in ("start", "end", "started"))
-    order = history_order(job, start, end, started)
-    follows = np.flatnonzero(~differs_from_previous(job[order]))
-    if not len(follows):
-        return attempts, follows
-    rerun, before = order[follows], order[follows - 1]
-    repeats = (start[rerun] == start[before]) & (end[rerun] == end[before]) & (started[rerun] == started[before])
+    order, end_before = successive_attempts(job, start, end, started)
+    reruns = np.flatnonzero(end_before >= complete_from)
+    if not len(reruns):
+        return attempts
     wait_from, previous_end = (to_numpy(attempts[name]).copy() for name in ("wait_from", "previous_end"))
-    linked = ~repeats & (previous_end[rerun] < 0) & (end[before] >= complete_from)
-    rows = rerun[linked]
-    previous_end[rows] = end[before[linked]]
+    reruns = reruns[previous_end[order[reruns]] < 0]
+    rows = order[reruns]
+    previous_end[rows] = end_before[reruns]
     _, wait = queue_entry(wait_from[rows], start[rows], start[rows] - wait_from[rows], previous_end[rows])
     wait_from[rows] = start[rows] - wait
-    return with_columns(attempts, wait_from=wait_from, previous_end=previous_end), rerun[repeats]
+    return with_columns(attempts, wait_from=wait_from, previous_end=previous_end)
 
 
 def _suspended_seconds(extra: pa.ChunkedArray, run_seconds: Array) -> Array:
-    """SUSPTIME is no field of format version 1. One that is longer than the attempt cannot be true."""
+    """Reads SUSPTIME, which format version 1 lacks. One that is longer than the attempt cannot be true."""
     suspended = np.zeros(len(extra))
     if extra.null_count < len(extra):
         row, names, values = map_entries(extra)

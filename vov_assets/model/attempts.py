@@ -42,8 +42,20 @@ class Times:
         return cls(submitted, start, end, started, longest_wait.astype(np.int32))
 
 
+def successive_attempts(job: Array, start: Array, end: Array, started: Array) -> tuple[Array, Array]:
+    """Links each attempt to its job's previous one. Events, figures and the replay all go by this.
+
+    It gives the rows in order of job and time, and for each in that order the previous attempt's end, or -1.
+
+    >>> successive_attempts(np.array([7, 8, 7]), np.array([50, 0, 10]), np.array([90, 5, 40]), np.ones(3, bool))
+    (array([2, 0, 1]), array([-1, 40, -1]))
+    """
+    order = history_order(job, start, end, started)
+    return order, np.where(differs_from_previous(job[order]), -1, np.roll(end[order], 1))
+
+
 def history_order(job_id: Array, start: Array, end: Array, started: Array) -> Array:
-    """By job ID, then end, then start, with never started last. Equal attempts keep their order."""
+    """Orders by job ID, then end, then start, with never started last. Equal attempts keep their order."""
     order = stable_order(job_id)
     if not (shared := np.flatnonzero(_in_ties(differs_from_previous(job_id[order])))).size:
         return order
@@ -62,7 +74,7 @@ def _in_ties(begins_group: Array) -> Array:
 
 
 def queue_entry(submitted: Array, start: Array, longest_wait: Array, previous_end: Array) -> tuple[Array, Array]:
-    """When each attempt joined the queue, and how long it then waited. `previous_end` is -1 for a job's first.
+    """Gives when each attempt joined the queue, and how long it waited. `previous_end` is -1 for a job's first.
 
     A rerun may repeat its first SUBMITTIME, but cannot have waited while the attempt before it ran.
     """
@@ -71,7 +83,7 @@ def queue_entry(submitted: Array, start: Array, longest_wait: Array, previous_en
 
 
 def outcomes(jobs: pa.Table, status_map: Mapping[str, str]) -> Array:
-    """The state that each line's STATUS maps to, whether or not the job started."""
+    """Gives the state that each line's STATUS maps to, whether or not the job started."""
     codes, statuses = encode(jobs["status"])
     mapped = [STATES.index(status_map.get(status.lower(), "TERMINATED")) if status else -1 for status in statuses]
     states = np.array(mapped, np.int8)[codes]
@@ -122,12 +134,11 @@ class Attempts:
 
 def link_attempts(jobs: pa.Table, status_map: Mapping[str, str]) -> Attempts:
     times, job_id = Times.from_jobs(jobs), to_numpy(jobs["job_id"])
-    row = history_order(job_id, times.start, times.end, times.started)
+    row, previous_end = successive_attempts(job_id, times.start, times.end, times.started)
     job_id, start, end, started = job_id[row], times.start[row], times.end[row], times.started[row]
     outcome = np.where(started, outcomes(jobs, status_map)[row], np.int8(TERMINATED))
 
-    new_id = differs_from_previous(job_id)
-    previous_end = np.where(new_id, -1, np.roll(end, 1))
+    new_id = previous_end < 0
     queued, wait = queue_entry(times.submitted[row], start, times.longest_wait[row], previous_end)
     new_user = differs_from_previous(encode(jobs["user_name"])[0][row])
     first = new_id | new_user | ~np.roll(interrupted(outcome), 1) | (previous_end > start)
@@ -140,6 +151,6 @@ def link_attempts(jobs: pa.Table, status_map: Mapping[str, str]) -> Attempts:
 
 
 def interrupted(outcome: Array) -> Array:
-    """Such an attempt may be followed by a rerun."""
+    """Tells which attempts were cut short, and so may be followed by a rerun."""
     cut_short: Array = (outcome == FAILED) | (outcome == PAUSED)
     return cut_short

@@ -1,8 +1,11 @@
 """Where jobs ran, and how large and fast those hosts are."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
@@ -19,8 +22,8 @@ MEMORY_COLUMNS = ("requested_ram_mb", "max_ram_mb")
 
 
 def host_ids(names: Sequence[str]) -> Array:
-    """A 31-bit hash of each name. Of two that collide, the later in name order takes the next free id."""
-    hashed = {name: int.from_bytes(hashlib.blake2b(name.encode(), digest_size=4).digest()) >> 1 for name in names}
+    """Makes a 31-bit hash of each name. Of two that collide, the later in name order takes the next free id."""
+    hashed = {name: int.from_bytes(hashlib.blake2b(name.encode(), digest_size=4).digest()) // 2 for name in names}
     owners = {number: name for name, number in sorted(hashed.items(), reverse=True)}
     for name, number in sorted(hashed.items()):
         while owners.setdefault(number, name) != name:
@@ -30,8 +33,14 @@ def host_ids(names: Sequence[str]) -> Array:
 
 
 def memory_mb(jobs: pa.Table) -> Array:
-    """Asked for, else peak used, else 0."""
+    """Gives the memory asked for, else peak used, else 0."""
     return to_numpy(pc.coalesce(*(jobs[name] for name in MEMORY_COLUMNS)), null=0)
+
+
+@lru_cache(maxsize=1)
+def _indexed(listed: frozenset[str]) -> tuple[HostNames, list[str]]:
+    """Prepares the listed names once, and not for each window of a history: there may be tens of thousands."""
+    return HostNames(listed), sorted(listed)
 
 
 @dataclass(frozen=True)
@@ -48,10 +57,10 @@ class Placement:
 
     @classmethod
     def from_jobs(cls, jobs: pa.Table, started: Array, listed: Collection[str] = ()) -> "Placement":
-        """Hosts go by their `listed` names, all of which are among `names`."""
-        known = HostNames(listed)
-        exec_code, exec_names = encode(jobs["exec_host"])
-        entry_code, entry_names = encode(pc.list_flatten(jobs["dp_hosts"]))
+        """Places the jobs. Hosts go by their `listed` names, all of which are among `names`."""
+        known, in_order = _indexed(frozenset(listed))
+        exec_code, exec_names = _encode_present(jobs["exec_host"])
+        entry_code, entry_names = _encode_present(pc.list_flatten(jobs["dp_hosts"]))
         entry_code = entry_code + len(exec_names)
         spellings = [known.resolve(name or UNKNOWN_HOST) for name in exec_names + entry_names]
         entries = to_numpy(pc.list_value_length(jobs["dp_hosts"]), null=0)
@@ -65,13 +74,14 @@ class Placement:
 
         seen = np.zeros(len(spellings), bool)
         seen[host[started]] = seen[slot_host] = True
-        names = sorted({spellings[code] for code in np.flatnonzero(seen)}.union(listed))
-        index = {name: position for position, name in enumerate(names)}
-        recode = np.array([index.get(name, 0) for name in spellings], np.int32)
+        unlisted = {spellings[code] for code in np.flatnonzero(seen) if spellings[code] not in listed}
+        names = sorted([*in_order, *unlisted]) if unlisted else in_order
+        positions = [bisect_left(names, name) if name in listed or name in unlisted else 0 for name in spellings]
+        recode = np.array(positions, np.int32)
         return cls(names, recode[host], slots, recode[slot_host])
 
     def by_host(self, *amounts: Array) -> tuple[Array, Array, list[Array]]:
-        """A row for each job and host, the job's main host first: the job, the host, and its part of each amount."""
+        """Gives a row for each job and host, the main host first: the job, the host, and its part of each amount."""
         job, host = np.repeat(np.arange(len(self.slots)), self.slots), self.slot_host
         shares = [share_out(amount, self.slots) for amount in amounts]
         if self.slots.max(initial=0) <= 1:
@@ -82,7 +92,7 @@ class Placement:
         return job[order[firsts]], host[order[firsts]], [np.add.reduceat(share[order], firsts) for share in shares]
 
     def sizes(self, hardware: Hardware, start: Array, end: Array, *cores_ram_gpus: Array) -> list[HostSize]:
-        """Each host's size and speeds: from the host list, else the most seen in use at once and the defaults."""
+        """Gives each host's size and speeds: from the host list, else the most seen in use and the defaults."""
         amounts = [share_out(amount, self.slots) for amount in cores_ram_gpus]
         start, end = np.repeat(start, self.slots), np.repeat(end, self.slots)
         most = peaks(self.slot_host, start, end, amounts, len(self.names))
@@ -92,3 +102,11 @@ class Placement:
             mhz, gpu_mhz = hardware.speeds(name)
             sizes.append(HostSize(size.cores, mhz, size.ram_mb or ram_mb, size.gpus, gpu_mhz))
         return sizes
+
+
+def _encode_present(names: pa.ChunkedArray) -> tuple[Array, list[str | None]]:
+    """Works as `encode` does, but drops the names that no row has. A short window keeps those of a long stretch."""
+    codes, texts = encode(names)
+    is_present = np.bincount(codes, minlength=len(texts)) > 0
+    is_present[-1] = True
+    return (np.cumsum(is_present, dtype=np.int32) - 1)[codes], list(compress(texts, is_present.tolist()))

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vov_assets.tables.checks import Check, Finding
+from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.tables.opendc import COMPLETED, FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED
-from vov_assets.utils.arrays import Array, differs_from_previous, encode, stable_order, to_numpy
+from vov_assets.utils.arrays import Array, differs_from_previous, encode, pack, stable_order, to_numpy, unpack
 
 ROW_ORDER = Check(
     "row_order", "Timestamps ascend, each task's states follow legally, ties are in order, and no sample is missing."
@@ -39,7 +39,7 @@ _LEGAL = np.array([[state in _FOLLOWERS.get(before, ()) for state in range(8)] f
 
 
 def whole_instants(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Recut batches so that none splits a timestamp."""
+    """Recuts batches so that none splits a timestamp."""
     held: list[pa.Table] = []
     for batch in batches:
         timestamps = to_numpy(batch["timestamp"], null=0)
@@ -114,8 +114,8 @@ class Audit:
         self._rows += len(batch)
         self._attempts += int(np.count_nonzero(state == PROVISIONING))
 
-    def findings(self, task_ids: Array, host_ids: Array) -> list[Finding]:
-        """Call once, after the last batch, with the ids in meta/."""
+    def findings(self, task_ids: Array, host_ids: Array) -> list[CheckResult]:
+        """Concludes the audit after its last batch, given the ids in meta/."""
         self._check_pending()
         if self._open:
             self._flag(ROW_ORDER, self._open, np.ones(len(self._open["row"]), bool), "the task never ends")
@@ -134,9 +134,11 @@ class Audit:
             ]
         unused = task_ids[~_found(task_ids, tasks["task_id"][by_id])]
         of_meta += [f"meta/task.parquet: task {n} has no rows" for n in unused[:_SHOWN_ROWS]]
-        return [Finding(check, self._problems(check) + (of_meta if check == IDS else [])) for check in self._offenders]
+        return [
+            CheckResult(check, self._problems(check) + (of_meta if check == IDS else [])) for check in self._offenders
+        ]
 
-    def reconcile(self, jobs: pa.Table) -> Finding:
+    def reconcile(self, jobs: pa.Table) -> CheckResult:
         started = jobs["start_time"].is_valid()
         cpu_seconds = to_numpy(pc.filter(jobs["cpu_seconds"], started), null=0)
         totals = (
@@ -144,13 +146,13 @@ class Audit:
             ("attempts that started", self._starts, len(cpu_seconds)),
             ("ms of CPU time", self._cpu_ms, _exact_sum(np.rint(cpu_seconds * 1000).astype(np.int64))),
         )
-        return Finding(
+        return CheckResult(
             RECONCILIATION,
             [f"task.parquet has {a:,} {what}, but jobs.parquet has {b:,}" for what, a, b in totals if a != b],
         )
 
     def _check_rows(self, batch: pa.Table, rows: dict[str, Array]) -> None:
-        """What needs no knowledge of a task's past."""
+        """Checks what needs no knowledge of a task's past."""
         timestamp = rows["timestamp"]
         before = np.concatenate(([self._last_timestamp], timestamp[:-1]))
         self._flag(ROW_ORDER, rows, timestamp < before, "the timestamp is earlier than the row above")
@@ -197,14 +199,14 @@ class Audit:
         self._starts += int(np.count_nonzero((before == PROVISIONING) & (state == RUNNING)))
 
     def _check_ties(self, tasks: _ByTask, rows: dict[str, Array]) -> None:
-        """At one timestamp: rows that free cores, then the rest, then rows that hold cores; each by task_id."""
+        """Checks the order at one timestamp: rows that free cores, the rest, those that hold cores; each by id."""
         running = tasks.columns["state"] == RUNNING
         same_instant = tasks.follows & (tasks.columns["timestamp"] == tasks.previous("timestamp"))
         frees = tasks.follows & np.roll(running, 1) & ~running & ~same_instant
         holds = running & ~np.roll(same_instant, -1)
         phase = np.empty(len(rows["row"]), np.int8)
         phase[tasks.columns["row"][tasks.new] - self._rows] = (1 + holds.view(np.int8) - frees.view(np.int8))[tasks.new]
-        rank = phase.astype(np.int64) << 32 | rows["task_id"].astype(np.uint32)
+        rank = pack(phase, rows["task_id"].astype(np.uint32))
         misplaced = ~differs_from_previous(rows["timestamp"]) & (rank < np.roll(rank, 1))
         self._flag(ROW_ORDER, rows, misplaced, "it belongs before the row above, which has the same timestamp")
 
@@ -268,6 +270,11 @@ def _found(values: Array, among_sorted: Array) -> Array:
 
 
 def _exact_sum(values: Array) -> int:
-    """In two halves, so that it cannot overflow."""
+    """Sums in two halves, so that it cannot overflow.
+
+    >>> _exact_sum(np.array([2**62, 2**62, 5])) == 2**63 + 5
+    True
+    """
     values = values.astype(np.int64, copy=False)
-    return (int((values >> 32).sum()) << 32) + int((values & 0xFFFFFFFF).sum())
+    high, low = unpack(values)
+    return int(high.sum()) * 2**32 + int(low.sum())

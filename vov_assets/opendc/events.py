@@ -8,7 +8,7 @@ import pyarrow as pa
 from vov_assets.inventory.hardware import Hardware
 from vov_assets.model.attempts import Attempts
 from vov_assets.model.placement import Placement, host_ids
-from vov_assets.opendc.timeline import CLOSE, END, QUEUE, RUN, Rows, windows
+from vov_assets.opendc.timeline import CLOSE, END, QUEUE, RUN, EventRows, windows
 from vov_assets.tables.opendc import FAILED, PAUSED, PROVISIONING, RUNNING, STATES, TERMINATED, events_spec
 from vov_assets.utils.arrays import Array, to_numpy
 
@@ -18,7 +18,7 @@ _LATEST = ("host_id", "schedule_time", "finish_time")
 
 
 def cpu_milliseconds(jobs: pa.Table) -> Array:
-    """For each line; 0 where unknown."""
+    """Returns each line's CPU time, or 0 where it is unknown."""
     milliseconds: Array = np.rint(to_numpy(jobs["cpu_seconds"], null=0) * 1000).astype(np.int64)
     return milliseconds
 
@@ -46,7 +46,7 @@ class Events:
     def __iter__(self) -> Iterator[pa.Table]:
         return map(self._table, windows(self._attempts, self._interval))
 
-    def _table(self, rows: Rows) -> pa.Table:
+    def _table(self, rows: EventRows) -> pa.Table:
         values = self._own_values(rows)
         is_rerun = ~self._attempts.first[rows.attempt]
         # Where most rows are of reruns, it is quicker to let the others inherit nothing than to pick them out.
@@ -66,8 +66,8 @@ class Events:
         columns["task_state"] = pa.DictionaryArray.from_arrays(values["task_state"], pa.array(STATES), safe=False)
         return spec.table(**columns)
 
-    def _own_values(self, rows: Rows) -> dict[str, Array]:
-        """The columns as if each attempt were its task's first."""
+    def _own_values(self, rows: EventRows) -> dict[str, Array]:
+        """Computes the columns as if each attempt were its task's first."""
         attempts, (time, attempt, step) = self._attempts, rows
         start, outcome, host = attempts.start[attempt], attempts.outcome[attempt], self._host[attempt]
         waited, running, ended = step > QUEUE, step == RUN, step >= END
@@ -109,11 +109,11 @@ class Events:
         return values
 
     def _inherit(self) -> dict[str, Array]:
-        """For each rerun from 1, what its task's earlier attempts leave in the columns; at 0, nothing."""
+        """Computes what a task's earlier attempts leave in the columns, for each rerun from 1; at 0, nothing."""
         previous = self._reruns - 1
         position = np.arange(len(previous))
         task_begins = np.maximum.accumulate(np.where(self._attempts.first[previous], position, 0))
-        left = self._own_values(Rows(self._attempts.end[previous], previous, np.full(len(previous), END, np.int8)))
+        left = self._own_values(EventRows(self._attempts.end[previous], previous, np.full(len(previous), END, np.int8)))
         inherited = {name: left[name] for name in ("host_id", "schedule_time")}
 
         last_finish = np.maximum.accumulate(np.where(left["finish_time"] == _NEVER, -1, position))
@@ -130,7 +130,11 @@ class Events:
 
 
 def _part_of(amount: Array, part: Array, whole: Array) -> Array:
-    """Rounded down. In two steps, as amount * part can overflow."""
+    """Returns amount * part / whole, rounded down. It takes two steps, as the product can overflow.
+
+    >>> _part_of(np.array([10, 2**62]), np.array([1, 4]), np.array([3, 2**60]))
+    array([ 3, 16])
+    """
     quotient, remainder = np.divmod(amount, whole)
     share: Array = quotient * part + remainder * part // whole
     return share

@@ -50,7 +50,7 @@ def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, hardware
 
 
 def service_samples(attempts: Attempts, credible: Array, interval: int) -> range:
-    """They go from the first submission to the first sample at which every `credible` attempt has ended."""
+    """Returns the sample times from the first submission until every `credible` attempt has ended."""
     if not interval or not len(attempts):
         return range(0)
     first, last = int(attempts.queued[credible].min()), int(attempts.end[credible].max())

@@ -7,21 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from vov_assets.model.attempts import Attempts
-from vov_assets.utils.arrays import Array, count_within, stable_order
+from vov_assets.utils.arrays import Array, count_within, pack, stable_order, unpack
 
 # What a row tells of its attempt. Starts and samples are both RUN; CLOSE is the TERMINATED row of an abandoned task.
 QUEUE, RUN, END, CLOSE = range(4)
 _FREES_CORES, _NEITHER, _HOLDS_CORES = range(3)
 
-# A row is one int64 that sorts in file order: seconds into the window, phase, attempt, step.
-_SECONDS_SHIFT, _PHASE_SHIFT, _ATTEMPT_SHIFT = 35, 33, 2
+# A row is one int64 that sorts in file order. From its high bits down: seconds into the window, phase, attempt, step.
+_PHASE_BITS, _ATTEMPT_BITS, _STEP_BITS = 2, 31, 2
+_BITS_BELOW_SECONDS = _PHASE_BITS + _ATTEMPT_BITS + _STEP_BITS
 _LONGEST_WINDOW = 2**27
 
 SAMPLES_PER_WINDOW = 150_000
 ATTEMPTS_PER_WINDOW = 40_000
 
 
-class Rows(NamedTuple):
+class EventRows(NamedTuple):
+    """For each row of task.parquet: its epoch second, its attempt, and what it tells of it (QUEUE to CLOSE)."""
+
     time: Array
     attempt: Array
     step: Array
@@ -32,8 +35,8 @@ def count_rows(attempts: Attempts, interval: int) -> int:
     return 2 * len(attempts) + int(attempts.started.sum() + attempts.abandoned.sum() + samples.sum())
 
 
-def windows(attempts: Attempts, interval: int) -> Iterator[Rows]:
-    """All rows in file order. A window never splits a timestamp, and its size does not depend on the interval."""
+def windows(attempts: Attempts, interval: int) -> Iterator[EventRows]:
+    """Yields all rows in file order. A window never splits a timestamp, and is of one size at any interval."""
     by_queued, by_start = stable_order(attempts.queued), stable_order(attempts.start)
     abandoned = attempts.abandoned
     queued = begun = 0
@@ -47,8 +50,8 @@ def windows(attempts: Attempts, interval: int) -> Iterator[Rows]:
         candidates = np.concatenate((live, by_start[begun : begun + ATTEMPTS_PER_WINDOW]))
         until = _limit_samples(attempts.start[candidates], attempts.end[candidates], interval, since, until)
 
-        queued_by_then = bisect_left(by_queued, until, key=attempts.queued.__getitem__)
-        begun_by_then = bisect_left(by_start, until, key=attempts.start.__getitem__)
+        queued_by_then = bisect_left(by_queued, until, key=lambda attempt: attempts.queued[attempt])
+        begun_by_then = bisect_left(by_start, until, key=lambda attempt: attempts.start[attempt])
         live = np.concatenate((live, by_start[begun:begun_by_then]))
         rows = _rows(attempts, by_queued[queued:queued_by_then], live, abandoned, interval, since, until)
         if len(rows.time):
@@ -58,7 +61,11 @@ def windows(attempts: Attempts, interval: int) -> Iterator[Rows]:
 
 
 def _samples(after: Array, before: Array, interval: int) -> tuple[Array, Array]:
-    """The first multiple of the interval strictly between two times, and how many there are."""
+    """Returns the first multiple of the interval strictly between two times, and how many there are.
+
+    >>> _samples(np.array([100, 300]), np.array([900, 600]), 300)
+    (array([300, 600]), array([2, 0]))
+    """
     if not interval:
         return after, np.zeros_like(after)
     first = after // interval + 1
@@ -80,10 +87,9 @@ def _limit_samples(start: Array, end: Array, interval: int, since: int, until: i
 
 def _rows(
     attempts: Attempts, queued: Array, live: Array, abandoned: Array, interval: int, since: int, until: int
-) -> Rows:
+) -> EventRows:
     def keys(time: Array, phase: Array | int, attempt: Array, step: int) -> Array:
-        packed: Array = (time - since) << _SECONDS_SHIFT | phase << _PHASE_SHIFT | attempt << _ATTEMPT_SHIFT | step
-        return packed
+        return pack(pack(pack(time - since, phase, _PHASE_BITS), attempt, _ATTEMPT_BITS), step, _STEP_BITS)
 
     start, end = attempts.start[live], attempts.end[live]
     lasts = start < end
@@ -95,11 +101,13 @@ def _rows(
             keys(attempts.queued[queued], _NEITHER, queued, QUEUE),
             keys(start, np.where(lasts, _HOLDS_CORES, _NEITHER), live, RUN)[starting],
             np.repeat(keys(first_sample, _HOLDS_CORES, live, RUN), samples)
-            + (count_within(samples) * interval << _SECONDS_SHIFT),
+            + pack(count_within(samples) * interval, 0, _BITS_BELOW_SECONDS),
             keys(end, np.where(lasts, _FREES_CORES, _NEITHER), live, END)[ending],
             keys(end[closing], _NEITHER, live[closing], CLOSE),
         )
     )
     packed.sort()
-    attempt = packed >> _ATTEMPT_SHIFT & (1 << _PHASE_SHIFT - _ATTEMPT_SHIFT) - 1
-    return Rows((packed >> _SECONDS_SHIFT) + since, attempt, packed.astype(np.int8) & 3)
+    rest, step = unpack(packed, _STEP_BITS)
+    rest, attempt = unpack(rest, _ATTEMPT_BITS)
+    seconds, _ = unpack(rest, _PHASE_BITS)
+    return EventRows(seconds + since, attempt, step.astype(np.int8))

@@ -33,7 +33,7 @@ class Topology:
         return Topology.from_hosts(host.size for host in scaled(hosts, factor))
 
     def fit(self, cores: Array, ram_mb: Array, gpus: Array, mhz: Array) -> tuple[Array, Array]:
-        """For each task, the fewest equal parts in which it fits on one kind of host, and that kind's index.
+        """Finds for each task the fewest equal parts in which it fits on one kind of host, and that kind's index.
 
         A part has at least one core. Where even that is too large, the kind that holds most of it is chosen.
         """

@@ -65,7 +65,7 @@ class Workload:
 
 
 def build_workload(attempts: pa.Table, hardware: Hardware, scales: Sequence[float]) -> Workload:
-    """Every attempt must have a length. Each task fits on a host at every scale."""
+    """Turns attempts, which must have a length, into tasks that fit on a host at every scale."""
     start, end = to_numpy(attempts["start"]), to_numpy(attempts["end"])
     wait = start - to_numpy(attempts["wait_from"])
     order = np.lexsort((end, start, to_numpy(attempts["job_id"]), start - wait))

@@ -1,12 +1,18 @@
-"""Each column's title and unit, for people to read. Programs get the plain names and numbers."""
+"""Each column's title and unit, for people to read. Programs get the plain names and numbers.
+
+Keys and figures have theirs in their registries. The columns of other tables are described here.
+"""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from vov_assets.utils.text import duration, money, number, percent, printable, size
+from vov_assets.analysis.figures import find_figure
+from vov_assets.analysis.keys import KEYS
+from vov_assets.utils.text import printable
+from vov_assets.utils.units import Unit
 
 CAUSE_TITLES = {
     "license": "Licences",
@@ -16,85 +22,97 @@ CAUSE_TITLES = {
     "other": "Other",
 }
 
-
-def _count(value: float) -> str:
-    return f"{value:,.0f}"
-
-
-def _money(value: float) -> str:
-    return money(value, "")
-
-
-def _change(share: float) -> str:
-    return f"{share:+z.0%}"
-
-
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "license": ("Licence", str),
-    "size": ("Cores", _count),
-    "job_id": ("Job", str),
-    "jobs": ("Jobs", _count),
-    "failed_jobs": ("Failed jobs", _count),
-    "failure_rate": ("Failure rate", percent),
-    "users": ("Users", _count),
-    "cpu_hours": ("CPU hours", number),
-    "gpu_hours": ("GPU hours", number),
-    "cpu_efficiency": ("CPU efficiency", percent),
-    "unused_ram_gb_hours": ("Unused GB hours", number),
-    "wait_mean_s": ("Mean wait", duration),
-    "wait_p50_s": ("Median wait", duration),
-    "wait_p95_s": ("p95 wait", duration),
-    "wait_hours": ("Hours waited", number),
-    **{f"wait_{cause}_hours": (f"{title}, hours", number) for cause, title in CAUSE_TITLES.items()},
-    **{f"wait_{cause}_s": (f"Wait, {title.lower()}", duration) for cause, title in CAUSE_TITLES.items()},
-    "wait_caused_hours": ("Wait hours caused", number),
-    "expansion_factor": ("Expansion factor", "{:,.2f}".format),
-    "utilization": ("Utilization", percent),
-    "p95_tokens": ("p95 tokens", _count),
-    "queue_mean": ("Mean queue", number),
-    "queue_peak": ("Peak queue", _count),
-    "provisional": ("Provisional", lambda flag: "yes" if flag else ""),
-    **{name: (name.replace("_", " ").capitalize(), _money) for name in ("cost", "token_cost", "extra_cost")},
-    "cost_per_hour_saved": ("Cost per hour saved", _money),
-    "wait_saved_hours": ("Wait hours saved", number),
-    "hold_share": ("Kept as holds", percent),
-    "agrees": ("Agrees", lambda flag: "yes" if flag else "no"),
-    "wait_s": ("Wait", duration),
-    "run_s": ("Run time", duration),
-    "cpu_seconds": ("CPU time", duration),
-    "gpus": ("GPUs", _count),
-    "requested_ram_mb": ("Memory asked", size),
-    "max_ram_mb": ("Memory used", size),
-    "licenses": ("Licences", str),
-    **{name: (name.capitalize(), lambda time: time[:19].replace("T", " ")) for name in ("queued", "start", "end")},
+_COLUMNS = {
+    # Of `jobs`.
+    "job_id": ("Job", Unit.TEXT),
+    **{name: (name.capitalize(), Unit.TIME) for name in ("queued", "start", "end")},
+    "wait_s": ("Wait", Unit.SECONDS),
+    **{f"wait_{cause}_s": (f"Wait, {title.lower()}", Unit.SECONDS) for cause, title in CAUSE_TITLES.items()},
+    "run_s": ("Run time", Unit.SECONDS),
+    "cpu_seconds": ("CPU time", Unit.SECONDS),
+    "gpus": ("GPUs", Unit.COUNT),
+    "requested_ram_mb": ("Memory asked", Unit.MEGABYTES),
+    "max_ram_mb": ("Memory used", Unit.MEGABYTES),
+    "licenses": ("Licences", Unit.TEXT),
+    # Of `jobs --summary`.
+    "first_queued": ("First submitted", Unit.TIME),
+    "last_queued": ("Last submitted", Unit.TIME),
+    "last_start": ("Last start", Unit.TIME),
+    "last_end": ("Last end", Unit.TIME),
+    "span_s": ("Took", Unit.SECONDS),
+    "waited_for": ("Waited most for", Unit.TEXT),
+    "held_by": ("Held by", Unit.TEXT),
+    "last_job_alone_s": ("Last job alone", Unit.SECONDS),
+    # Of `simulate`.
+    "wait_range": ("Range of the mean", Unit.TEXT),
+    "extra_cost": ("Extra cost, these days", Unit.MONEY),
+    "extra_cost_per_year": ("Extra cost a year", Unit.MONEY),
+    "cost_per_hour_saved": ("Cost per hour saved", Unit.MONEY),
+    "wait_saved_hours": ("Wait hours saved", Unit.AMOUNT),
+    "hold_share": ("Kept as holds", Unit.SHARE),
+    **{name: (name.capitalize(), Unit.YES_OR_NO) for name in ("agrees", "reliable")},
+    "cost_per_year": ("Cost of owning a year", Unit.MONEY),
+    "wait_mean_low_s": ("Mean wait, at least", Unit.SECONDS),
+    "wait_mean_high_s": ("Mean wait, at most", Unit.SECONDS),
+    # Of `plan`.
+    "yearly_cost": ("Cost of owning a year", Unit.MONEY),
+    "yearly_change": ("Change a year", Unit.MONEY),
+    "off_peak": ("Needed off the peak", Unit.COUNT),
+    **{f"wait_{when}_s": (when.capitalize(), Unit.SECONDS) for when in ("today", "planned", "allowed")},
 }
 
 
-def _describe(name: str) -> tuple[str, Callable[[Any], str]]:
-    figure, _, suffix = name.rpartition("_")
+def _describe(name: str) -> tuple[str, Unit]:
+    if name in _COLUMNS:
+        return _COLUMNS[name]
+    if name in KEYS:
+        return KEYS[name].title, Unit.COUNT
+    if figure := find_figure(name):
+        return figure.title, figure.unit
+    compared, _, suffix = name.rpartition("_")
     if suffix == "change":
-        return f"{title(figure)}, change", _change
+        return f"{title(compared)}, change", Unit.CHANGE
     if suffix == "before":
-        return f"{title(figure)} before", _describe(figure)[1]
-    return _COLUMNS.get(name) or (name.replace("_", " ").capitalize(), lambda v: v if isinstance(v, str) else number(v))
+        return f"{title(compared)} before", unit(compared)
+    return name.replace("_", " ").capitalize(), Unit.AMOUNT
 
 
 def title(name: str) -> str:
     return _describe(name)[0]
 
 
+def unit(name: str) -> Unit:
+    """Gives the unit of a column's numbers."""
+    return _describe(name)[1]
+
+
+def meaning(name: str) -> str | None:
+    """Says in plain text what a key or a figure means."""
+    entry = KEYS.get(name) or find_figure(name)
+    return entry.meaning.replace("`", "") if entry else None
+
+
 def readable(name: str, value: Any, limit: int = 60) -> str:
-    return "-" if pd.isna(value) else printable(_describe(name)[1](value), limit)
+    """Writes a column's value for people."""
+    if pd.isna(value):
+        return "-"
+    own = unit(name)
+    return printable(value if isinstance(value, str) and own is not Unit.TIME else own.text(value), limit)
 
 
 def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:
-    """Plain values. The unknown is None, and a fraction keeps eight digits, or four decimals where that is more."""
+    """Gives plain values. The unknown is None, and a fraction keeps eight digits, and at least four decimals."""
+    names = list(frame.columns)
+    columns = [_plain_values(frame[name]) for name in names]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
-    def plain(value: Any) -> Any:
-        if pd.isna(value):
-            return None
-        if isinstance(value, float) and value:
-            return round(value, max(4, 7 - math.floor(math.log10(abs(value)))))
-        return value
 
-    return [{name: plain(value) for name, value in record.items()} for record in frame.to_dict("records")]
+def _plain_values(column: "pd.Series[Any]") -> list[Any]:
+    values = column.to_numpy(object, na_value=None).tolist()  # type: ignore[call-overload]
+    if column.dtype == object:
+        values = [value.item() if isinstance(value, np.generic) else value for value in values]
+    return [_rounded(value) if isinstance(value, float) and value else value for value in values]
+
+
+def _rounded(value: float) -> float:
+    return round(value, max(4, 7 - math.floor(math.log10(abs(value)))))

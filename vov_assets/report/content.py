@@ -1,19 +1,26 @@
 """What a page says, as data. Texts are plain; each renderer escapes them in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
 
 from vov_assets.advice.finding import Finding
-from vov_assets.report.columns import readable, title
+from vov_assets.report.columns import readable, title, unit
+from vov_assets.utils.text import printable
+from vov_assets.utils.units import Unit
+
+_LONGEST_LABEL = 200
 
 
 class Cell(NamedTuple):
     text: str
     number: float | None
     """What its column sorts by, unless that is the text."""
+    doubt: str | None = None
+    """A sentence on why it cannot be relied on. The cell is marked, and the sentence stands under the table."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +28,45 @@ class Table:
     header: list[str]
     rows: list[list[Cell]]
     label_columns: int = 1
+    key: str | None = None
+    """What the first column holds, such as `project`. A name that has a page of its own links to it."""
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, labels: Sequence[str], figures: Sequence[str]) -> "Table":
-        """A figure that no row has is left out."""
-        names = [*labels, *(name for name in figures if name in frame and frame[name].notna().any())]
-        rows = [
-            [Cell(readable(n, row[n]), None if n in labels or pd.isna(row[n]) else float(row[n])) for n in names]
-            for row in frame.to_dict("records")
-        ]
-        return cls([title(name) for name in names], rows, len(labels))
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        labels: Sequence[str],
+        figures: Sequence[str],
+        currency: str = "",
+        titles: Mapping[str, str] | None = None,
+        doubts: Mapping[str, Sequence[str | None]] | None = None,
+    ) -> "Table":
+        """Makes a table of these columns, less the figures that no row has.
+
+        `titles` replace the usual ones. `doubts` gives, for some columns, the `Cell.doubt` of each row.
+        """
+        names = [*labels, *(name for name in figures if name in frame and frame[name].count())]
+        header = [_heading(name, (titles or {}).get(name) or title(name), currency) for name in names]
+        columns = [_cells(name, frame[name], name in labels, (doubts or {}).get(name)) for name in names]
+        return cls(header, [list(row) for row in zip(*columns, strict=True)], len(labels), next(iter(labels), None))
+
+    def doubts(self) -> list[str]:
+        return list(dict.fromkeys(cell.doubt for row in self.rows for cell in row if cell.doubt))
+
+
+def _heading(name: str, words: str, currency: str) -> str:
+    return f"{words}, {printable(currency)}" if currency and unit(name) is Unit.MONEY else words
+
+
+def _cells(name: str, column: "pd.Series[Any]", is_label: bool, doubts: Sequence[str | None] | None) -> list[Cell]:
+    values = [
+        None if unknown else value for value, unknown in zip(column.tolist(), column.isna().tolist(), strict=True)
+    ]
+    texts = {value: readable(name, value, _LONGEST_LABEL) for value in set(values)}
+    return [
+        Cell(texts[value], None if is_label or value is None or isinstance(value, str) else float(value), doubt)
+        for value, doubt in zip(values, [None] * len(values) if doubts is None else doubts, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -39,6 +75,8 @@ class Chart:
     spec: dict[str, Any]
     """In Vega-Lite."""
     small: bool = False
+    remark: str = ""
+    """What to take from it, in a few words beside the title."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +99,28 @@ class Page:
     headline: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     currency: str = ""
+    warnings: list[str] = field(default_factory=list)
+    """What must be read before any figure. Each is a paragraph that stands out at the top."""
+    headline_remarks: dict[str, str] = field(default_factory=dict)
+    """A few words under some of the headline's figures."""
+    subpages: list["Subpage"] = field(default_factory=list)
+    """Those that the reader can pick, the most important first."""
 
-    def html(self) -> str:
-        from vov_assets.report.renderers import as_html
 
-        return as_html(self)
+@dataclass(frozen=True)
+class Subpage:
+    """The page of one project or department."""
 
-    def markdown(self) -> str:
-        from vov_assets.report.renderers import as_markdown
+    key: str
+    name: str
+    page: Page
 
-        return as_markdown(self)
+    @property
+    def label(self) -> str:
+        """Its name as tables show it."""
+        return printable(self.name, _LONGEST_LABEL)
+
+    @property
+    def fragment(self) -> str:
+        """What follows the `#` in its address."""
+        return f"{self.key}={quote(self.name, safe='', errors='backslashreplace')}"

@@ -1,154 +1,132 @@
-"""The farm's page: its conclusions first, and then the sections that have something to show."""
+"""Puts together the farm's page, and one for each project and department: conclusions first, then the sections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
-import pandas as pd
-
-from vov_assets.analysis.causes import CAUSES
+from vov_assets.advice.finding import Finding
 from vov_assets.analysis.keys import NONE, Where
-from vov_assets.analysis.remarks import LICENSE_CAVEAT, causes_caveat, notes_on_figures
+from vov_assets.analysis.remarks import notes_on_figures
 from vov_assets.analysis.scan import EVERYTHING
 from vov_assets.history.history import History
-from vov_assets.report import charts
-from vov_assets.report.columns import CAUSE_TITLES, readable, title
-from vov_assets.report.content import Chart, Page, Section, Table
-from vov_assets.report.farm_figures import FAILURES, QUEUES, TOKENS, USAGE, WAITS, FarmFigures
-from vov_assets.report.summary import summary
-from vov_assets.utils.text import printable, some
+from vov_assets.inventory.expiry import expiring_tokens
+from vov_assets.report import host_sections, license_sections, usage_sections
+from vov_assets.report.content import Page, Section, Subpage
+from vov_assets.report.farm_figures import FarmFigures, Selection
+from vov_assets.report.opening import headline, summary
+from vov_assets.report.own_findings import own_findings
+from vov_assets.report.trends import Trends
+from vov_assets.report.waiting import waiting_section
+from vov_assets.utils.text import count, printable, some
 
-_MOST_ROWS, _MOST_LICENSE_CHARTS = 25, 12
-_HEADLINE = ("cost", "utilization", "jobs", "users", "wait_p50_s", "cpu_efficiency", "failure_rate")
+_MOST_EXPIRIES = 5
 
 
 def farm_page(history: History, where: Where = EVERYTHING) -> Page:
-    """The history needs the COLUMNS of `farm_figures`."""
-    figures = FarmFigures(history, where)
-    total, findings = figures.total.copy(), figures.adviser.findings()
-    total[
-        ["wait_p50_s"] * (not figures.remarks.knows_waits) + ["failure_rate"] * (not figures.remarks.knows_outcomes)
-    ] = None
-    sections = [*_trends(figures), *_waiting(figures), *_licenses(figures), *_week(figures), *_rankings(figures)]
-    on_figures = notes_on_figures(
-        total[["cpu_efficiency", *["utilization"] * ("utilization" in total)]].to_frame().T, figures.scan
-    )
-    return Page(
-        title="Farm report",
-        scope=scope(history, where),
-        summary=summary(figures)
-        + ["No class, host or licence stands out as worth changing."] * bool(total["jobs"] and not findings),
-        sections=sections if total["jobs"] or total["core_hours"] else [],
-        notes=[*figures.remarks.notes(), *on_figures, *figures.remarks.warnings(), *_what_lists_would_add(figures)],
-        assumptions=list(_assumptions(figures)),
-        headline={title(name): readable(name, total[name]) for name in _HEADLINE if not pd.isna(total.get(name))},
-        findings=findings,
-        currency=history.settings.currency,
+    """Makes the page with its subpages. The history needs the COLUMNS of `farm_figures`."""
+    figures = FarmFigures.gather(history, where)
+    findings, trends = figures.adviser.findings(), Trends(figures)
+    page = _page(figures.whole, "Farm report", list(_sections(figures.whole, trends)), findings)
+    if page.sections and not findings:
+        page.summary.append(figures.adviser.nothing_found())
+    remarks, on_names = figures.remarks.notes(), figures.remarks.notes_on_names()
+    for_leads = [note for note in remarks if note not in on_names]
+    notes = [*figures.remarks.warnings(), *remarks]
+    notes += notes_on_figures(figures.whole.by().filter(["cpu_efficiency", "utilization"]), figures.scan)
+    notes += [*figures.adviser.notes(), *_what_lists_would_add(figures)]
+    return replace(
+        page,
+        warnings=[*page.warnings, *_expiries(history)],
+        notes=list(dict.fromkeys(notes)),
+        subpages=[_subpage(selection, trends, findings, for_leads) for selection in figures.owners()],
     )
 
 
 def scope(history: History, where: Where) -> str:
     filters = "".join(f", {key} {' or '.join(map(printable, values))}" for key, values in where.items())
     queues = some(printable(queue.name) for queue in history.queues)
-    return f"{history.days}, {history.zone.key}, queue{'s' * (len(history.queues) > 1)} {queues}{filters}"
+    return f"{history.days}, {history.zone.key}, {'queues' if len(history.queues) > 1 else 'queue'} {queues}{filters}"
 
 
-def _trends(figures: FarmFigures) -> Iterator[Section]:
-    history, frame, by_day = figures.history, figures.by(figures.step), figures.by("day")
-    lines = {"Peak": frame["peak_cores"]}
-    if history.inventory.hosts:
-        lines["Listed"] = frame["cores_offered"]
-    held = {f"Mean of the {figures.step}": frame["cores_mean"]}
-    shown = [Chart("Cores in use", charts.over_time(list(frame[figures.step]), held, lines, "cores", history.coverage))]
-    if by_day["cost"].notna().any():
-        unit = history.settings.currency or "cost"
-        shown.insert(
-            0,
-            Chart(
-                "Cost per day",
-                charts.over_time(list(by_day["day"]), {"Cost": by_day["cost"]}, {}, unit, history.coverage, height=140),
-            ),
-        )
-    table = Table.from_frame(figures.by("queue"), ["queue"], QUEUES) if len(history.queues) > 1 else None
-    yield Section("Trends", "Cores count as in use while a job holds them, busy or not.", shown, table)
-
-
-def _waiting(figures: FarmFigures) -> Iterator[Section]:
-    if not figures.total["wait_hours"]:
-        return
-    frame, judged = figures.by(figures.step), figures.scan.can_judge
-    columns = {CAUSE_TITLES[cause]: f"wait_{cause}_hours" for cause in CAUSES} if judged else {"Waiting": "wait_hours"}
-    queue = {name: frame[column] / frame["hours"] for name, column in columns.items()}
-    colours = charts.CAUSE_COLOURS if judged else [charts.BLUE]
-    spec = charts.over_time(list(frame[figures.step]), queue, {}, "jobs", figures.history.coverage, colours)
-    by_class = figures.by("class").sort_values("wait_hours", ascending=False, kind="stable")
-    text = causes_caveat(figures.scan) if judged else "The mean number of jobs in the queue."
-    yield _ranking(
-        "Why jobs waited" if judged else "Waiting", text, by_class, "class", WAITS, [Chart("Jobs waiting", spec)]
+def _page(selection: Selection, title: str, sections: list[Section], findings: list[Finding]) -> Page:
+    history, tiles = selection.farm.history, list(headline(selection))
+    return Page(
+        title=title,
+        scope=scope(history, selection.farm.scan.where),
+        summary=summary(selection),
+        sections=sections,
+        notes=[],
+        assumptions=list(_assumptions(selection.farm)),
+        headline={tile.title: tile.value for tile in tiles},
+        headline_remarks={tile.title: tile.remark for tile in tiles},
+        findings=findings,
+        currency=history.settings.currency,
+        warnings=list(_missing_days(history)),
     )
 
 
-def _licenses(figures: FarmFigures) -> Iterator[Section]:
-    frame = figures.by("license")[figures.by("license")["license"] != NONE]
-    if frame.empty:
-        return
-    frame = frame.sort_values(["wait_caused_hours", "token_hours"], ascending=False, kind="stable")
-    steps, over_time, shown = list(figures.by(figures.step)[figures.step]), figures.by("license", figures.step), []
-    for name in frame["license"][:_MOST_LICENSE_CHARTS]:
-        own = over_time[over_time["license"] == name].set_index(figures.step).reindex(steps)
-        lines = {"Peak": own["peak_tokens"].fillna(0)}
-        lines |= {"Owned": own["tokens_owned"]} if own["tokens_owned"].notna().any() else {}
-        held = {"Mean": own["token_hours"].fillna(0) / figures.by(figures.step)["hours"].to_numpy()}
-        spec = charts.over_time(steps, held, lines, "tokens", figures.history.coverage, height=110)
-        shown.append(Chart(printable(name, 60), spec, small=True))
-    yield _ranking("Licences", LICENSE_CAVEAT, frame, "license", (*TOKENS, "token_cost"), shown)
-
-
-def _week(figures: FarmFigures) -> Iterator[Section]:
-    frame = figures.by("hour_of_week")
-    hours, is_share = list(frame["hour_of_week"]), "utilization" in frame and frame["utilization"].notna().any()
-    name, values = ("Utilization", frame["utilization"]) if is_share else ("Cores in use", frame["cores_mean"])
-    shown = [Chart(name, charts.week_map(hours, values, name, bool(is_share)), small=True)]
-    if figures.total["wait_hours"]:
-        shown.append(Chart("Jobs waiting", charts.week_map(hours, frame["queue_mean"], "Jobs", False), small=True))
-    yield Section("The week", f"The mean of each hour of the week, in {figures.history.zone.key}.", shown)
-
-
-def _rankings(figures: FarmFigures) -> Iterator[Section]:
-    text = "CPU efficiency is CPU time used over core time held, among jobs whose CPU time is known."
-    for key in ("project", "user"):
-        if (figures.by(key)[key] != NONE).any():
-            yield _ranking(f"Usage by {key}", text, figures.by(key), key, USAGE)
-    failing = (
-        figures.by("tool").query("failed_jobs > 0").sort_values("failed_core_hours", ascending=False, kind="stable")
+def _subpage(selection: Selection, trends: Trends, findings: list[Finding], notes: list[str]) -> Subpage:
+    """Makes a page that names no other project, and none of their users."""
+    assert selection.key
+    title = (
+        f"Jobs with no {selection.key}"
+        if selection.name == NONE
+        else f"{selection.key.title()} {printable(selection.name, 200)}"
     )
-    if len(failing):
-        yield _ranking("Failures by tool", "Core hours held by attempts that then failed.", failing, "tool", FAILURES)
+    page = _page(selection, title, list(_sections(selection, trends)), own_findings(selection, findings))
+    if page.sections and not page.findings:
+        notes = [*notes, "Findings are sought for the farm as a whole, and none of them is about these jobs."]
+    return Subpage(selection.key, selection.name, replace(page, notes=notes))
 
 
-def _ranking(
-    heading: str, text: str, frame: pd.DataFrame, key: str, columns: Sequence[str], shown: Sequence[Chart] = ()
-) -> Section:
-    text += f" The table has the first {_MOST_ROWS} of {len(frame):,}." * (len(frame) > _MOST_ROWS)
-    return Section(heading, text, list(shown), Table.from_frame(frame[:_MOST_ROWS], [key], columns))
+def _sections(selection: Selection, trends: Trends) -> Iterator[Section]:
+    if selection.is_empty:
+        return
+    yield trends.section(selection)
+    yield from usage_sections.by_owner(selection)
+    yield from waiting_section(selection, trends)
+    if selection.key:
+        yield from license_sections.of_an_owner(selection)
+    else:
+        yield from license_sections.of_the_farm(selection.farm, trends.fine_axis)
+        yield from host_sections.sections(selection.farm, trends.fine_axis)
+        yield from trends.week_section()
+    yield from usage_sections.by_class_and_user(selection)
+    if not selection.key:
+        yield from usage_sections.failures(selection)
+
+
+def _missing_days(history: History) -> Iterator[str]:
+    if missing := history.coverage.missing:
+        days = f"{count(len(missing), 'day')} ({some(missing, 4)})"
+        yield f"Jobs that ended on {days} are missing from the record, so use and cost may be too low."
+
+
+def _expiries(history: History) -> Iterator[str]:
+    """Tokens expire as of today, whichever days the page is about."""
+    expiries = expiring_tokens(history.inventory, history.settings.today())
+    if expiries:
+        more = " More expire later: `vov-assets status` lists all." if expiries[_MOST_EXPIRIES:] else ""
+        yield " ".join(map(str, expiries[:_MOST_EXPIRIES])) + more
 
 
 def _what_lists_would_add(figures: FarmFigures) -> Iterator[str]:
-    inventory, uses_licenses = figures.history.inventory, (figures.by("license")["license"] != NONE).any()
+    inventory, uses_licenses = figures.history.inventory, (figures.whole.by("license")["license"] != NONE).any()
     if not inventory.hosts:
-        yield "A host list (host_list) would add utilization, and waiting for cores and memory."
+        yield "With a list of the hosts, this page would show how full they were, and the waiting for them."
     if not inventory.licenses and uses_licenses:
-        yield "A licence list (license_list) would add their limits, the waiting they cause, and the tokens to own."
-    elif inventory.licenses:
-        yield from figures.adviser.notes()
+        yield "With a list of the licences, it would show their limits, the waiting for them, and how many to own."
     if not inventory.has_prices:
-        yield "Prices ([[prices]]) would add cost, and what each finding is worth in money."
+        yield "With prices, it would show costs, and what each finding is worth in money."
 
 
 def _assumptions(figures: FarmFigures) -> Iterator[str]:
-    yield "A job is filed only when it ends, so the latest days lack the jobs that still run."
-    yield "A job holds what it asked for throughout, and its CPU time grows evenly. Each attempt counts as a job."
+    yield "A job is recorded only when it ends, so the latest days lack the jobs that still run."
+    yield "A job holds its cores and licences for its whole run, and its CPU time grows evenly. A rerun is a job too."
     yield "Memory and CPU time that the server did not measure are left out, not taken as 0."
     if figures.history.inventory.has_prices:
-        yield "Cost is what jobs held, at the prices of their time. What stood idle is not in it."
+        yield "The cost of use is what jobs held, at the prices of their time. What stood idle is not in it."
+        yield "The cost of owning is what all listed hosts and licences cost, used or not."
         yield "Memory and cores that are freed save money only once hosts are given up, or other work uses them."
     if figures.scan.can_judge:
-        yield "The lists are taken to be complete, and free memory goes by requests."
+        yield "The lists of hosts and licences are taken to be complete, and free memory goes by what jobs asked for."
+    yield "A sum for a year assumes that the year goes on as these days did."

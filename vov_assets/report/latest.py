@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from vov_assets.config.settings import Settings
+from vov_assets.history.freshness import up_to_date
 from vov_assets.history.history import open_history
 from vov_assets.history.queues import configured_queues
 from vov_assets.inventory.lists import load_inventory
@@ -17,5 +18,7 @@ def latest_page(settings: Settings) -> Page | None:
     queues = configured_queues(settings, stored_only=True)
     if not (days := [source.day for queue in queues for source in queue.readable_sources() if source.day]):
         return None
-    first = max(min(days), max(days) - timedelta(settings.report_days - 1))
-    return farm_page(open_history(queues, DayRange(first), COLUMNS, settings, load_inventory(settings)))
+    latest = DayRange(max(min(days), max(days) - timedelta(settings.report_days - 1)))
+    yesterday = settings.today() - timedelta(1)  # Today's file is always ahead of the store.
+    checked = [up_to_date(queue, latest, settings, until=yesterday) for queue in queues]
+    return farm_page(open_history(checked, latest, COLUMNS, settings, load_inventory(settings)))

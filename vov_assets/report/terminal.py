@@ -2,45 +2,20 @@
 
 import shutil
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
 from vov_assets.advice.finding import Finding
-from vov_assets.analysis.causes import CAUSES
+from vov_assets.analysis.keys import JOB_KEYS, KEYS
+from vov_assets.causes.verdict import CAUSES
 from vov_assets.report.columns import CAUSE_TITLES, readable, title
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.text import percent
-
-_TIME = (
-    "core_hours",
-    "utilization",
-    "cost",
-    "provisional",
-    "jobs",
-    "wait_p95_s",
-    "queue_mean",
-    "hours_full",
-    "peak_cores",
-)
-_TOKENS = (
-    "tokens_owned",
-    "peak_tokens",
-    "utilization",
-    "hours_at_limit",
-    "wait_caused_hours",
-    "p95_tokens",
-    "token_hours",
-)
-_OTHERWISE = ("jobs", "core_hours", "cost", "cpu_efficiency", "failure_rate", "wait_p50_s", "wait_p95_s", "wait_hours")
-_SUITING = {
-    "license": (*_TOKENS, "token_cost", "jobs"),
-    "host": ("jobs", "core_hours", "utilization", "failure_rate", "peak_cores", "cpu_efficiency"),
-    "queue": ("jobs", "core_hours", "utilization", "cost", "wait_p95_s", "queue_mean", "hours_full"),
-    **dict.fromkeys(("hour", "day", "week", "month", "weekday", "hour_of_week"), _TIME),
-}
 
 
 def width() -> int:
@@ -48,16 +23,22 @@ def width() -> int:
 
 
 def suiting_columns(keys: Sequence[str], of_licenses: bool) -> list[str]:
-    """The most telling first. With several keys, the figures of names win over those of time."""
-    first = next((key for key in keys if _SUITING.get(key) is not _TIME), keys[0] if keys else "queue")
-    columns = _SUITING["license"] if "license" in keys else _SUITING.get(first, _OTHERWISE)
-    of_filter = [name for name in _TOKENS[:4] if of_licenses and name != "utilization"]
-    ahead = [*columns[:2], *of_filter] if "license" not in keys else columns[:2]
-    return list(dict.fromkeys([*ahead, *columns[2:3], "provisional", *columns]))
+    """Lists the figures for a terminal, the most telling first. Keys of jobs decide before keys of time."""
+    if "license" in keys:
+        columns, of_filter = KEYS["license"].shown, []
+    else:
+        deciding = [key for key in keys if key in JOB_KEYS] or keys or ["queue"]
+        columns = KEYS[deciding[0]].shown
+        of_filter = ["tokens_owned", "peak_tokens", "hours_at_limit"] if of_licenses else []
+    return list(dict.fromkeys([*columns[:2], *of_filter, columns[2], "provisional", *columns]))
 
 
 def as_table(frame: pd.DataFrame, required: Sequence[str], optional: Sequence[str] = ()) -> str:
-    """Optional columns that hold nothing are left out, and so are the last ones until the table fits."""
+    return fitted_table(frame, required, optional)[0]
+
+
+def fitted_table(frame: pd.DataFrame, required: Sequence[str], optional: Sequence[str]) -> tuple[str, list[str]]:
+    """Lays out a table, and lists its columns. Optional ones go if they hold nothing, or until the table fits."""
     filled = [name for name in optional if name in frame and name not in required and frame[name].notna().any()]
     cells = {name: [readable(name, value, 40) for value in frame[name]] for name in (*required, *filled)}
     longest = {name: max(texts, key=len, default="") for name, texts in cells.items()}
@@ -79,29 +60,29 @@ def as_table(frame: pd.DataFrame, required: Sequence[str], optional: Sequence[st
     while excess() > 0 and len(names) > len(required):
         names.pop()
     names.sort(key=lambda name: name == "provisional")
-    depth = max(len(headings[name]) for name in names)
-    heading = zip(*([""] * (depth - len(headings[name])) + headings[name] for name in names), strict=True)
+    heading = reversed(list(zip_longest(*(reversed(headings[name]) for name in names), fillvalue="")))
     rows = [*heading, ["-" * column_width(name) for name in names], *zip(*(cells[name] for name in names), strict=True)]
-    return tabulate(
-        rows, tablefmt="plain", colalign=["left" if n in texts else "right" for n in names], disable_numparse=True
-    )
+    alignment = ["left" if name in texts else "right" for name in names]
+    return tabulate(rows, tablefmt="plain", colalign=alignment, disable_numparse=True), names
 
 
 def why_waited(attempts: pd.DataFrame) -> Array:
-    """Each attempt's causes in a few words, the largest first."""
+    """Puts each attempt's causes in a few words, the largest first."""
     reasons = []
     for attempt in attempts.to_dict("records"):
         seconds = {cause: attempt[f"wait_{cause}_s"] or 0 for cause in CAUSES}
-        largest = [
-            c for c in sorted(CAUSES, key=seconds.__getitem__, reverse=True) if seconds[c] > attempt["wait_s"] / 10
-        ]
+        largest = [cause for cause, own in Counter(seconds).most_common() if own > attempt["wait_s"] / 10]
         shares = (f"{CAUSE_TITLES[cause].lower()} {percent(seconds[cause] / attempt['wait_s'])}" for cause in largest)
         reasons.append(", ".join(shares) or None)
     return np.array(reasons, object)
 
 
+def as_lines(lines: Sequence[str]) -> str:
+    return "\n".join(textwrap.fill(line, min(width(), 110), subsequent_indent="  ") for line in lines)
+
+
 def as_cards(frame: pd.DataFrame) -> str:
-    """A line for each known value, and a paragraph for each row."""
+    """Lays out a line for each known value, and a paragraph for each row."""
     cards = (
         [(title(str(name)), readable(str(name), value, 200)) for name, value in record.items() if not pd.isna(value)]
         for record in frame.to_dict("records")
@@ -119,4 +100,4 @@ def as_paragraphs(findings: Sequence[Finding], currency: str) -> str:
         )
         for n, finding in enumerate(findings, 1)
     )
-    return "\n\n".join(paragraphs) or "No findings: no class, host or licence stands out as worth changing."
+    return "\n\n".join(paragraphs)

@@ -1,86 +1,114 @@
-"""A what-if: how the farm, or the work that it is given, differs from history."""
+"""Describes a what-if: how the farm, or the work that it is given, differs from history."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from vov_assets.analysis.work import Work
 from vov_assets.inventory.farm import Farm
-from vov_assets.inventory.scaling import scaled
+from vov_assets.inventory.scaling import scaled, with_counts
+from vov_assets.learning.chains import NO_LEADER
+from vov_assets.simulation.requests import RequestChange, with_requests
 from vov_assets.utils.arrays import fractions, to_numpy, with_columns
 from vov_assets.utils.text import printable
 
 COPY_STRIDE = 10**12
 """An added job has the ID of the one that it copies, plus a multiple of this."""
 
+_SERIAL_STRIDE = 2**56
 _MOST_COPY_DELAY = 1800
 
 
 @dataclass(frozen=True)
-class Tokens:
-    count: int
+class Count:
+    """How many tokens or hosts to own."""
+
+    number: int
     relative: bool = False
-    """Whether `count` is added to what was owned."""
+    """Whether `number` is added to what was owned."""
+
+    def instead_of(self, owned: int) -> int:
+        return max(owned + self.number, 0) if self.relative else self.number
 
     def __str__(self) -> str:
-        return f"{self.count:+}" if self.relative else f"={self.count}"
+        return f" {self.number:+}" if self.relative else f"={self.number}"
 
 
 @dataclass(frozen=True)
 class Scenario:
-    tokens: Mapping[str, Tokens] = field(default_factory=dict)
+    tokens: Mapping[str, Count] = field(default_factory=dict)
+    hosts: Mapping[str, Count] = field(default_factory=dict)
+    """By type."""
     scale: float = 1
     demand: float = 1
-    ram_mb: Mapping[Work, tuple[int, bool]] | None = None
-    cores: Mapping[Work, tuple[int, bool]] | None = None
-    """With `ram_mb`, by kind of work: the request, and whether it is a ceiling or else a floor."""
+    requests: Sequence[RequestChange] | None = None
+    """The advised requests. There may be none, though they were asked for."""
 
     @property
     def name(self) -> str:
-        changes = [f"{printable(name)} {tokens}".replace(" =", "=") for name, tokens in self.tokens.items()]
-        changes += [f"hosts x{self.scale:g}"] * (self.scale != 1) + [f"demand x{self.demand:g}"] * (self.demand != 1)
-        return ", ".join(changes + ["advised requests"] * (self.ram_mb is not None)) or "as it is"
+        changes = [f"{printable(name)}{count}" for name, count in self.tokens.items()]
+        changes += [f"{printable(name)} hosts{count}" for name, count in self.hosts.items()]
+        changes += [
+            f"{what} x{factor:g}" for what, factor in (("hosts", self.scale), ("demand", self.demand)) if factor != 1
+        ]
+        if self.requests is not None:
+            changes.append("advised requests")
+        return ", ".join(changes) or "as it is"
 
     @property
     def folder_name(self) -> str:
         return re.sub(r"[^\w.+=-]+", "-", self.name.replace(" +", "+"), flags=re.ASCII).strip(".-")[:100]
 
     def combined(self, other: "Scenario") -> "Scenario":
-        advised = self if self.ram_mb is not None else other
-        tokens = {**self.tokens, **other.tokens}
-        return Scenario(tokens, self.scale * other.scale, self.demand * other.demand, advised.ram_mb, advised.cores)
+        return replace(
+            self if self.requests is not None else other,
+            tokens={**self.tokens, **other.tokens},
+            hosts={**self.hosts, **other.hosts},
+            scale=self.scale * other.scale,
+            demand=self.demand * other.demand,
+        )
 
-    def farm(self, farm: Farm) -> Farm:
+    def farm(self, farm: Farm, latest: Farm) -> Farm:
+        """Returns a day's farm with the changes. What that day lacks altogether is like that of the `latest` day."""
         licenses = dict(farm.licenses)
-        for name, tokens in self.tokens.items():
-            licenses[name] = replace(
-                licenses[name], tokens=max(tokens.count + tokens.relative * licenses[name].tokens, 0)
-            )
-        hosts = farm.hosts if self.scale == 1 else {host.name: host for host in scaled(farm.hosts.values(), self.scale)}
-        return Farm(hosts, licenses, farm.prices)
+        for name, count in self.tokens.items():
+            entry = licenses[name]
+            price = entry.token_hour if entry.tokens else latest.licenses[name].token_hour
+            if entry.counted or not count.relative:
+                licenses[name] = replace(entry, tokens=count.instead_of(entry.tokens), token_hour=price, counted=True)
+        if not self.hosts and self.scale == 1:
+            return replace(farm, licenses=licenses)
+        hosts = list(farm.hosts.values())
+        if self.scale != 1:
+            hosts = scaled(hosts, self.scale)
+        if self.hosts:
+            counts = {name: count.instead_of(sum(h.type == name for h in hosts)) for name, count in self.hosts.items()}
+            hosts = with_counts(hosts, counts, list(latest.hosts.values()))
+        return replace(farm, hosts={host.name: host for host in hosts}, licenses=licenses)
 
-    def jobs(self, jobs: pa.Table, work: list[Work], since: int) -> pa.Table:
-        """Attempts that had started by `since` stay as they were."""
+    def jobs(self, jobs: pa.Table, origins: Sequence[tuple[str, ...]], since: int) -> pa.Table:
+        """Returns the jobs with the changes. Those that had started by `since` stay as they were."""
         open_to_change = to_numpy(jobs["start"]) >= since
-        for name, requests in (("ram_mb", self.ram_mb), ("cores", self.cores)):
-            if requests:
-                amount, ceiling = np.array([requests.get(kind, (0, False)) for kind in work])[to_numpy(jobs["work"])].T
-                asked = to_numpy(jobs[name])
-                changed = np.where(ceiling, np.minimum(asked, amount), np.maximum(asked, amount))
-                applies = open_to_change & ~to_numpy(jobs["spread"])
-                jobs = with_columns(jobs, **{name: np.where(applies, changed, asked).astype(asked.dtype)})
+        if self.requests:
+            jobs = with_requests(jobs, self.requests, origins, open_to_change & ~to_numpy(jobs["spread"]))
         if self.demand == 1:
             return jobs
-        # Jobs are chosen by their ID, so that reruns go along. A copy comes a little later, not in step.
-        job_id = to_numpy(jobs["job_id"])
-        times = np.where(open_to_change, np.floor(self.demand + fractions(job_id, salt=2)), 1)
-        parts = [jobs.filter(times > 0)]
-        for copy in range(1, int(times.max(initial=1))):
-            part = jobs.filter(times > copy)
-            delay = (fractions(job_id[times > copy], salt=2 + copy) * _MOST_COPY_DELAY).astype(np.int64)
-            moved = {name: to_numpy(part[name]) + delay for name in ("wait_from", "start", "end")}
-            parts.append(with_columns(part, job_id=to_numpy(part["job_id"]) + copy * COPY_STRIDE, **moved))
-        return pa.concat_tables(parts)
+        # Jobs are chosen by their ID, so that reruns go along.
+        times = np.where(open_to_change, np.floor(self.demand + fractions(to_numpy(jobs["job_id"]), salt=2)), 1)
+        copies = (_copied(jobs.filter(times > copy), copy) for copy in range(1, int(times.max(initial=1))))
+        return pa.concat_tables([jobs.filter(times > 0), *copies])
+
+
+def _copied(jobs: pa.Table, copy: int) -> pa.Table:
+    """A copy comes a little later than its job, so that the two are not in step."""
+    job_id, leader = to_numpy(jobs["job_id"]), to_numpy(jobs["leader"])
+    delay = (fractions(job_id, salt=2 + copy) * _MOST_COPY_DELAY).astype(np.int64)
+    return with_columns(
+        jobs,
+        job_id=job_id + copy * COPY_STRIDE,
+        serial=to_numpy(jobs["serial"]) + copy * _SERIAL_STRIDE,
+        leader=np.where(leader == NO_LEADER, NO_LEADER, leader + copy * _SERIAL_STRIDE),
+        **{name: to_numpy(jobs[name]) + delay for name in ("wait_from", "start", "end")},
+    )

@@ -1,34 +1,43 @@
-"""Replays a history as it is and under what-ifs, and says how far the results can be trusted."""
+"""Replays a history as it is and under what-ifs, and says how far each result can be trusted."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from vov_assets.history.history import History
 from vov_assets.simulation.demand import Demand
+from vov_assets.simulation.fitting import with_fitted_reservations
+from vov_assets.simulation.guesses import LIKELY, Guesses
 from vov_assets.simulation.outcome import Outcome, as_it_was
 from vov_assets.simulation.replay import Replay
+from vov_assets.simulation.runner import Runner
 from vov_assets.simulation.scenario import Scenario
+from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import SettingsError
-from vov_assets.utils.text import count, some
-from vov_assets.utils.threads import map_ahead
+
+WaitFigure = Callable[[Outcome], Array | float]
+"""Reads a length of waiting, in seconds, from an outcome: one for all jobs, or one for each label."""
 
 Keeper = Callable[[Replay, Iterator[pa.Table]], object]
 """Consumes the attempts of a replay."""
 
+AS_IT_IS = Scenario()
+MOSTLY_HOLDS = 0.5
 _TOLERATED_ERROR, _TOLERATED_SECONDS = 0.2, 10
-_TOLERATED_STUCK, _MOSTLY_HOLDS = 0.01, 0.5
+_TOLERATED_STUCK = 0.01
 _NOISE = 0.01  # Any change reorders some jobs, which moves the waiting by up to about this share.
-_WAITS = ("wait_mean_s", "wait_p50_s", "wait_p95_s")
+_MARGIN, _MARGIN_PER_DOUBLING, _WIDEST_MARGIN = 0.04, 0.04, 0.2
+_NARROW_SECONDS = 60
 
 
 def replayable(history: History) -> tuple[History, list[str]]:
-    """Without the days that lack jobs, as they would flatter the farm. Also returns the notes on that."""
+    """Leaves out the days that lack jobs, as they would flatter the farm. Also returns the notes on that."""
     if not (history.inventory.hosts or history.inventory.licenses):
         raise SettingsError(
             "a replay needs to know the farm: set host_list, license_list or both. `vov-assets draft` makes a start"
@@ -36,163 +45,145 @@ def replayable(history: History) -> tuple[History, list[str]]:
     coverage = history.coverage
     last = min(history.last, coverage.provisional_from - timedelta(1))
     if last < coverage.covered_from:
-        note = "No day is settled yet, so provisional ones are replayed. They lack jobs, and waits come out too short."
+        note = "All days are still provisional, and are replayed so. They lack jobs, and waits come out too short."
         return history.within(DayRange(coverage.covered_from, history.last)), [note]
     notes = [f"The provisional days after {last} are left out."] if last < history.last else []
     return history.within(DayRange(coverage.covered_from, last)), notes
 
 
+def mean_wait(outcome: Outcome) -> float:
+    return outcome.mean_wait
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A what-if, replayed with the likely guesses and with those that bound it."""
+
+    likely: Outcome
+    bounds: Sequence[Outcome]
+    baseline: Outcome
+    """The same demand, with nothing else changed."""
+
+    @property
+    def saved_hours(self) -> float:
+        return saved_hours(self.baseline, self.likely)
+
+
+def saved_hours(baseline: Outcome, outcome: Outcome) -> float:
+    """Returns the waiting that is saved. It is NaN if other jobs than in the baseline could never run."""
+    if outcome.stuck != baseline.stuck or not outcome.total("started_jobs"):
+        return np.nan
+    return (baseline.total("wait_seconds") - outcome.total("wait_seconds")) / 3600
+
+
 class Study:
-    def __init__(self, demand: Demand, keep: Keeper | None = None) -> None:
-        self.demand, self._keep = demand, keep
-        self.history = Outcome("history", Scenario())
-        deque(self.history.watch(demand, as_it_was(demand)), 0)
-        self.outcomes: list[Outcome] = []
-        """The replay of the farm as it is, and then the what-ifs."""
+    """Makes each replay of a demand once, when it is first asked for."""
 
-    def run(self, scenarios: Sequence[Scenario], progress: Callable[[int], object] = lambda _: None) -> list[Outcome]:
-        """Returns the outcomes of these. The first call replays the farm as it is too."""
-        pending = [*([] if self.outcomes else [Scenario()]), *scenarios]
-        for outcome in map_ahead(self._replay, pending, threads=1 if self._keep else 2):
-            self.outcomes.append(outcome)
-            progress(1)
-        return self.outcomes[len(self.outcomes) - len(scenarios) :]
+    def __init__(self, demand: Demand, on_replay: Callable[[float], object] = lambda _: None) -> None:
+        self.demand, self._on_replay = demand, on_replay
+        self._done: dict[tuple[str, Guesses], Outcome] = {}
 
-    def saved_hours(self, outcome: Outcome) -> float:
-        """Of waiting, against the replay of the farm as it is. NaN if other jobs than there could never run."""
-        if outcome.stuck != self.outcomes[0].stuck or not outcome.total("started_jobs"):
-            return np.nan
-        return (self.outcomes[0].total("wait_seconds") - outcome.total("wait_seconds")) / 3600
+    @cached_property
+    def runner(self) -> Runner:
+        return Runner(with_fitted_reservations(self.demand), self._on_replay)
+
+    @cached_property
+    def history(self) -> Outcome:
+        outcome = Outcome("history", AS_IT_IS)
+        deque(outcome.watch(self.demand, as_it_was(self.demand)), maxlen=0)
+        return outcome
+
+    @property
+    def as_it_is(self) -> Outcome:
+        return self.replay([AS_IT_IS])[0]
+
+    def replay(self, scenarios: Sequence[Scenario], keep: Keeper | None = None) -> list[Outcome]:
+        """Returns the likely outcome of each."""
+        return self._outcomes([(scenario, LIKELY) for scenario in scenarios], keep)
+
+    def estimate(self, scenarios: Sequence[Scenario]) -> list[Estimate]:
+        baselines = [Scenario(demand=scenario.demand) for scenario in scenarios]
+        self.replay([AS_IT_IS, *scenarios, *baselines])
+        likely = self.replay(scenarios)
+        cases = [(outcome.scenario, guesses) for outcome in likely for guesses in self._bounding_guesses(outcome)]
+        bounds = self._outcomes(cases)
+        pairs = zip(likely, self.replay(baselines), strict=True)
+        return [Estimate(one, bounds[2 * index : 2 * index + 2], base) for index, (one, base) in enumerate(pairs)]
+
+    def range_of(self, estimate: Estimate, figure: WaitFigure = mean_wait) -> tuple[Array, Array]:
+        """Returns the least and the most that the figure could be. docs/what-if.md has the method."""
+        likely, real, replayed = (np.asarray(figure(o), float) for o in (estimate.likely, self.history, self.as_it_is))
+        corrected = likely * (real + _TOLERATED_SECONDS) / (replayed + _TOLERATED_SECONDS)
+        values = np.array([likely, corrected, *map(figure, estimate.bounds)])
+        doublings = np.abs(np.log2((likely + _TOLERATED_SECONDS) / (replayed + _TOLERATED_SECONDS)))
+        margin = np.minimum(_MARGIN + _MARGIN_PER_DOUBLING * doublings, _WIDEST_MARGIN)
+        return np.fmin.reduce(values) * (1 - margin), np.fmax.reduce(values) * (1 + margin)
+
+    def is_reliable(self, estimate: Estimate) -> bool:
+        """Says whether the replay agrees with history, and the what-if's range is narrower than its wait."""
+        return self.agrees and bool(is_narrow(estimate.likely.mean_wait, *self.range_of(estimate)))
 
     @property
     def noise_hours(self) -> float:
         """A saving that is smaller than this may be none."""
-        return _NOISE * self.outcomes[0].total("wait_seconds") / 3600
+        return _NOISE * self.as_it_is.total("wait_seconds") / 3600
 
     @property
     def hold_share(self) -> float:
         return self.history.hold_seconds / (self.history.total("wait_seconds") or 1)
 
     @property
-    def agrees(self) -> bool:
-        """Whether the replay of the farm as it is comes close enough to history."""
-        real, replayed = (outcome.total("wait_mean_s") for outcome in (self.history, self.outcomes[0]))
-        return not self._leaves_out_many and not _far_apart(real, replayed)
+    def comes_close(self) -> bool:
+        """Whether the replay of the farm as it is comes close to history."""
+        return not self.leaves_out_many and not far_apart(self.history.mean_wait, self.as_it_is.mean_wait)
 
     @property
-    def _leaves_out_many(self) -> bool:
-        return self.outcomes[0].stuck > _TOLERATED_STUCK * self.history.total("started_jobs")
+    def agrees(self) -> bool:
+        return self.comes_close and self.can_agree
 
-    def verdict(self) -> str:
-        real, replayed = (outcome.total("wait_mean_s") for outcome in (self.history, self.outcomes[0]))
-        if np.isnan(real):
-            return "No job started in these days, so there is nothing to compare."
-        if self._leaves_out_many:
-            return (
-                f"The replay of the farm as it is could not run {count(self.outcomes[0].stuck, 'job')} that really "
-                "ran, so the lists are wrong and the what-ifs cannot be relied on."
-            )
-        error = f" ({replayed / real - 1:+z.0%})" if real else ""
-        text = (
-            f"The replay of the farm as it is has a mean wait of {replayed:,.0f} s, and history {real:,.0f} s{error}. "
-        )
-        if not self.agrees:
-            text += "They disagree too much to rely on the what-ifs: check the lists, and look for limits or for "
-            text += "users of the licences outside the farm. "
-        text += f"{self.hold_share:.0%} of history's waiting is kept as holds, which no what-if changes"
-        return text + (", so any agreement says little." if self.hold_share > _MOSTLY_HOLDS else ".")
+    @property
+    def can_agree(self) -> bool:
+        """Whether coming close would mean anything. With mostly holds, a replay merely repeats history."""
+        return not self.leaves_out_many and self.hold_share <= MOSTLY_HOLDS
 
-    def disagreeing_labels(self) -> list[str]:
-        """Errors can cancel in the mean over all jobs."""
-        numbers = np.arange(len(self.demand.labels))
-        real, replayed = (o.waits.columns(numbers)["wait_mean_s"] for o in (self.history, self.outcomes[0]))
-        return sorted(
-            label for label, number in self.demand.labels.items() if _far_apart(real[number], replayed[number])
+    @property
+    def leaves_out_many(self) -> bool:
+        return self.as_it_is.stuck > _TOLERATED_STUCK * self.history.total("started_jobs")
+
+    def _bounding_guesses(self, likely: Outcome) -> tuple[Guesses, Guesses]:
+        """Returns the guesses for the least waiting and for the most.
+
+        Chains soften any change. Holds may be a shortage that history hides, the more so the more there are.
+        """
+        before, doubt = self.as_it_is.mean_wait, self.hold_share
+        improves, worsens = likely.mean_wait <= before * (1 + _NOISE), likely.mean_wait >= before * (1 - _NOISE)
+        return (
+            Guesses("least" if improves else "most", "least", 1 - doubt if improves else 1, kept_hosts=0.5),
+            Guesses("most" if improves else "least", "most", 1 + doubt if worsens else 1, kept_hosts=1.5),
         )
 
-    def notes(self) -> list[str]:
-        history, notes = self.demand.history, []
-        for outcome in (outcome for outcome in self.outcomes if outcome.stuck):
-            ids = some(sorted(set(outcome.stuck_ids))[:8]) + (" and others" if outcome.stuck > 8 else "")
-            notes.append(
-                f"{outcome.name}: {count(outcome.stuck, 'job')} could never run, for lack of cores, memory, GPUs or "
-                f"tokens, and the waits leave them out: {ids}."
-            )
-        for what, listed in (("host", history.inventory.hosts), ("licence", history.inventory.licenses)):
-            notes += [] if listed else [f"With no {what} list, {what}s are taken to be unlimited."]
-        if self.demand.ignores_gpus:
-            notes.append("The host list has no GPU, so GPUs are taken to be unlimited.")
-        if self.demand.scan.where:
-            notes.append("The filter chooses among the waits. Utilization and cost are the whole farm's.")
-        if history.inventory.has_prices:
-            notes.append("Cost is that of all that is owned and has a price, used or not, over the replayed days.")
-        return notes
+    def _outcomes(self, cases: Sequence[tuple[Scenario, Guesses]], keep: Keeper | None = None) -> list[Outcome]:
+        by_name = {(scenario.name, guesses): (scenario, guesses) for scenario, guesses in cases}
+        new = [name for name in by_name if name not in self._done]
 
-    def frame(self, key: str | None = None, ranked: bool = False) -> pd.DataFrame:
-        """A row for history, the farm as it is and each what-if; with a key, for each of its values under each."""
-        outcomes = [self.history, *self.outcomes]
-        rows = pd.DataFrame([self._row(outcome) for outcome in outcomes])
-        if ranked:
-            rows = pd.concat([rows[:2], _ranked(rows[2:], self.noise_hours)])
-        if not key:
-            return rows.reset_index(drop=True)
-        labels, parts = np.array(list(self.demand.labels), object), []
-        for index in rows.index:
-            waits = outcomes[index].waits.columns(np.arange(len(labels)))
-            figures = {"jobs": waits["started_jobs"], **{name: waits[name] for name in _WAITS}}
-            part = pd.DataFrame({"scenario": outcomes[index].name, key: labels, **figures}, dtype=object)
-            part = part.assign(wait_hours=waits["wait_seconds"] / 3600)[waits["started_jobs"] > 0]
-            of_farm = {f"farm_{name}": rows.loc[index, name] for name in ("utilization", "cost")}
-            agrees = ~part[key].isin(self.disagreeing_labels()) if outcomes[index] is self.outcomes[0] else None
-            parts.append(part.assign(**of_farm, agrees=agrees).sort_values(key))
-        return pd.DataFrame(pd.concat(parts, ignore_index=True).infer_objects())
+        def outcome_of(replay: Replay) -> Outcome:
+            attempts = (outcome := Outcome(replay.scenario.name, replay.scenario)).watch(self.demand, replay)
+            if keep:
+                keep(replay, attempts)
+            deque(attempts, maxlen=0)
+            return outcome
 
-    def _replay(self, scenario: Scenario) -> Outcome:
-        replay, outcome = Replay(self.demand, scenario), Outcome(scenario.name, scenario)
-        attempts = outcome.watch(self.demand, replay)
-        self._keep(replay, attempts) if self._keep else deque(attempts, 0)
-        return outcome
-
-    def _row(self, outcome: Outcome) -> dict[str, object]:
-        base, farm = self.outcomes[0], outcome.farm
-        is_what_if = outcome is not self.history and outcome is not base
-        saved = self.saved_hours(outcome) if is_what_if else np.nan
-        cost = np.nan if outcome.cost is None else outcome.cost
-        # A change in something that has no price costs an unknown amount, not nothing.
-        changes_farm = outcome.scenario.tokens or outcome.scenario.scale != 1
-        extra = cost - (base.cost or 0) if is_what_if and (outcome.cost != base.cost or not changes_farm) else np.nan
-        tokens = [farm.licenses[name].tokens for name in outcome.scenario.tokens] if farm else []
-        return {
-            "scenario": outcome.name,
-            "jobs": int(outcome.total("started_jobs")),
-            **{name: outcome.total(name) for name in _WAITS},
-            "wait_hours": outcome.total("wait_seconds") / 3600,
-            "utilization": outcome.core_seconds / (outcome.offered_core_seconds or np.nan),
-            "cost": cost,
-            "wait_saved_hours": saved,
-            "extra_cost": extra,
-            "cost_per_hour_saved": extra / saved if extra > 0 and saved > self.noise_hours else np.nan,
-            "never_ran": outcome.stuck,
-            "hosts": len(farm.hosts) if farm and farm.hosts else None,
-            "cores": farm.cores if farm and farm.hosts else None,
-            "tokens": tokens[0] if len(tokens) == 1 else None,
-            "hold_share": self.hold_share if outcome is base else np.nan,
-            "agrees": self.agrees if outcome is base else None,
-        }
+        if new:
+            outcomes = self.runner.run([by_name[name] for name in new], outcome_of, in_turn=keep is not None)
+            self._done.update(zip(new, outcomes, strict=True))
+        return [self._done[scenario.name, guesses] for scenario, guesses in cases]
 
 
-def _far_apart(real: float, replayed: float) -> bool:
-    return bool(abs(replayed - real) > max(_TOLERATED_ERROR * real, _TOLERATED_SECONDS))
+def is_narrow(wait: Array | float, low: Array | float, high: Array | float) -> Array:
+    narrow: Array = high - low <= np.maximum(wait, _NARROW_SECONDS)
+    return narrow
 
 
-def _ranked(rows: pd.DataFrame, noise_hours: float) -> pd.DataFrame:
-    """What saves waiting comes first, the cheapest hour first; then what saves money, at the least waiting first.
-
-    Unless all that save waiting have a price, they go by the hours alone.
-    """
-    saved, extra = rows["wait_saved_hours"], rows["extra_cost"]
-    buys = (saved > noise_hours) & ~(extra < 0)
-    price = extra / saved if extra[buys].notna().all() else -saved
-    section = np.select([buys, extra < 0], [0, 1], 2)
-    order = np.lexsort((extra, -saved, np.where(buys, price, saved.clip(upper=0) / extra), section))
-    return rows.iloc[order]
+def far_apart(real: Array | float, replayed: Array | float) -> Array:
+    apart: Array = np.abs(replayed - real) > np.maximum(_TOLERATED_ERROR * real, _TOLERATED_SECONDS)
+    return apart

@@ -11,7 +11,8 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from vov_assets.store.folder import Folder, open_folder
+from vov_assets.store.folder import Folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.provenance import FORMAT
 from vov_assets.store.staging import Staging, stage
 from vov_assets.store.stored_day import Failure
@@ -71,7 +72,7 @@ class Store:
         self.folder.remove(f"{STATE_FOLDER}/failed/{day}.json")
 
     def read_cache(self, name: str, kind: type[dict[str, T]]) -> dict[str, T]:
-        """A cache may be lost or deleted at any time."""
+        """Returns nothing for a cache that is lost or deleted, as it may be at any time."""
         return self._read_state(f"cache/{name}-{FORMAT}.json", kind) or {}
 
     def write_cache(self, name: str, content: Mapping[str, object]) -> None:

@@ -1,6 +1,7 @@
-"""The few file operations that the store needs, on a local folder. `s3.py` has them for a bucket."""
+"""The few file operations that the store needs, and how a local folder does them."""
 
 import os
+import tempfile
 import uuid
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from vov_assets.utils.errors import SettingsError, UnreachableError
+from vov_assets.utils.errors import UnreachableError
 
 
 class Folder(ABC):
@@ -19,8 +20,9 @@ class Folder(ABC):
     def __str__(self) -> str:
         return self.location
 
+    @abstractmethod
     def __truediv__(self, name: str) -> "Folder":
-        return open_folder(f"{self.location}/{name}")
+        """Returns the folder of this name below it."""
 
     @abstractmethod
     def names(self) -> list[str]:
@@ -37,6 +39,10 @@ class Folder(ABC):
     @abstractmethod
     def put(self, local: Path, path: str) -> None:
         """Makes a finished file, written in a `scratch` folder, appear whole or not at all."""
+
+    @abstractmethod
+    def put_new(self, local: Path, path: str) -> bool:
+        """Works as `put` does, but returns False if the file is there. Of several writers at once, one succeeds."""
 
     @abstractmethod
     def write_bytes(self, path: str, content: bytes) -> None:
@@ -61,6 +67,9 @@ class LocalFolder(Folder):
         self._root = root
         self._suffix = suffix
         self.location = str(root)
+
+    def __truediv__(self, name: str) -> "LocalFolder":
+        return LocalFolder(Path(f"{self.location}/{name}"))
 
     def path(self, path: str) -> Path:
         return self._root / (path + self._suffix)
@@ -91,6 +100,15 @@ class LocalFolder(Folder):
         target.parent.mkdir(parents=True, exist_ok=True)
         local.replace(target)
 
+    def put_new(self, local: Path, path: str) -> bool:
+        target = self.path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            target.hardlink_to(local)
+        except FileExistsError:
+            return False
+        return True
+
     def write_bytes(self, path: str, content: bytes) -> None:
         target = self.path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -107,17 +125,9 @@ class LocalFolder(Folder):
         return self._root / "_staging"  # On the same file system, so that renaming is atomic.
 
 
-def open_folder(location: str | Path) -> Folder:
-    scheme, separator, _ = str(location).partition("://")
-    if not separator:
-        return LocalFolder(Path(location))
-    if scheme != "s3":
-        raise SettingsError(f"{scheme}:// is not supported: a store (VOV_STORE) is a folder or an s3:// URL")
-    try:
-        from vov_assets.store.s3 import S3Folder
-    except ImportError:
-        raise SettingsError("an s3:// store needs the extra `s3` or `cluster`: pip install '.[s3]'") from None
-    return S3Folder(str(location))
+def local_scratch() -> Path:
+    """Returns this user's folder for temporary files on this machine."""
+    return Path(tempfile.gettempdir(), f"vov-assets-{os.getuid()}")
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

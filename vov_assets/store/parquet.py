@@ -47,7 +47,8 @@ class TableWriter:
         writer = self._writer or self._open(self._spec.schema)
         writer.add_key_value_metadata(provenance.footer(self._spec.code_version))
         writer.close()
-        os.fsync(self._sink.fileno())  # Else a power cut after the rename could leave an empty file.
+        with self._path.open("r+b") as file:  # Before pyarrow 25, its own file has no descriptor to give.
+            os.fsync(file.fileno())  # Else a power cut after the rename could leave an empty file.
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         try:
@@ -102,7 +103,7 @@ class TableFile:
         return self.provenance
 
     def read(self, columns: Sequence[str] | None = None, encoded: bool = True) -> pa.Table:
-        """Text that repeats comes dictionary-encoded, unless `encoded` is false."""
+        """Reads all rows. Text that repeats comes dictionary-encoded, unless `encoded` is false."""
         with _naming_damage(self._where):
             table = (self._encoded if encoded else self._plain).read(_distinct(columns))
             self._expect_rows(self.rows, len(table))
@@ -111,7 +112,7 @@ class TableFile:
     def batches(
         self, columns: Sequence[str] | None = None, encoded: bool = True, before: int | None = None
     ) -> Iterator[pa.Table]:
-        """With `before`, in epoch seconds, row groups in which every time is at least that are passed over."""
+        """Yields all rows, but for row groups whose every time is at least `before`, in epoch seconds."""
         file = self._encoded if encoded else self._plain
         for group in range(file.num_row_groups):
             if before is not None and _earliest_ms(file.metadata.row_group(group)) >= before * 1000:
@@ -124,7 +125,7 @@ class TableFile:
                 self._expect_rows(file.metadata.row_group(group).num_rows, rows)
 
     def _expect_rows(self, stated: int, read: int) -> None:
-        """The counts in a page's header are outside its checksum."""
+        """Compares the counts, since those in a page's header are outside its checksum."""
         if read != stated:
             raise pa.ArrowInvalid(f"{read:,} rows were read where its footer counts {stated:,}")
 
@@ -169,7 +170,8 @@ def open_table(folder: Folder, path: str) -> Iterator[TableFile]:
 
 
 def redo_command(day: object) -> str:
-    return f"run `vov-assets backfill --force --from {day} --to {day}`"
+    """Names both ways, since a day's failure is shown in the shell and in the UI, wherever it happened."""
+    return f"run `vov-assets backfill --force --from {day} --to {day}`, or materialize it with `force: true`"
 
 
 @contextmanager

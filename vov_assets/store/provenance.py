@@ -25,7 +25,7 @@ class _Footer(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
 
 
-class Reading(_Footer):
+class ReadRecord(_Footer):
     """Says from which jobs folder a store's day was read, and when."""
 
     folder: str
@@ -42,7 +42,7 @@ class Provenance(_Footer):
     settings: dict[str, Any] | None = None
     """The settings under which the table was derived. The jobs and rejects tables have none."""
     files: list[FileRead] = []
-    reading: Reading | None = None
+    reading: ReadRecord | None = None
     format: int = FORMAT
     code_version: str = "1"
     """The writer sets it from the table's declaration."""
@@ -52,7 +52,7 @@ class Provenance(_Footer):
     """The first start and the last end of the jobs, in epoch seconds, if the hosts of that time shaped the table."""
 
     @classmethod
-    def of(cls, files: list[FileRead], reading: Reading | None = None) -> "Provenance":
+    def of(cls, files: list[FileRead], reading: ReadRecord | None = None) -> "Provenance":
         content = digest([(file.fingerprint, file.data_lines) for file in files])
         return cls(content=content, files=files, reading=reading)
 

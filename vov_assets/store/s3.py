@@ -1,7 +1,5 @@
 """A folder in an S3 bucket. Files are staged on local disk, and S3 shows an upload only once it is complete."""
 
-import getpass
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,7 +19,7 @@ from botocore.exceptions import (
 )
 from s3fs.utils import FileExpired
 
-from vov_assets.store.folder import Folder
+from vov_assets.store.folder import Folder, local_scratch
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import OutageError, SettingsError
 
@@ -30,6 +28,7 @@ _TRIES = 3  # Together they must end well within a sensor's tick of 60 s.
 _PART_BYTES = 16 * 2**20
 
 _NO_KEY = ("NoSuchKey", "404")
+_KEY_TAKEN = ("PreconditionFailed", "412")
 _DENIED = ("AccessDenied", "AllAccessDisabled", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "403")
 _MAY_PASS = ("RequestTimeout", "NoSuchUpload", "IncompleteBody", "OperationAborted", "408", "429", "TooManyRequests")
 _BAD_SETUP = (ProfileNotFound, ParamValidationError, CredentialRetrievalError, SSOError, TokenRetrievalError)
@@ -46,6 +45,9 @@ class S3Folder(Folder):
         # Other machines write here too, so no listing may be remembered.
         self._fs = s3fs.S3FileSystem(use_listings_cache=False, config_kwargs=patience)
         self._fs.retries = 1  # Its own tries would multiply botocore's.
+
+    def __truediv__(self, name: str) -> "S3Folder":
+        return S3Folder(self._url(name))
 
     def names(self) -> list[str]:
         keys = [
@@ -75,6 +77,17 @@ class S3Folder(Folder):
         with self._errors("write"):
             self._fs.put_file(str(local), self._url(path), chunksize=_PART_BYTES)
 
+    def put_new(self, local: Path, path: str) -> bool:
+        if path in self.names():  # A server that ignores the condition below would replace the file.
+            return False
+        try:
+            with self._errors("write"):
+                key, content = self._prefix + path, local.read_bytes()
+                self._fs.call_s3("put_object", Bucket=self._bucket, Key=key, Body=content, IfNoneMatch="*")
+        except FileExistsError:
+            return False
+        return True
+
     def write_bytes(self, path: str, content: bytes) -> None:
         with self._errors("write"):
             self._fs.pipe_file(self._url(path), content)
@@ -84,7 +97,7 @@ class S3Folder(Folder):
             self._fs.call_s3("delete_object", Bucket=self._bucket, Key=self._prefix + path)
 
     def scratch(self) -> Path:
-        return Path(tempfile.gettempdir(), f"vov-assets-{getpass.getuser()}", digest(self.location))
+        return local_scratch() / digest(self.location)
 
     def _url(self, path: str) -> str:
         return f"{self.location}/{path}"
@@ -122,6 +135,8 @@ class S3Folder(Folder):
             return SettingsError(f"the bucket {self._bucket} (VOV_STORE) does not exist")
         if code in _NO_KEY:
             return FileNotFoundError(self.location)
+        if code in _KEY_TAKEN:
+            return FileExistsError(self.location)
         if code in _DENIED:
             return SettingsError(f"no permission to {action} {self} ({code}): check the AWS credentials")
         if answer and 300 <= answer["ResponseMetadata"].get("HTTPStatusCode", 0) < 500 and code not in _MAY_PASS:

@@ -8,10 +8,11 @@ from pathlib import Path
 import pyarrow as pa
 from filelock import FileLock
 
-from vov_assets.store.folder import Folder, LocalFolder
+from vov_assets.store.folder import Folder, LocalFolder, local_scratch
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
 from vov_assets.tables.spec import TableSpec
+from vov_assets.utils.digest import digest
 
 
 class Staging:
@@ -43,25 +44,26 @@ class Staging:
 
 
 @contextmanager
-def stage(target: Folder, scratch: Path) -> Iterator[Staging]:
-    """Waits for other writers of `target` on this machine, and clears what a killed one left."""
-    lock = scratch.with_name(f"{scratch.name}.lock")
-    with FileLock(lock):
+def stage(target: Folder, scratch: Path, lock: Path | None = None) -> Iterator[Staging]:
+    """Waits for other writers of `target`, and clears what a killed one left.
+
+    The lock file is never deleted: on NFS, a waiter would take the deleted file's lock while a newcomer took another.
+    """
+    with FileLock(lock or scratch.with_name(f"{scratch.name}.lock")):
         shutil.rmtree(scratch, ignore_errors=True)
         try:
             yield Staging(scratch, target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-            lock.unlink(missing_ok=True)  # A process that was waiting for it notices, and makes a new one.
 
 
 @contextmanager
 def stage_export(target: Folder) -> Iterator[Staging]:
-    """Works as `stage` does, but an export that fails leaves no empty folder."""
+    """Works as `stage` does, but leaves no lock in a folder that is to be handed on, and no empty folder on failure."""
     scratch = target.scratch()
     is_new = not scratch.parent.exists()
     try:
-        with stage(target, scratch) as staging:
+        with stage(target, scratch, lock=local_scratch() / f"{digest(scratch.resolve())}.lock") as staging:
             yield staging
     finally:
         if is_new:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from vov_assets.accelerator.files import joint_fingerprint
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.store.provenance import Provenance, Reading, Span
+from vov_assets.store.provenance import Provenance, ReadRecord, Span
 from vov_assets.tables.jobs import JOBS
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.errors import DataError
@@ -20,7 +20,7 @@ class Failure:
     step: str
     message: str
     fingerprint: str | None
-    reading: Reading
+    reading: ReadRecord
 
 
 class Basis(NamedTuple):
@@ -42,7 +42,7 @@ class StoredDay:
     conflict: str | None
     """Why the tables that are there cannot be trusted together."""
     fingerprint: str | None
-    reading: Reading | None
+    reading: ReadRecord | None
     settings: dict[str, Any] | None
     """The settings that shaped its tables."""
     ran: Span | None
@@ -87,7 +87,7 @@ class StoredDay:
 
 
 def find_conflict(footers: Mapping[str, Provenance]) -> str | None:
-    """Tables of one folder must come from one read, and agree on each setting that shapes several of them."""
+    """Names two tables that come from different reads, or differ in a setting that shapes them both."""
     inputs = {table.spec.path: table.inputs for table in DAY_TABLES}
     first_seen: dict[str | None, tuple[str, object]] = {}
     for path, footer in footers.items():

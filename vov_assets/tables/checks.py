@@ -13,8 +13,8 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Finding:
-    """The outcome of one check. It passed if it has no problems."""
+class CheckResult:
+    """What one check found. It passed if it has no problems."""
 
     check: Check
     problems: list[str] = field(default_factory=list)
@@ -25,7 +25,7 @@ class Finding:
         return bool(self.problems) and not self.warning_only
 
 
-def raise_on_error(findings: Iterable[Finding]) -> None:
+def raise_on_error(findings: Iterable[CheckResult]) -> None:
     errors = [
         f"check {finding.check.name} failed: " + "\n  ".join(finding.problems)
         for finding in findings

@@ -1,4 +1,4 @@
-"""Small bridges between Arrow columns and NumPy arrays."""
+"""Small kernels on NumPy arrays, and bridges to them from Arrow columns."""
 
 from collections import Counter
 from typing import Any
@@ -25,7 +25,11 @@ def epoch_seconds(timestamps: pa.Array | pa.ChunkedArray) -> Array:
 
 
 def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Array, list[str | None]]:
-    """A code for each row and the texts that the codes stand for. The last of these is always None."""
+    """A code for each row and the texts that the codes stand for. The last of these is always None.
+
+    >>> encode(pa.array(["b", None, "a", "b"]))
+    (array([0, 2, 1, 0], dtype=int32), ['b', 'a', None])
+    """
     encoded = pc.dictionary_encode(texts)
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.combine_chunks()
@@ -33,26 +37,38 @@ def encode(texts: pa.Array | pa.ChunkedArray) -> tuple[Array, list[str | None]]:
 
 
 def count_texts(texts: pa.Array | pa.ChunkedArray) -> Counter[str]:
-    """Nulls are left out."""
+    """Counts each text, leaving out nulls."""
     codes, distinct = encode(texts)
     return Counter({text: n for text, n in zip(distinct, np.bincount(codes).tolist(), strict=False) if text and n})
 
 
 def differs_from_previous(values: Array) -> Array:
-    """True where a run of equal values begins."""
+    """True where a run of equal values begins.
+
+    >>> differs_from_previous(np.array([5, 5, 7]))
+    array([ True, False,  True])
+    """
     begins = np.ones(len(values), bool)
     begins[1:] = values[1:] != values[:-1]
     return begins
 
 
 def count_within(lengths: Array) -> Array:
-    """0, 1, 2... starting again for each length: [2, 3] gives [0, 1, 0, 1, 2]."""
+    """Counts from 0, starting again for each length.
+
+    >>> count_within(np.array([2, 3]))
+    array([0, 1, 0, 1, 2])
+    """
     numbers: Array = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     return numbers
 
 
 def share_out(amounts: Array, parts: Array) -> Array:
-    """Each amount in so many whole parts, the first taking what is left over: 5 in 2 gives 3, 2."""
+    """Divides each amount into so many whole parts, the first taking what is left over.
+
+    >>> share_out(np.array([5, 4]), np.array([2, 1]))
+    array([3, 2, 4])
+    """
     if parts.max(initial=0) <= 1:
         return np.compress(parts, amounts)
     share, rest = np.divmod(np.repeat(amounts, parts), np.repeat(parts, parts))
@@ -60,8 +76,31 @@ def share_out(amounts: Array, parts: Array) -> Array:
     return shares
 
 
+def pack(high: Array | int, low: Array | int, bits: int = 32) -> Array:
+    """Joins two integers into one that sorts as the pair does. `low` must lie from 0 to below 2**bits.
+
+    >>> pack(np.array([1, 2]), np.array([3, 0]), bits=4)
+    array([19, 32])
+    """
+    packed: Array = np.left_shift(high, bits, dtype=np.int64) | low
+    return packed
+
+
+def unpack(packed: Array, bits: int = 32) -> tuple[Array, Array]:
+    """Splits what `pack` has joined.
+
+    >>> unpack(np.array([19, 32]), bits=4)
+    (array([1, 2]), array([3, 0]))
+    """
+    return packed >> bits, packed & (2**bits - 1)
+
+
 def factorize(*keys: Array) -> tuple[Array, Array]:
-    """A code from 0 up for each combination of these integers, and for each code a row that has it."""
+    """A code from 0 up for each combination of these integers, and for each code a row that has it.
+
+    >>> factorize(np.array([8, 8, 9, 8]), np.array([0, 1, 0, 0]))
+    (array([0, 1, 2, 0]), array([3, 1, 2]))
+    """
     codes = _renumbered(keys[0])
     for key in map(_renumbered, keys[1:]):
         codes = _renumbered(codes * (key.max(initial=0) + 1) + key)
@@ -71,7 +110,7 @@ def factorize(*keys: Array) -> tuple[Array, Array]:
 
 
 def _renumbered(values: Array) -> Array:
-    """Integers that lie close together need no hashing."""
+    """Gives equal integers equal codes from 0 up. Those that lie close together need no hashing."""
     if not len(values) or int(values.max()) - int(least := values.min()) > len(values):
         return to_numpy(pa.array(values).dictionary_encode().indices).astype(np.int64)
     offsets = values.astype(np.int64, copy=False) - least
@@ -82,7 +121,11 @@ def _renumbered(values: Array) -> Array:
 
 
 def factorize_lists(row: Array, values: Array, size: int) -> Array:
-    """For each of `size` rows, a code that is equal where its values are; 0 for none. `row` is sorted."""
+    """For each of `size` rows, a code that is equal where its values are; 0 for none. `row` is sorted.
+
+    >>> factorize_lists(np.array([0, 0, 2, 2, 3]), np.array([5, 6, 5, 6, 5]), size=4)  # [5, 6], [], [5, 6], [5]
+    array([2, 0, 2, 1])
+    """
     codes, position = np.zeros(size, np.int64), count_within(np.bincount(row, minlength=size))
     for index in range(position.max(initial=-1) + 1):
         here = position == index
@@ -94,13 +137,17 @@ def fractions(keys: Array, salt: int) -> Array:
     """A number in [0, 1) for each integer, which looks random and is always the same."""
     mixed = (keys + salt * 2**48).astype(np.uint64)
     for _ in range(3):
-        mixed = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = (mixed ^ (mixed >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
     scaled: Array = (mixed >> np.uint64(11)) / 2**53
     return scaled
 
 
 def matches(rows: Array, sorted_rows: Array, size: int) -> tuple[Array, Array]:
-    """Joins two arrays of row numbers below `size`: the positions in both of every pair that is equal."""
+    """Joins two arrays of row numbers below `size`: the positions in both of every pair that is equal.
+
+    >>> matches(np.array([2, 0]), np.array([0, 2, 2]), size=3)
+    (array([0, 0, 1]), array([1, 2, 0]))
+    """
     per_row = np.bincount(sorted_rows, minlength=size)
     counts, firsts = per_row[rows], (np.cumsum(per_row) - per_row)[rows]
     if counts.max(initial=0) <= 1:
@@ -110,17 +157,35 @@ def matches(rows: Array, sorted_rows: Array, size: int) -> tuple[Array, Array]:
 
 
 def stable_order(keys: Array) -> Array:
-    """A stable argsort of integers. Sorting plain numbers is many times quicker, so positions ride in the low bits."""
+    """A stable argsort of integers. Sorting plain numbers is many times quicker, so positions ride in the low bits.
+
+    >>> stable_order(np.array([7, 3, 7, 3]))
+    array([1, 3, 0, 2])
+    """
     bits, least = len(keys).bit_length(), int(keys.min(initial=np.iinfo(keys.dtype).max))
-    if (int(keys.max(initial=least)) - least).bit_length() + bits > 63:
+    key_bits = (int(keys.max(initial=least)) - least).bit_length()
+    if key_bits <= 16:  # NumPy sorts these by counting, which is quicker still.
+        return np.argsort((keys - least).astype(np.uint16), kind="stable")
+    if key_bits + bits > 63:
         return np.argsort(keys, kind="stable")
-    packed = keys.astype(np.int64)
+    packed = keys.astype(np.int64)  # From here on, `pack` and `unpack` in place, as a copy would double the memory.
     packed -= least
     packed <<= bits
     packed |= np.arange(len(keys))
     packed.sort()
-    packed &= (1 << bits) - 1
+    packed &= 2**bits - 1
     return packed
+
+
+def groups_of(values: Array) -> list[tuple[int, Array]]:
+    """Each distinct integer, in ascending order, with the positions at which it stands.
+
+    >>> groups_of(np.array([7, 3, 7]))
+    [(3, array([1])), (7, array([0, 2]))]
+    """
+    order = stable_order(values)
+    firsts = np.flatnonzero(differs_from_previous(values[order]))
+    return list(zip(values[order[firsts]].tolist(), np.split(order, firsts[1:]), strict=False))
 
 
 def with_columns(table: pa.Table, **columns: object) -> pa.Table:
@@ -137,6 +202,6 @@ def map_entries(maps: pa.ChunkedArray) -> tuple[Array, pa.Array, pa.Array]:
 
 
 def ratio(above: Array, below: Array) -> Array:
-    """NaN where there is nothing to divide by."""
+    """Divides, giving NaN where there is nothing to divide by."""
     quotient: Array = above / np.where(below > 0, below, np.nan)
     return quotient

@@ -2,11 +2,15 @@
 
 import re
 from calendar import monthrange
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from itertools import groupby
 from zoneinfo import ZoneInfo
 
 from vov_assets.utils.errors import SettingsError
+
+DAYS_PER_YEAR = 365
 
 
 def parse_day(text: str) -> date:
@@ -82,8 +86,24 @@ def named_period(name: str, today: date) -> DayRange:
 
 
 def period_before(first: date, last: date) -> tuple[date, date]:
-    """As many days again, or for whole calendar months, as many months."""
+    """Gives the same weekdays, as few weeks earlier as keep the two apart; for whole months, as many months.
+
+    >>> [f"{day:%a %d}" for day in period_before(date(2026, 3, 9), date(2026, 3, 14))]
+    ['Mon 02', 'Sat 07']
+    """
     if first.day == 1 and last == month_of(last)[1]:
         year, month = divmod(2 * (first.year * 12 + first.month) - (last.year * 12 + last.month) - 2, 12)
         return date(year, month + 1, 1), first - timedelta(1)
-    return first - (last - first) - timedelta(1), first - timedelta(1)
+    shift = timedelta(weeks=(last - first).days // 7 + 1)
+    return first - shift, last - shift
+
+
+def as_ranges(days: Iterable[date]) -> list[str]:
+    """Writes ascending days, joining those that follow each other.
+
+    >>> as_ranges(date(2026, 3, day) for day in (1, 2, 3, 9))
+    ['2026-03-01 to 2026-03-03', '2026-03-09']
+    """
+    runs = groupby(enumerate(days), lambda pair: pair[1].toordinal() - pair[0])
+    spans = ([day for _, day in run] for _, run in runs)
+    return [f"{span[0]} to {span[-1]}" if len(span) > 1 else str(span[0]) for span in spans]

@@ -4,6 +4,11 @@
 class VovError(Exception):
     exit_status = 1
 
+    def __init__(self, message: str, setting: str | None = None) -> None:
+        """`setting` names what the user can change. The command shows its flag, and Dagster its name."""
+        super().__init__(message)
+        self.setting = setting
+
 
 class DataError(VovError):
     """A jobs file or a stored table is wrong."""

@@ -2,27 +2,31 @@
 
 import numpy as np
 
-from vov_assets.utils.arrays import Array, differs_from_previous, stable_order
+from vov_assets.utils.arrays import Array, differs_from_previous, pack, stable_order, unpack
 
 _SPANS_AT_ONCE = 50_000
 
 
 class Sweep:
-    """The starts and ends of spans, in order of group and time."""
+    """The starts and ends of spans, in order of group and time.
+
+    >>> sweep = Sweep(group=np.array([0, 0]), start=np.array([10, 20]), end=np.array([30, 40]))
+    >>> sweep.time, sweep.levels(np.array([1, 4]))
+    (array([10, 20, 30, 40]), array([1, 5, 4, 0]))
+    """
 
     def __init__(self, group: Array, start: Array, end: Array) -> None:
         keys = np.concatenate((end, start), dtype=np.int64)
         earliest = int(keys.min(initial=2**62))
         keys -= earliest
         bits = int(keys.max(initial=0)).bit_length()
-        keys |= np.tile(group.astype(np.int64) << bits, 2)
+        keys |= np.tile(pack(group, 0, bits), 2)
         self._order = stable_order(keys)
         keys = keys.take(self._order)
         # Only the level after the last change at an instant is real, so spans of no length count for nothing.
         self._settled = np.flatnonzero(np.roll(differs_from_previous(keys), -1))
-        keys = keys.take(self._settled)
-        self.group: Array = keys >> bits
-        self.time: Array = (keys & (1 << bits) - 1) + earliest
+        self.group, self.time = unpack(keys.take(self._settled), bits)
+        self.time += earliest
 
     def levels(self, amount: Array) -> Array:
         """The total held from each `time` to the next. Every group ends on 0."""

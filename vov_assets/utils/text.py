@@ -7,9 +7,11 @@ _ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
 def printable(text: object, limit: int | None = None) -> str:
-    """One line with control characters spelt out, cut to `limit` characters."""
+    """Makes one line with control characters spelt out, cut to `limit` characters."""
     whole = str(text)
     cut = whole if limit is None or len(whole) <= limit else whole[: limit - 1] + "…"
+    if cut.isprintable():
+        return cut
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in cut)
 
 
@@ -33,14 +35,14 @@ def count(number: int, noun: str) -> str:
 
 
 def some(names: Iterable[object], most: int = 8) -> str:
-    """A list for a message, with the overflow counted."""
+    """Lists names for a message, with the overflow counted."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
 
 
 def number(value: float) -> str:
-    """Rounded to what a reader can take in."""
+    """Rounds to what a reader can take in."""
     if abs(value) >= 10**7:
         return f"{value / 10**6:,.{1 if abs(value) < 10**8 else 0}f} M"
     return (
@@ -69,6 +71,6 @@ def money(amount: float, currency: str) -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """A spreadsheet would run a cell of a CSV file that begins like a formula."""
+    """Keeps text from being run by a spreadsheet, as a CSV cell that begins like a formula would be."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,5 +1,10 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from vov_assets.accelerator.resources import read_terms
 from vov_assets_tests.helpers import HEADER, job, lines, parse, report
 from vov_assets_tests.sites import HOUR, describe, said
 
@@ -22,6 +27,11 @@ def read(tmp_path, **fields):
         ({"RESOURCES": "!CORES/8 NOT (GPUS/1 RAM/5) RAM/7"}, (1, 7, 0)),
         ({"RESOURCES": "CORES/2", "DPHOSTS": "a a b"}, (3, None, 0)),
         ({"RESOURCES": "MYCORES/9 Limit:RAM/4 RAM/2G"}, (1, 2048, 0)),
+        ({"RESOURCES": "SLOTS/4"}, (4, None, 0)),
+        ({"RESOURCES": "CORES/4", "GRABBED": "SLOTS#1"}, (4, None, 0)),
+        ({"RESOURCES": "CORES/2 SLOTS/3 SLOTS#16"}, (3, None, 0)),
+        ({"RESOURCES": "GPUS/1 GPU:RAM/8000"}, (1, None, 1)),
+        ({"RESOURCES": "GPU:a100/2 gpu:a100:mem/40G GPU_RAM/9", "GRABBED": "GPU:VRAM#16"}, (1, None, 2)),
         ({"RESOURCES": "GPU:Model_X9/2"}, (1, None, 2)),
         ({"RESOURCES": "GPUS/2 GPU:a/1 gpu:b/1"}, (1, None, 2)),
         ({"GRABBED": "GPU:Model_X9#3 PERCENT#1", "RESOURCES": "PERCENT/1"}, (1, None, 3)),
@@ -58,6 +68,48 @@ def test_an_expression_that_cannot_be_parsed_keeps_the_job(tmp_path, text):
     found, (warning,) = read(tmp_path, RESOURCES=text)
     assert (found["cores"], found["resources"]) == (4, text)
     assert "line 4: RESOURCES cannot be parsed" in warning
+
+
+@pytest.mark.parametrize(
+    ("text", "gpus", "cause"), [("GPU:RAM/8000", 0, "no count of GPUs"), ("GPUS/1 GPU:FB/8000", 1, "cannot be parsed")]
+)
+def test_what_is_in_a_gpu_is_no_count_of_gpus(tmp_path, text, gpus, cause):
+    found, (warning,) = read(tmp_path, RESOURCES=text)
+    assert found["gpus"] == gpus
+    assert cause in warning
+
+
+def test_days_that_were_stored_under_the_earlier_rules_are_corrected(site):
+    def as_read_then(jobs):
+        return jobs.set_column(jobs.column_names.index("gpus"), jobs.field("gpus"), pa.array([8000], pa.int32()))
+
+    site.write(jobs=[job(1, 0, HOUR, RESOURCES="GPUS/1 GPU:RAM/8000")])
+    site.build()
+    site.file().unlink()
+    jobs = as_read_then(pq.read_table(path := site.folder() / "jobs.parquet", partitioning=None))
+    footer = json.loads(pq.read_metadata(path).metadata[b"vov_assets"]) | {"code_version": "2"}
+    pq.write_table(jobs.replace_schema_metadata({"vov_assets": json.dumps(footer)}), path)
+    assert report(site.store)[0]["gpu_hours"] == 1
+    site.build()
+    assert pq.read_table(path)["gpus"].to_pylist() == [1]
+
+
+def test_every_term_is_listed_with_how_it_is_read():
+    expression = "RAM#64 License:a,License:b#2 AND NOT (x | y) hsim RAM/lots os!=rh7 GPU:RAM/8G PERCENT/50 SLOTS/2"
+    terms = read_terms(expression, is_license=lambda name: name in ("hsim", "RAM"))
+    assert [(term.text, term.kind, term.amount) for term in terms] == [
+        ("RAM#64", "chooses hosts", None),
+        ("License:a", "licence", 1),
+        ("License:b#2", "later alternative", 2),
+        ("x", "negated", None),
+        ("y", "negated", None),
+        ("hsim", "licence", 1),
+        ("RAM/lots", "unread", None),
+        ("os!=rh7", "chooses hosts", None),
+        ("GPU:RAM/8G", "GPU memory", 8192),
+        ("PERCENT/50", "share of a host", 50),
+        ("SLOTS/2", "slots", 2),
+    ]
 
 
 @pytest.mark.parametrize("text", ["a a b b", "2*a 2*b", "a:a:b:b", "2*a:2*b", "a:2,b:2", "a*2;b*2", "a+a+b+b"])

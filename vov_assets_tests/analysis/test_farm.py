@@ -115,4 +115,18 @@ def test_use_on_days_that_the_lists_do_not_cover_is_in_no_ratio_and_is_named(sit
     for day in (DAY, NEXT):
         site.write(day, [job(day.day, 0, 6 * HOUR, day=day, wait=0, LICENSES="sim")])
     assert [report(site.jobs, "--by", key)[0]["utilization"] for key in ("license", "user", "host")] == [0.25] * 3
-    assert "Jobs held sim on days for which the licence list has no tokens" in said("report", site.jobs)
+    assert "Jobs held sim on days for which the licence list has no tokens" in said(
+        "report", site.jobs, "--by", "license"
+    )
+
+
+def test_dated_and_unlisted_hosts_keep_their_own_sizes_among_lasting_ones(site):
+    """Names sort as a, b, c, d. The list lacks b, and c is doubled on the second day."""
+    later = DAY + timedelta(1)
+    describe(site, f"name,cores,from,until\nd,2,,\nc,1,,{DAY}\nc,2,{later},\na,8,,")
+    for day in (DAY, later):
+        site.write(
+            day, [job(day.day * 9 + n, day=day, EXEHOST=host, RESOURCES="CORES/2") for n, host in enumerate("abcd")]
+        )
+    assert "more cores than the host list gives c." in said("report", site.jobs, "--to", DAY)
+    assert "more cores" not in said("report", site.jobs, "--from", later)

@@ -1,16 +1,18 @@
+import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import date, timedelta
 
+import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vov_assets.analysis.keys import COLUMNS_BY_KEY, KEYS
+from vov_assets.analysis.keys import JOB_KEYS, KEYS
 from vov_assets.tables.jobs import FIELDS
 from vov_assets_tests.analysis.reference import figures_of
-from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, midnight, parse, report, rows, vov, write_jobs
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, column, describe, in_batches_of, said
+from vov_assets_tests.helpers import DAY, HEADER, T0, Site, job, lines, midnight, parse, report, rows, vov, write_jobs
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, column, describe, in_batches_of, said, stored_in_row_groups_of
 from vov_assets_tests.strategies import histories
 
 NEXT = DAY + timedelta(1)
@@ -29,6 +31,31 @@ def test_figures_match_the_reference(tmp_path_factory, key, jobs, skipped, windo
 
     with in_batches_of(window):
         found = report(folder / "file", "--by", key, "--from", days[0], "--to", days[-1])
+    assert {row[key] for row in found} == expected.keys()
+    for row in found:
+        assert {name: row[name] for name in expected[row[key]]} == pytest.approx(expected[row[key]])
+
+
+@settings(max_examples=12)
+@given(jobs=histories(unit=6 * HOUR), key=st.sampled_from(["user", "host", "license"]), rows=st.integers(1, 3))
+def test_figures_from_a_store_that_is_read_in_small_batches_match_the_reference(tmp_path_factory, jobs, key, rows):
+    """Each job is filed on the day on which it ends, and the first one again a day later."""
+    site, jobs = Site(tmp_path_factory.mktemp("store")), [*jobs, job(90, 0, 1), job(91, 0, 7 * DAY_SECONDS)]
+    files = defaultdict(list)
+    for line, days_late in [*((line, 0) for line in jobs), (jobs[0], 1)]:
+        files[DAY + timedelta((line["ENDTIME"] - T0) // DAY_SECONDS + days_late)].append(line)
+    for day in files:
+        site.write(day, files[day])
+    with stored_in_row_groups_of(rows):
+        site.build(*files)
+    stored = [pq.read_metadata(site.folder(day) / "jobs.parquet").num_row_groups for day in files]
+    assert stored == [math.ceil(len(files[day]) / rows) for day in files]
+    expected = figures_of(
+        parse(site.root, HEADER + lines(jobs))[0], key, {"all": (midnight(NEXT), T0 + 4 * DAY_SECONDS)}
+    )
+
+    with in_batches_of(rows):
+        found = report(site.store, "--by", key, "--from", NEXT, "--to", DAY + timedelta(3))
     assert {row[key] for row in found} == expected.keys()
     for row in found:
         assert {name: row[name] for name in expected[row[key]]} == pytest.approx(expected[row[key]])
@@ -132,7 +159,7 @@ def test_a_rerun_waits_from_its_previous_attempt_in_an_earlier_file(site):
 def test_a_file_with_no_jobs_reports_zeros(site, tmp_path):
     site.write(jobs=[])
     assert column(report(site.jobs), "jobs") == {str(DAY): 0}
-    for key in COLUMNS_BY_KEY:
+    for key in JOB_KEYS:
         assert report(site.jobs, "--by", key) == []
     vov("report", site.jobs, "--html", tmp_path / "page.html")
     assert "No job ran in these days" in (tmp_path / "page.html").read_text()

@@ -3,10 +3,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vov_assets_tests.benchmarks import answers, command, inputs, orchestrated
+from vov_assets_tests.benchmarks import accuracy, answers, command, inputs, orchestrated, page, replays
 
 USUAL = (command.convert, command.scale, orchestrated.backfill, command.bad_input, orchestrated.sensor)
-USUAL += (answers.report, answers.causes, answers.replay, answers.accuracy)
+USUAL += (answers.report, page.page, answers.causes, replays.replay, replays.backlog, replays.plan)
+USUAL += (accuracy.accuracy, accuracy.real_logs, accuracy.plans)
 KNOWN = {benchmark.__name__: benchmark for benchmark in (*USUAL, orchestrated.cluster, answers.year)}
 
 if not set(sys.argv[1:]) <= KNOWN.keys():
@@ -18,7 +19,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ |= {"TZ": "UTC", "DAGSTER_DISABLE_TELEMETRY": "1"}
 
-print("| Measure | Ours | Beside | Result | Target, at most |\n|---|---|---|---|---|", flush=True)
+print("| Measure | Ours | Beside | Result |\n|---|---|---|---|", flush=True)
 with tempfile.TemporaryDirectory(prefix="vov-bench-") as work:
     for benchmark in map(KNOWN.get, sys.argv[1:]) if sys.argv[1:] else USUAL:
         benchmark(Path(work))

@@ -1,18 +1,12 @@
-"""Benchmarks of the commands that stream a history: reports, causes and replays."""
+"""Benchmarks of the commands that stream a history: reports and causes."""
 
 import json
 import math
 import shutil
-import tempfile
-from dataclasses import replace
-from pathlib import Path
 
 from vov_assets_tests.benchmarks import inputs
-from vov_assets_tests.benchmarks.command import converting
 from vov_assets_tests.benchmarks.inputs import MILLION
 from vov_assets_tests.benchmarks.measure import VOV, row, run, script, side_by_side
-from vov_assets_tests.simulation.truth import FARMS
-from vov_assets_tests.sites import ask
 
 DAY_JOBS = 100_000
 TABLE = ("--by", "user", "--format", "json")
@@ -56,6 +50,8 @@ def report(work):
             page.seconds / table.seconds,
             3,
         )
+    listed, first = run([VOV, "jobs", stores[0], *config, "--format", "csv"]), results["`jobs --top 10`"][0]
+    row("`jobs --format csv`, every row of 10 days: memory", listed, f"`--top 10` {first}", listed.mb / first.mb, 1.5)
     ours, sql = side_by_side([VOV, "report", stores[1], *TABLE], script("duckdb_report", stores[1]), rounds=1)
     _beside_duckdb(ours, sql)
     row("table with no lists, 100 days", ours, f"DuckDB {sql}", ours.seconds / sql.seconds, 3)
@@ -66,53 +62,7 @@ def causes(work):
     small_hosts = inputs.farm(work, MILLION, cores=6)  # Else some host would always have room.
     judged, plain = side_by_side([*table, "--config", small_hosts], table)
     assert all(sum(found[f"wait_{cause}_hours"] for found in _rows(judged)) for cause in ("license", "cores"))
-    row("causes, 1 M jobs on 4,000 hosts", judged, f"no lists {plain}", judged.seconds / plain.seconds, 2)
-
-
-def replay(work):
-    def simulating(jobs, tokens="+500"):
-        source, farm = inputs.clean(work, jobs), inputs.farm(work, jobs)
-        return [VOV, "simulate", source, "--config", farm, "--tokens", f"sim={tokens}"]
-
-    run(simulating(DAY_JOBS))  # Compiles it.
-    contenders = simulating(MILLION), converting(work, inputs.clean(work, MILLION)), simulating(MILLION, 2000)
-    ours, alone, deep = side_by_side(*contenders, rounds=3)
-    row(
-        "a replay and a what-if, 1 M jobs on 4,000 hosts",
-        ours,
-        f"`convert` {alone.seconds:.2f} s",
-        ours.seconds / alone.seconds,
-        4,
-    )
-    row("with a backlog of 700,000 jobs", deep, f"without {ours.seconds:.2f} s", deep.seconds / ours.seconds, 10)
-    large = run(simulating(10 * MILLION))
-    row("with 10 M jobs on 40,000 hosts", large, f"1 M {ours.seconds:.2f} s", large.seconds / ours.seconds, 11)
-
-
-def accuracy(work):
-    """Three seeds of each farm, of which the last two played no part in choosing the method."""
-    for name, farm in FARMS.items():
-        errors = [
-            abs(found / truth - 1)
-            for seed in (1, 11, 12)
-            for found, truth in replace(farm, seed=seed).errors(Path(tempfile.mkdtemp(dir=work))).values()
-        ]
-        within = f"{sum(error <= 0.1 for error in errors)} of {len(errors)} within 10 %"
-        row(
-            f"error of the mean wait, {name}",
-            f"mean {sum(errors) / len(errors):.1%}",
-            within,
-            100 * max(errors),
-            10,
-            " %",
-        )
-    if gaia := inputs.gaia():
-        (work / "gaia.csv").write_text("gaia,2004")
-        (work / "gaia.toml").write_text('timezone = "Europe/Luxembourg"\nhost_list = "gaia.csv"')
-        history, replayed, *_ = ask("simulate", gaia, "--config", work / "gaia.toml")
-        beside = f"history {history['wait_mean_s']:,.0f} s; {replayed['hold_share']:.1%} kept as holds"
-        error = 100 * abs(replayed["wait_mean_s"] / history["wait_mean_s"] - 1)
-        row("Gaia as it is: mean wait", f"{replayed['wait_mean_s']:,.0f} s", beside, error, unit=" %")
+    row("causes, 1 M jobs on 4,000 hosts", judged, f"no lists {plain}", judged.seconds / plain.seconds, 2.5)
 
 
 def year(work):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pyarrow import csv
 
-from vov_assets.store.folder import open_folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import TableWriter, open_table
 from vov_assets.tables.jobs import JOBS
 from vov_assets.tables.opendc import EVENTS, TASK_META

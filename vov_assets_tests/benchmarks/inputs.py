@@ -1,7 +1,10 @@
 """Made-up jobs files for the benchmarks, each written once."""
 
 import gzip
+import math
 import os
+import random
+import re
 import shutil
 from datetime import timedelta
 from functools import wraps
@@ -76,6 +79,42 @@ def few_bad_lines(work, path):
     _edit(work, path, lambda number, line: line if number % 10_000 else harms[number // 10_000 % 5](line))
 
 
+@once
+def varied(work, path, jobs, kind):
+    """Jobs that differ in their memory, in two more licences of 300, or among 5,000 groups."""
+    chance = random.Random(1)
+
+    def varied_line(_, line):
+        if kind == "memory":
+            return re.sub(rb"RAM/\d+", b"RAM/%d" % chance.randrange(500, 16_000), line)
+        if kind == "groups":
+            return line.replace(b"/time/users", b"/time/g%d" % chance.randrange(5000))
+        more = b" License:f%d#1 License:f%d#1" % tuple(chance.sample(range(300), 2))
+        return line.replace(b"License:sim#1", b"License:sim#1" + more)
+
+    _edit(work, path, varied_line, clean(work, jobs))
+
+
+def mixed_month(work, jobs):
+    """Thirty days with 20 licences and 4 types of host, each with its price. Returns the settings file."""
+    (site := work / "mixed-month/jobs").mkdir(parents=True)
+
+    def mixed(number, line):
+        kind, host = number % 4, b"%s%03d" % (b"abcd"[number % 4 : number % 4 + 1], number // 4 % 40)
+        line = re.sub(rb"node\d+", host, line.replace(b"linux64", b"linux64 os%d" % kind))
+        return re.sub(rb"(License:|#1,)sim\b", rb"\1f%d" % math.isqrt(number % 399), line)
+
+    for day in sorted(folder(work, 30, jobs).iterdir()):
+        _edit(work, site / day.name, mixed, day)
+    (site.parent / "hosts.csv").write_text("name,cores\n" + "".join(f"{kind}[000-039],16\n" for kind in "abcd"))
+    (site.parent / "licenses.csv").write_text(
+        "".join(f"f{n},{(2 * n + 3) * jobs // 40_000},{1 + n % 5}\n" for n in range(20))
+    )
+    lists = 'jobs_dir = "jobs"\nhost_list = "hosts.csv"\nlicense_list = "licenses.csv"'
+    (site.parent / "farm.toml").write_text(f"{lists}\n[[prices]]\ncore_hour = 0.05")
+    return site.parent / "farm.toml"
+
+
 def folder(work, days, jobs):
     """Each day has its own jobs."""
     (path := work / f"folder-{days}-{jobs}").mkdir(exist_ok=True)
@@ -119,7 +158,7 @@ def farm(work, jobs, cores=None):
     return work / f"farm-{jobs}.toml"
 
 
-def _edit(work, path, change):
-    with clean(work, MILLION).open("rb") as source, path.open("wb") as target:
+def _edit(work, path, change, source=None):
+    with (source or clean(work, MILLION)).open("rb") as source, path.open("wb") as target:
         target.writelines(next(source) for _ in range(3))
         target.writelines(change(number, line) for number, line in enumerate(source))

@@ -1,4 +1,4 @@
-"""Times whole processes, and prints the results against their targets."""
+"""Times whole processes, and prints the results as rows of a table."""
 
 import os
 import statistics
@@ -38,7 +38,7 @@ def run(command, status=0, **variables):
 
 
 def side_by_side(*contenders, rounds=ROUNDS):
-    """The median cost of each command or function. They take turns, so that a machine's moods hit all alike."""
+    """Gives the median cost of each command or function. They take turns, so a machine's moods hit all alike."""
     turns = [[each() if callable(each) else run(each) for each in contenders] for _ in range(rounds)]
     return [
         Cost(statistics.median(c.seconds for c in costs), statistics.median(c.mb for c in costs), costs[0].output)
@@ -47,6 +47,8 @@ def side_by_side(*contenders, rounds=ROUNDS):
 
 
 def row(measure, ours, beside="", value=None, most=None, unit=" x"):
+    """Prints a row. A `value` above `most` is also told on standard error, for whoever watches for regressions."""
     result = "" if value is None else f"{value:,.2f}{unit}"
-    verdict = "" if most is None else f"{most:g}{unit}: {'met' if value <= most else '**missed**'}"
-    print(f"| {measure} | {ours} | {beside} | {result} | {verdict} |", flush=True)
+    print(f"| {measure} | {ours} | {beside} | {result} |", flush=True)
+    if most is not None and value > most:
+        print(f"{measure}: {result} is above {most:g}{unit}", file=sys.stderr)

@@ -85,17 +85,33 @@ def test_the_sensor_takes_a_new_file_and_a_ruined_one_shows_its_reason(site, ui,
     ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(new): "SUCCESS", str(ruined): "FAILURE"})
 
     page.goto(f"{ui.url}/assets/jobs?view=partitions&partition={ruined}")
-    expect(page.get_by_text("Materialized (3)")).to_be_visible()
+    expect(page.get_by_text("Materialized (4)")).to_be_visible()  # One is a day with no file.
     expect(page.get_by_text("Failed (1)")).to_be_visible()
     (run,) = (run for run in ui.runs() if run["status"] == "FAILURE")
     page.goto(f"{ui.url}/runs/{run['id']}")
     expect(page.get_by_text(re.compile("1 of 1 lines rejected.*line 4: <img src=x>,ruined")).first).to_be_visible()
 
 
+def test_a_day_with_no_file_says_so_and_one_with_no_jobs_is_not_red(site, ui, page, days):
+    idle, gap = days[1:3]
+    site.file(idle).write_text(HEADER)
+    ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(idle): "SUCCESS"})
+    page.goto(f"{ui.url}/assets/jobs?view=partitions&partition={gap}")
+    expect(page.get_by_text("No jobs file for this day.").first).to_be_visible()
+
+    page.goto(f"{ui.url}/{LOCATION}/asset-groups/days")
+    choose_days(page, str(gap))
+    page.get_by_role("button", name="Launch 1 run").click()
+    ui.wait_for(lambda: outcomes(ui, "__ASSET_JOB") == {str(gap): "SUCCESS"})
+    page.goto(f"{ui.url}/{LOCATION}/asset-groups/days")
+    expect(page.get_by_text("2 / 3 Passed").locator("..").get_by_label("warning_outline")).to_be_visible()
+
+
 def test_the_farm_report_appears_with_its_charts(ui, page):
     ui.wait_for(lambda: any((run["jobName"], run["status"]) == ("refresh_report", "SUCCESS") for run in ui.runs()))
     page.goto(f"{ui.url}/assets/farm_report")
-    page.get_by_text("[Show Markdown]").first.click()
+    expect(page.get_by_role("row", name=re.compile("^summary.*6 jobs"))).to_be_in_viewport()
+    page.get_by_role("row", name=re.compile("^(Cost and use|Use)\\b")).get_by_text("[Show Markdown]").click()
     chart = page.get_by_role("img", name="Cores in use").first
     expect(chart).to_be_visible()
     assert chart.evaluate("image => image.naturalWidth") > 600
@@ -150,7 +166,8 @@ def test_two_queues_and_an_edited_host_list(site, page):
     with servers.ui(site.root) as ui:
         ui.wait_for(lambda: (cores(site), cores(night)) == ({"node1": 8}, {"moon": 2, "node1": 8}))
         page.goto(re.search(r"Dagster is at (\S+)", ui.log.read_text())[1])
-        expect(page.get_by_text("task_events", exact=True).first).to_be_visible()
+        for group in ("days", "days_night"):
+            expect(page.get_by_text(group, exact=True).first).to_be_visible()
         page.goto(f"{ui.url}/assets/night/jobs?view=partitions")
         expect(page.get_by_text("Materialized (1)")).to_be_visible()
 
@@ -169,11 +186,25 @@ def test_two_queues_and_an_edited_host_list(site, page):
         ]
 
 
-def test_history_that_is_copied_in_later_is_built_with_no_restart(site):
+def test_older_files_are_taken_up_with_no_restart_and_a_junk_one_can_be_deleted(site):
     old = site.settings.today() - timedelta(9)
+    junk = old - timedelta(2)
+
+    def failed_days():
+        found = ui.ask("{assetNodes {partitionStats {numFailed}}}")["assetNodes"]
+        return max(node["partitionStats"]["numFailed"] for node in found if node["partitionStats"])
+
     with servers.ui(site.root) as ui:
         site.write(old)
-        ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(old): "SUCCESS"}, 300)
+        site.file(junk).write_text(HEADER + "junk\n")
+        ui.wait_for(lambda: outcomes(ui, "materialize_day") == {str(old): "SUCCESS", str(junk): "FAILURE"}, 300)
+        assert failed_days() == 1
+        site.file(junk).unlink()
+        ui.wait_for(
+            lambda: [run["status"] for run in ui.runs() if run.get("vov/reason") == "file changed"] == ["SUCCESS"]
+        )
+        ui.wait_for(lambda: failed_days() == 0)
+    assert "failed" not in vov("status", status=1).stdout
 
 
 def test_the_command_stops_all_its_processes_and_keeps_the_history(site, days):

@@ -59,3 +59,20 @@ def test_a_broken_list_exits_1(site, ago):
     (site.root / "licenses.csv").write_text("name,tokens\nsim,some")
     site.configure('license_list = "licenses.csv"')
     assert "licenses.csv, line 2" in shown(status=1)[1]
+
+
+def test_hundreds_of_unbuilt_days_take_a_line_in_the_table_and_a_row_each_in_csv(site, ago):
+    for days in {*range(1, 301)} - {7, 8, 20}:
+        site.file(ago(days)).write_text(HEADER)
+    table = vov("status").stdout.splitlines()
+    assert len(table) == 5
+    assert table[3].split()[:4] == ["vnc", "297", "days", "missing"]
+    assert table[4].endswith(f"no jobs file: {ago(8)} to {ago(7)}, {ago(20)}")
+    assert len(vov("status", "--format", "csv").stdout.splitlines()) == 302
+
+
+def test_tokens_that_expire_within_60_days_get_a_warning_but_no_alarm(site, ago):
+    site.write(ago(1))
+    (site.root / "licenses.csv").write_text(f"name,tokens,until\nsim,4,{ago(-60)}\nspice,2,{ago(-61)}")
+    site.configure('license_list = "licenses.csv"')
+    assert shown()[1] == f"Warning: 4 tokens of sim expire after {ago(-60)}, which leaves none.\n"

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.daily.survey import Need, survey
-from vov_assets.store.folder import open_folder
+from vov_assets.store.locations import open_folder
 from vov_assets.utils.errors import OutageError
 from vov_assets_tests.cluster.services import BUCKET, SECRET
 from vov_assets_tests.helpers import COMMAND, DAY, DAY_PATHS, report, rows, vov, wait_for

@@ -9,7 +9,7 @@ from threading import Thread
 
 import pytest
 
-from vov_assets.store.folder import open_folder
+from vov_assets.store.locations import open_folder
 from vov_assets.utils.errors import OutageError, SettingsError
 from vov_assets_tests.cluster.services import SECRET, use_endpoint
 from vov_assets_tests.servers import LOOPBACK

@@ -47,7 +47,7 @@ def test_a_kill_between_any_two_files_is_noticed_and_repaired(site, tmp_path, pu
     site.build()
     assert len(rows(site.folder() / "meta/task.parquet")) == 5
     assert not survey(site.settings, None).due()
-    assert not list((site.store / "_staging").iterdir())
+    assert not list(site.store.glob("_staging/*/"))
 
 
 @pytest.mark.parametrize("truncate", [False, True])

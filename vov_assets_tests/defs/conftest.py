@@ -1,6 +1,7 @@
 import dagster as dg
 import pytest
 
+from vov_assets.config.loading import load_pipeline_settings
 from vov_assets.defs.scope import DAY_JOB, queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.deploy.instance import prepare_instance
@@ -15,13 +16,13 @@ class Deployment:
 
     @property
     def queue(self):
-        return queue_scopes(self.site.settings)[0]
+        return queue_scopes(load_pipeline_settings())[0]
 
     @property
     def defs(self):
-        return dg.Definitions.merge(
-            build_definitions(self.site.settings, queue_scopes(self.site.settings)), dg.Definitions(assets=self.added)
-        )
+        settings = load_pipeline_settings()
+        own = build_definitions(settings, queue_scopes(settings))
+        return dg.Definitions.merge(own, dg.Definitions(assets=self.added))
 
     def run(self, day=DAY, job=DAY_JOB, **options):
         return self.defs.resolve_job_def(job).execute_in_process(
@@ -30,8 +31,9 @@ class Deployment:
 
     def tick(self, name="jobs_folder_sensor"):
         defs = self.defs
-        context = dg.build_sensor_context(self.instance, self.cursors.get(name), definitions=defs)
-        tick = defs.resolve_sensor_def(name).evaluate_tick(context)
+        sensor, resources = defs.resolve_sensor_def(name), {"farm": defs.resources["farm"]}
+        with dg.build_sensor_context(self.instance, self.cursors.get(name), resources=resources, definitions=defs) as c:
+            tick = sensor.evaluate_tick(c)
         dg.serialize_value(tick)  # As on its way to the daemon.
         self.cursors[name] = tick.cursor
         return tick

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+import dagster as dg
+
 
 def failure(result):
     (event,) = result.get_step_failure_events()
@@ -18,6 +20,10 @@ def failed_checks(result):
 
 def materialized(result):
     return {e.asset_key.path[0]: e.materialization.metadata for e in result.get_asset_materialization_events()}
+
+
+def markdown(metadata):
+    return "\n".join(entry.value for entry in metadata.values() if isinstance(entry, dg.MarkdownMetadataValue))
 
 
 def requested(tick):

@@ -1,5 +1,6 @@
 import gzip
 import os
+import re
 from datetime import timedelta
 
 import dagster as dg
@@ -11,7 +12,7 @@ from vov_assets.daily.steps import DayBuilder
 from vov_assets.defs.scope import DAY_JOB
 from vov_assets.opendc.events import Events
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
-from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, WORKED, job, lines, rewrite, rows, snapshot, vov
+from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, ROOT, WORKED, job, lines, rewrite, rows, snapshot, vov
 
 NEXT = DAY + timedelta(1)
 TABLES = {"jobs", "rejected_lines", "task_events", "task_meta", "host_meta", "simulation_meta", "daily_usage"}
@@ -121,7 +122,7 @@ def test_a_file_that_shrank_is_refused_unless_forced(site, deployment):
     site.build()
     site.file().write_text("")
     assert "0 data lines, fewer than the 3 stored" in (message := failure(deployment.run()))
-    assert message.endswith(f"To accept it, materialize {DAY} with `force: true` in the launchpad")
+    assert message.endswith("or materialize it with `force: true`")
     assert f"backfill --force --from {DAY} --to {DAY}" in vov("backfill", "--no-report", status=1).stderr
     assert len(rows(site.folder() / "jobs.parquet")) == 3
 
@@ -193,13 +194,13 @@ def test_a_worker_with_other_settings_refuses_the_run(site, deployment):
 
 def test_a_run_that_is_terminated_stops_before_its_next_step(site, deployment, monkeypatch):
     site.write()
-    parse = DayBuilder.parse
+    parse = DayBuilder.stage_jobs_file
 
     def terminated_meanwhile(*arguments):
         deployment.instance.report_run_canceling(*deployment.instance.get_runs())
         return parse(*arguments)
 
-    monkeypatch.setattr(DayBuilder, "parse", terminated_meanwhile)
+    monkeypatch.setattr(DayBuilder, "stage_jobs_file", terminated_meanwhile)
     assert "its run was terminated" in vov("backfill", "--no-report", status=1).stderr
     assert [run.status.value for run in deployment.instance.get_runs()] == ["CANCELED"]
     assert set(snapshot(site.folder())) == {"jobs.parquet", "rejects.parquet"}
@@ -231,3 +232,13 @@ def test_days_begin_with_the_oldest_file_or_stored_day_and_include_today(site, d
     site.configure('first_day = "2026.03.20"')
     os.environ["VOV_TIMEZONE"] = "Pacific/Kiritimati"
     assert (days()[0], days()[-1]) == ("2026-03-20", str(site.settings.today()))
+
+
+def test_only_one_module_imports_what_is_private_to_dagster():
+    private = [path.name for path in ROOT.glob("vov_assets/**/*.py") if re.search(r"dagster\w*\._", path.read_text())]
+    assert private == ["internals.py"]
+
+
+def test_jobs_of_the_whole_farm_still_take_a_queues_run_configuration(built, deployment):
+    config = {"resources": {"queue": {"config": deployment.defs.resources["queue"].model_dump(exclude_none=True)}}}
+    assert deployment.run(None, "read_inventory", run_config=config).success

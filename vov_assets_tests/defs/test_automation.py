@@ -74,7 +74,7 @@ def test_the_night_takes_missing_and_outdated_days_but_none_under_way(site, depl
 def test_an_unreachable_folder_gives_a_message(site, deployment):
     site.jobs.rmdir()
     for tick in (deployment.tick(), deployment.night()):
-        assert f"the jobs folder {site.jobs} (VOV_JOBS_DIR) cannot be read" in tick.skip_message
+        assert f"the jobs folder {site.jobs} cannot be read" in tick.skip_message
 
 
 def test_a_run_whose_process_is_gone_frees_its_day_but_its_retry_does_not(site, deployment):

@@ -80,7 +80,7 @@ def test_after_a_kill_the_next_run_repairs_the_day_and_is_not_held_up(site):
 
     assert "Materialized 1 day" in backfill()
     assert statuses() == ["FAILURE", "SUCCESS"]
-    assert not list((site.store / "_staging").iterdir())
+    assert not list(site.store.glob("_staging/*/"))
     vov("check", site.store)
 
 
@@ -131,7 +131,7 @@ def test_two_runs_of_one_day_at_once_leave_a_whole_day(site):
     outputs = [process.communicate(timeout=300)[0] for process in rivals]
     assert [process.returncode for process in rivals] == [0, 0], outputs
     assert "13 checks passed" in vov("check", site.store).stdout
-    assert not list((site.store / "_staging").iterdir())
+    assert not list(site.store.glob("_staging/*/"))
 
 
 def test_one_backfill_builds_every_queue_and_refreshes_the_report_once(site):

@@ -43,6 +43,17 @@ def test_a_range_with_a_failed_or_half_written_day_is_refused_by_name(site, depl
     assert not (site.store / "exports").exists()
 
 
+@pytest.mark.parametrize("job", JOBS)
+def test_an_export_says_that_the_store_is_behind(site, export, job):
+    def logged():
+        outputs = [event.step_output_data for event in export(job).all_events if event.is_successful_output]
+        return " ".join(str(entry.value) for output in outputs for entry in output.metadata.values())
+
+    assert "The store is behind" not in logged()
+    site.write(NEXT, jobs=5)
+    assert f"The store is behind {site.jobs} for {NEXT}" in logged()
+
+
 def test_a_wrong_day_is_named(export):
     assert "'March' is not a day" in failure(export("export_run", first_day="March"))
 
@@ -52,7 +63,11 @@ def test_errors_name_run_configuration_and_no_flag_of_the_shell(site, export):
     (site.folder(DAY) / "meta/host.parquet").unlink()
     messages.append(failure(export("export_run", last_day=str(DAY))))
     site.configure("[limits]\nmax_task_rows = 1")
-    messages.append(failure(export("export_run", first_day=str(NEXT))))
+    messages.append(failure(too_long := export("export_run", first_day=str(NEXT))))
+    assert (
+        too_long.get_step_failure_events()[0].step_failure_data.user_failure_data.metadata["setting"].value
+        == "interval"
+    )
     assert messages[0].startswith("scale needs a host list")
     assert [message for message in messages if "--" in message or "`vov-assets" in message] == []
 

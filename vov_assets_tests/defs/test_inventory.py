@@ -1,5 +1,7 @@
 """The lists as an asset, and which days an edit of them reaches."""
 
+import os
+import shutil
 from datetime import timedelta
 
 import dagster as dg
@@ -38,7 +40,7 @@ def listed(site, day=DAY):
 
 def test_the_inventory_is_upstream_of_what_uses_it(hosts, deployment):
     children = deployment.defs.resolve_asset_graph().get(dg.AssetKey("inventory")).child_keys
-    assert {key.to_user_string() for key in children} == {"task_events", "host_meta", "farm_report"}
+    assert {key.to_user_string() for key in children} == {"task_events", "host_meta", "farm_report", "monthly_bill"}
 
 
 def test_an_edit_is_noticed_once_and_shown(hosts, observe):
@@ -130,4 +132,56 @@ def test_a_new_price_is_noticed_by_definitions_that_were_loaded_before(site, hos
         site.configure(toml)
         (inventory,), (report,) = (deployment.follow(deployment.tick(name), job) for name, job in sensors.items())
     assert "400" in materialized(inventory)["inventory"]["prices"].value
-    assert materialized(report)["farm_report"]["summary"].value.startswith("3 jobs cost 300 ")
+    assert materialized(report)["farm_report"]["summary"].value.count("or 300.") == 1
+
+
+def test_a_copy_of_a_list_is_no_edit_but_one_of_the_same_size_and_time_is(site, hosts, observe):
+    path = site.root / "hosts.csv"
+    assert observe()
+    shutil.copy(path, site.root / "copy.csv").replace(path)
+    assert not observe()
+    before = path.stat()
+    hosts("node1,9")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert observe()
+
+
+@pytest.mark.parametrize(("price", "words"), [("0,06", "write a decimal point"), ("-1", "prices.1.core_hour")])
+def test_a_broken_price_acts_as_a_broken_list(site, hosts, deployment, observe, price, words):
+    assert observe()
+    site.configure(f"{LISTS}[[prices]]\ncore_hour = {price}")
+    (broken,) = observe()
+    assert words in failure(broken)
+    assert (failed_checks(broken), observe()) == ({"inventory.lists_usable": "ERROR"}, [])
+
+    site.write()
+    assert [result.success for result in deployment.follow(deployment.tick())] == [True]
+    assert words in deployment.tick("farm_report_sensor").skip_message
+    site.write(NEXT)
+    assert "Materialized 1 day" in vov("backfill", status=2).stdout
+    assert words in vov("status", status=1).stderr
+
+    site.configure(f"{LISTS}[[prices]]\ncore_hour = 0.06")
+    assert [result.success for result in observe()] == [True]
+
+
+def test_no_day_is_started_while_its_run_could_not_load_the_settings(site, hosts, deployment, monkeypatch):
+    site.write()
+    monkeypatch.setattr(type(deployment), "defs", deployment.defs)
+    site.configure(LISTS + "interval = 5 min")
+    for tick in (deployment.tick(), deployment.night()):
+        assert "vov.toml" in tick.skip_message
+    assert deployment.tick("inventory_sensor").run_requests
+
+
+def test_it_shows_types_pools_departments_and_what_expires(site, hosts, observe):
+    soon = site.settings.today() + timedelta(9)
+    hosts("big[1-2],8", "small1,8")
+    (site.root / "licenses.csv").write_text(f"name,tokens,pool,weight,until\nall,9,,,{soon}\nsim,uncounted,all,3,")
+    (site.root / "departments.csv").write_text("project,department\nchip,digital")
+    site.configure(LISTS + 'department_list = "departments.csv"')
+    shown = materialized(*observe())["inventory"]
+    assert "big2 | big | 8 |" in shown["hosts"].value
+    assert "| sim | uncounted | all | 3 |" in shown["licences"].value
+    assert "| project | chip | digital |" in shown["departments"].value
+    assert shown["expiry 1"].value.startswith(f"9 tokens of all expire after {soon}")

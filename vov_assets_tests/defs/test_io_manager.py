@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from vov_assets.defs.partitions import daily_partitions
+from vov_assets.defs.scope import daily_partitions
 from vov_assets_tests.defs.results import failure
 from vov_assets_tests.helpers import DAY, rows
 
@@ -122,6 +122,6 @@ def test_a_publication_that_fails_frees_the_day_for_the_next_run(site, deploymen
     (obstacle := site.folder() / "task.parquet").mkdir(parents=True)
     failed = deployment.run()
     assert "task.parquet" in failure(failed)
-    assert not list((site.store / "_staging").iterdir())
+    assert not list(site.store.glob("_staging/*/"))
     obstacle.rmdir()
     assert deployment.run().success

@@ -40,9 +40,11 @@ def test_the_first_queue_keeps_every_released_name(site, deployment):
         *("export_workload", "parse_jobs_file", "expand_events", "sum_usage", "check_stored_day", "write_run"),
         *("write_workload", "jobs_folder_sensor", "farm_report_sensor", "nightly_backfill"),
     }
+    site.configure("")  # A settings file adds the bill, which all queues share.
+    one_queue = names(deployment.defs)
     site.add_queue()
-    assert names(deployment.defs) > alone
-    assert all(name.startswith("night/") or name.endswith("_night") for name in names(deployment.defs) - alone)
+    assert names(deployment.defs) > one_queue > alone
+    assert all(name.startswith("night/") or name.endswith("_night") for name in names(deployment.defs) - one_queue)
 
 
 def test_each_queue_has_its_own_days_store_and_hosts(site, night, deployment):

@@ -5,9 +5,11 @@ import pyarrow as pa
 import pytest
 
 from vov_assets.daily.survey import Need, survey
+from vov_assets.daily.verify import verify_table
 from vov_assets.defs.assets import table_spec
 from vov_assets.defs.checks import check_specs
-from vov_assets.defs.stepping import run_step
+from vov_assets.defs.resources import QueueResource
+from vov_assets.defs.stepping import day_step, publish
 from vov_assets.store.days import Store
 from vov_assets.tables.registry import DAY_TABLES, DayTable, day_table
 from vov_assets.tables.spec import Column, TableSpec
@@ -33,18 +35,18 @@ def files(site):
 
 
 def test_a_new_table_takes_one_entry_and_one_asset(site, entry, deployment):
-    queue = deployment.queue
-
-    def most(jobs, settings):
-        return BUSIEST.table(cpu_seconds=[max(jobs["cpu_seconds"].to_pylist())])
+    scope = deployment.queue
 
     @dg.multi_asset(
-        specs=[table_spec(queue, "busiest", deps=[queue.key("jobs")])],
-        check_specs=check_specs(queue, "busiest"),
-        required_resource_keys={queue.resource_key},
+        specs=[table_spec(scope, "busiest", deps=[scope.key("jobs")])],
+        check_specs=check_specs(scope, "busiest"),
     )
-    def find_busiest(context):
-        yield from run_step(context, queue, lambda day: day.derive(BUSIEST, ["cpu_seconds"], most))
+    @day_step(scope)
+    def find_busiest(context, queue: QueueResource):
+        with queue.open_day(context) as day:
+            jobs, footer = day.read_jobs(["cpu_seconds"])
+            day.staging.write(BUSIEST, [BUSIEST.table(cpu_seconds=[max(jobs["cpu_seconds"].to_pylist())])], footer)
+            yield from publish(context, scope, day, [verify_table(day.staging.folder, BUSIEST, {})])
 
     deployment.added = [find_busiest]
     assert (state(site).need, state(site).assets) == (Need.NEW_CODE, ("busiest",))

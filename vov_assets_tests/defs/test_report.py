@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from vov_assets_tests.defs.results import materialized
+from vov_assets.config.settings import Settings
+from vov_assets_tests.defs.results import markdown, materialized
 from vov_assets_tests.helpers import DAY, job
 
 NEXT = DAY + timedelta(1)
@@ -11,18 +12,18 @@ NEXT = DAY + timedelta(1)
 
 def test_the_report_covers_the_latest_days_in_the_ui_and_as_a_page(site, deployment):
     site.configure("report_days = 1")
-    site.write(DAY, [job(1, USER="earlier")])
+    site.write(DAY, [job(1, USER="yesterdays_user")])
     site.write(NEXT, [job(2, day=NEXT, USER="[b](c)<i>")])
     site.build(DAY, NEXT)
     shown = materialized(deployment.run(None, "refresh_report"))["farm_report"]
     page = (site.store / "reports/farm_report.html").read_text()
 
     assert shown["days"].value.startswith(f"{NEXT} to {NEXT}")
-    assert "](data:image/png;base64," in shown["report"].value
-    assert r"\[b\]\(c\)\<i\>" in shown["report"].value
+    assert "](data:image/png;base64," in markdown(shown)
+    assert r"\[b\]\(c\)\<i\>" in markdown(shown)
     assert shown["path"].value == str(site.store / "reports/farm_report.html")
     assert "[b](c)&lt;i&gt;" in page
-    assert "earlier" not in page
+    assert "yesterdays_user" not in page
 
 
 def test_an_empty_store_has_no_report(deployment):
@@ -71,3 +72,29 @@ def test_a_report_whose_run_failed_is_not_called_current(site, deployment, refre
     monkeypatch.setattr(time, "time", lambda: later)
     assert refreshes() == [True]
     assert deployment.tick("farm_report_sensor").skip_message == "The report is current."
+
+
+def test_the_report_is_refreshed_when_the_days_that_it_compares_with_arrive(site, deployment, refreshes):
+    site.configure("report_days = 1")
+    for day, refreshed in ((NEXT, [True]), (NEXT - timedelta(7), [True]), (NEXT - timedelta(40), [])):
+        site.write(day)
+        site.build(day)
+        assert refreshes() == refreshed
+
+
+def test_the_conclusions_take_no_click_and_each_section_has_its_own_dialog(built, deployment):
+    shown = materialized(deployment.run(None, "refresh_report"))["farm_report"]
+    assert shown["summary"].value.startswith("3 jobs")
+    assert [entry.value.count("\n## ") for entry in shown.values()] == [0] * len(shown)
+    assert shown["Assumptions"].value.startswith("## Assumptions")
+
+
+def test_the_page_says_that_the_store_is_behind_until_it_has_caught_up(built, deployment, refreshes):
+    page = built.store / "reports/farm_report.html"
+    built.write(DAY, jobs=5)
+    built.write(Settings().today())
+    assert refreshes() == [True]
+    assert f"The store is behind {built.jobs} for {DAY}, so" in page.read_text()
+    built.build(DAY)
+    assert refreshes() == [True]
+    assert "The store is behind" not in page.read_text()

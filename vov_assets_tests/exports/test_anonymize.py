@@ -6,7 +6,7 @@ import pytest
 
 from vov_assets.exports.anonymize import Pseudonyms
 from vov_assets.model.placement import host_ids
-from vov_assets.store.folder import open_folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.tables.jobs import FIELDS
 from vov_assets_tests.helpers import job, lines, rows, vov

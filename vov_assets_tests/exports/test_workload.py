@@ -12,7 +12,7 @@ from vov_assets_tests.reference import attempts_of
 from vov_assets_tests.strategies import histories
 
 NEXT = DAY + timedelta(1)
-HOST_LISTS = [None, "a,8,2000,8000\nb,8,3000,8000\nc,4,,,2,1000", "a,2,1000,500"]
+HOST_LISTS = [None, "a,8,2000,8000\nb,8,3000,8000\nc,4,,,2,1000", "a,2,1000,500 MB"]
 
 
 def export(folder, jobs, *options, hosts=None, status=0):

@@ -1,25 +1,16 @@
+from dataclasses import replace
 from datetime import date
 
 import openpyxl
 import pytest
 
-from vov_assets.config.settings import Settings
+from vov_assets.config.settings import Prices
 from vov_assets.inventory.farm import HostNames, HostSize, License
-from vov_assets.inventory.lists import load_inventory
 from vov_assets.inventory.sheet import ListError
 from vov_assets.utils.days import DayRange
 
 NODE = HostSize(16, 3000, 65_536)
 HOSTS = {"node08": NODE, "node09": NODE, "gpu1": HostSize(8, None, None, 2, 1700)}
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content, setting="host_list"):
-        (tmp_path / "list").write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_inventory(Settings(**{setting: tmp_path / "list"}))
-
-    return load
 
 
 @pytest.mark.parametrize(
@@ -40,6 +31,11 @@ def load(tmp_path):
         "| gpu1 | 8 | | | 2 | 1700 |",
         "name,cores,mhz,ram_mb,gpus,gpu_mhz\nnode08,16,3000,65536\nnode[08-09],16,3000,65536\ngpu1,8,,,2,1700\n,40,,131072",
         "node[08-09]  16 3000 65536\ngpu1 8 - - 2 1700",
+        "Host Cores Speed Memory GPUs GPU_MHz\n____ _____ _____ ______ ____ ____\nnode08-node09 16 3000 65536\n"
+        "gpu1 8 - - 2 1700",
+        "Host,Cores,Speed,Memory,GPUs,GPU speed\n,count,GHz,(GB),,[MHz]\nnode{08..09},16,3,64\ngpu1,8,,,2,1700",
+        'HOST,CORES,CORESTOTAL,CLOCK,RAM,RAMTOTAL,GPUS,GPU MHz,Remark\nnode08..09,3,16,3000,900,65536,,,"on loan,\n'
+        'until March"\ngpu1,8,8,,,,2,1700,"19 inch',
     ],
 )
 def test_host_lists_as_people_keep_them(load, content):
@@ -50,6 +46,8 @@ def test_host_lists_as_people_keep_them(load, content):
     ("group", "names"),
     [
         ("n[098-1000]", [f"n{number:03d}" for number in range(98, 1001)]),
+        ("n09.lab - n10.lab", ["n09.lab", "n10.lab"]),
+        ("r1n1 to r1n2, r2-n1", ["r1n1", "r1n2", "r2-n1"]),
         ("n[8-010]", ["n8", "n9", "n10"]),
         ("n[7, 02 - 03]", ["n7", "n02", "n03"]),
         ("r[1-2]n[9-10].lab", ["r1n9.lab", "r1n10.lab", "r2n9.lab", "r2n10.lab"]),
@@ -100,6 +98,11 @@ def test_days_as_spreadsheets_write_them(load, text):
         ("b,0", "above 0"),
         ("b,2,2.5", "or 2.4 GHz"),
         ("b,2,,256", "could be MB or GB"),
+        ("b,2048,,2048", "could be MB or GB"),
+        ("b,16,,264000000", "could be kB or MB"),
+        ("b9-b1,2", "not a range"),
+        ('b,2,,,,,"main\nc,2', "quote .* is not closed"),
+        ('b,2,,,,,"main\nc,2\nd,2,,,,,"night"', "quote .* is not closed"),
         ("b,2,,,03/04/2026", "could be several days"),
         ("b,2,,,March 2026", "could be several days"),
         ("b,2,,,2026-02-30", "not a day"),
@@ -116,6 +119,40 @@ def test_what_is_wrong_or_ambiguous_is_named_by_line(load, line, cause):
 def test_a_file_that_is_no_list_is_refused(load, content):
     with pytest.raises(ListError, match="host_list: "):
         load(content)
+
+
+def test_a_quote_that_swallows_a_long_list_is_named(load):
+    with pytest.raises(ListError, match="line 2: a quote"):
+        load('name,cores,remark\na,1,"old\n' + "".join(f"node{number},8,new\n" for number in range(20_000)))
+
+
+def test_memory_with_no_heading_must_be_plausible_as_megabytes(load):
+    with pytest.raises(ListError, match=r"line 1: .* could be MB or GB"):
+        load("n1,16,3000,256")
+
+
+@pytest.mark.parametrize(("other", "day"), [("25/4/2026", date(2026, 4, 3)), ("4/25/2026", date(2026, 3, 4))])
+def test_other_rows_settle_the_order_of_day_and_month(load, other, day):
+    assert load(f"name,cores,from,until\na,1,3/4/2026\nb,1,,{other}").hosts[0].days.first == day
+    with pytest.raises(ListError, match="could be several days"):
+        load("name,cores,from\na,1,3/4/2026\nb,1,25/4/2026\nc,1,4/25/2026")
+
+
+def test_a_name_that_may_be_a_range_is_noted(load):
+    assert "write node[001-400]" in load("node001-400,8").notes[0]
+    assert load("rack01-11,8\nrack01-12,8").notes == ()
+
+
+def test_types_words_and_prices_of_hosts(load):
+    inventory = load("name,cores,gpus,type,resources,core_hour\nn[1-2].lab,4\nbig1,8,1,Fat,RHEL8 bigmem,0.5")
+    farm = replace(inventory, prices=(Prices(core_hour=0.25, gpu_hour=2),)).on(date(2026, 3, 15))
+    assert [(x.type, x.resources) for x in farm.hosts.values()] == [
+        ("n", None),
+        ("n", None),
+        ("fat", {"rhel8", "bigmem"}),
+    ]
+    assert [farm.prices_for(name).core_hour for name in ("n1.lab", "big1", "unlisted")] == [0.25, 0.5, 0.25]
+    assert farm.hourly_cost == 8 * 0.25 + 8 * 0.5 + 2
 
 
 def test_what_is_passed_over_is_noted(load):

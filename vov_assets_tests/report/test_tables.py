@@ -1,15 +1,14 @@
 import csv
 import io
 import os
-from datetime import date, timedelta
+from datetime import date
 
 import openpyxl
 import pytest
 
-from vov_assets.config.settings import Settings
-from vov_assets.utils.days import DayRange, named_period, period_before
-from vov_assets_tests.helpers import DAY, job, report, vov
-from vov_assets_tests.sites import HOUR, column, describe, said
+from vov_assets.utils.days import DayRange, named_period
+from vov_assets_tests.helpers import job, report, vov
+from vov_assets_tests.sites import HOUR, describe, said
 
 NAMES = ["=1+1", "+a", "-a", "@a", "<script>alert(1)</script>", "007", "\x1b[31mred", "日本語"]
 RELEASED = (
@@ -94,38 +93,3 @@ def test_rows_are_sorted_and_cut_and_columns_chosen(site):
 )
 def test_periods_by_name(name, first, last):
     assert named_period(name, date(2026, 1, 14)) == DayRange(date.fromisoformat(first), date.fromisoformat(last))
-
-
-def test_the_period_before_whole_months_is_whole_months():
-    assert period_before(date(2026, 3, 1), date(2026, 3, 31)) == (date(2026, 2, 1), date(2026, 2, 28))
-    assert period_before(date(2026, 1, 1), date(2026, 3, 31)) == (date(2025, 10, 1), date(2025, 12, 31))
-    assert period_before(date(2026, 3, 2), date(2026, 3, 8)) == (date(2026, 2, 23), date(2026, 3, 1))
-
-
-def test_the_change_is_against_the_period_before_and_only_where_that_is_whole(site, monkeypatch):
-    monkeypatch.setattr(Settings, "today", lambda _: date(2026, 5, 2))
-    for day in (date(2026, 2, 20) + timedelta(n) for n in range(72)):
-        users = ["ann"] * day.month + ["bob"] * (day.month == 4)
-        site.write(
-            day, [job(day.toordinal() * 9 + n, 0, HOUR, day=day, wait=0, USER=user) for n, user in enumerate(users)]
-        )
-    found = report(site.jobs, "--by", "user", "--period", "last-month", "--compare")
-    assert [(row["core_hours"], row["core_hours_before"], row["core_hours_change"]) for row in found] == [
-        (120, 93, pytest.approx(120 / 93 - 1)),
-        (30, 0, None),
-    ]
-    by_month = column(report(site.jobs, "--by", "month", "--compare"), "jobs_before")
-    assert by_month == {"2026-02": None, "2026-03": None, "2026-04": 93, "2026-05": None}
-    assert report(site.jobs, "--compare", "--where", f"month={DAY:%Y-%m}")[0]["jobs_change"] is None
-    assert "and 2026-02-01 to 2026-02-28, the" in said("report", site.jobs, "--compare", "--where", "month=2026-03")
-
-
-def test_a_gap_in_the_files_or_a_first_price_is_no_change(site):
-    describe(site, None, "sim,1,1", f"[[prices]]\nfrom = {DAY + timedelta(3)}\ncore_hour = 5")
-    for day in (DAY + timedelta(n) for n in range(7)):
-        site.write(day, [job(day.day, 0, HOUR, day=day, wait=0, LICENSES="sim")])
-    later = ("--compare", "--from", DAY + timedelta(4), "--to", DAY + timedelta(5))
-    assert [(row["jobs_change"], row["cost_change"]) for row in report(site.jobs, *later)] == [(0, None)]
-    assert [row["cost_change"] for row in report(site.jobs, "--by", "day", "--compare")][2:5] == [None, None, 0]
-    site.file(DAY + timedelta(5)).unlink()
-    assert report(site.jobs, *later)[0]["jobs_change"] is None

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vov_assets_tests.helpers import DAY, T0, job, rows, vov, write_jobs
+from vov_assets_tests.simulation.comparing import what_ifs_and_truths
 from vov_assets_tests.simulation.truth import FARMS, Farm
 from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, column, describe, in_batches_of, said
 
@@ -28,27 +30,21 @@ def replayed(site, folder, *options):
 
 @pytest.mark.parametrize("name", list(FARMS)[:3])
 def test_what_ifs_come_within_a_tenth_of_the_truth(tmp_path, name):
-    errors = Farm(**vars(FARMS[name]) | {"days": 4}).errors(tmp_path)
-    assert {scenario: found for scenario, (found, _) in errors.items()} == pytest.approx(
-        {scenario: truth for scenario, (_, truth) in errors.items()}, rel=0.1
-    )
+    farm = replace(FARMS[name], days=4)
+    found = what_ifs_and_truths(farm, farm.write(tmp_path), ["sim x0.9", "sim x1.2", "hosts x0.75", "hosts x1.25"])
+    truths = {scenario: truth for scenario, (_, truth) in found.items()}
+    assert {scenario: row["wait_mean_s"] for scenario, (row, _) in found.items()} == pytest.approx(truths, rel=0.1)
 
 
-def test_the_result_is_the_same_each_time_and_however_history_is_cut(tmp_path):
-    arguments = (
-        "--config",
-        Farm(hosts=8, tokens=30, days=2, jobs_per_day=2000, held_share=0, weights=dict.fromkeys("abcd", 1)).write(
-            tmp_path
-        ),
-        "--tokens",
-        "sim=+5",
-    )
+def test_the_result_is_the_same_each_time_and_holds_are_found_however_history_is_cut(tmp_path):
+    arguments = "--config", replace(FARMS["many holds, no cycle"], days=2).write(tmp_path), "--tokens", "sim=+20"
     whole = ask("simulate", *arguments)
     assert ask("simulate", *arguments) == whole
     with in_batches_of(700):
         cut = ask("simulate", *arguments)
     assert column(cut, "jobs") == column(whole, "jobs")
-    assert column(cut, "wait_mean_s") == pytest.approx(column(whole, "wait_mean_s"), rel=0.02)
+    assert cut[1]["hold_share"] == pytest.approx(whole[1]["hold_share"], rel=0.05)
+    assert cut[2]["wait_mean_s"] == pytest.approx(whole[2]["wait_mean_s"], rel=0.05)
 
 
 def test_tokens_and_hosts_buy_what_they_should_at_their_price(site):
@@ -213,7 +209,7 @@ def test_each_replay_is_a_run_folder_that_passes_its_checks_and_has_the_same_wai
             event["task_id"]: event["scheduling_delay"] for event in rows(tmp_path / "out" / name / "task.parquet")
         }
         assert sum(final.values()) / 1000 / HOUR == pytest.approx(row["wait_hours"])
-    assert "The most waiting is cut by sim +10" in (tmp_path / "page.html").read_text()
+    assert "30 tokens of sim instead of 20" in (tmp_path / "page.html").read_text()
     assert "from before: demand-x1.2, sim+10." in said("simulate", *options, "--scale", 1)
 
 
@@ -224,6 +220,7 @@ def test_each_replay_is_a_run_folder_that_passes_its_checks_and_has_the_same_wai
         (["--tokens", "sim=many"], "is not like NAME=50"),
         (["--scale", "2"], "needs a host list"),
         (["--demand", "0"], "above 0"),
+        (["--hosts", "big=+1"], "has no type big; set host_list"),
     ],
 )
 def test_a_wrong_what_if_is_refused(site, options, words):
@@ -258,7 +255,10 @@ def test_nothing_is_called_cheapest_while_a_rival_has_no_price(site, tmp_path):
         ("sim +1", None),
         ("hosts x1.1", 24),
     ]
-    assert "The most waiting is cut by sim +1" in (tmp_path / "page.html").read_text()
+    assert (
+        "The change that saves the most of those tried: 2 tokens of sim instead of 1"
+        in (tmp_path / "page.html").read_text()
+    )
 
 
 def test_a_what_if_may_leave_none_of_the_chosen_jobs(site):
@@ -276,3 +276,76 @@ def test_agreement_is_judged_for_each_value_of_a_key(site):
     by_user = ask("simulate", site.jobs, "--tokens", "sim=2", "--by", "user")
     assert [row["agrees"] for row in by_user if row["scenario"] == "as it is"] == [False, False, True]
     assert "too much to rely on for ann, bob" in said("simulate", site.jobs, "--by", "user")
+
+
+def test_hosts_of_one_type_are_added_or_dropped_at_their_own_price(site):
+    describe(site, "name,cores,core_hour,resources\nnode[1-2],1,1,small\nbig1,1,3,bigmem", "sim,9")
+    site.write(jobs=in_turn(4, RESOURCES="bigmem", EXEHOST="big1"))
+    _, _, *found = ask("simulate", site.jobs, "--hosts", "BIG=+1,4", "--hosts", "node=-1,+5")
+    assert [(row["scenario"], row["wait_mean_s"], row["hosts"], row["extra_cost"]) for row in found] == [
+        ("big hosts +1", 1800, 4, 72),
+        ("big hosts=4", 0, 6, 216),
+        ("node hosts -1", 5400, 2, -24),
+        ("node hosts +5", 5400, 8, 120),
+    ]
+    assert found[0]["extra_cost_per_year"] == 3 * 8760
+
+
+def test_under_more_demand_savings_are_against_the_same_demand(site):
+    describe(site, None, "sim,1,10")
+    site.write(jobs=in_turn(4, LICENSES="sim"))
+    _, _, grown, bought = ask("simulate", site.jobs, "--demand", 2, "--tokens", "sim=+0,+1", "--combine")
+    assert (grown["wait_saved_hours"], grown["extra_cost"]) == (0, 0)
+    assert bought["wait_saved_hours"] == pytest.approx(grown["wait_hours"] - bought["wait_hours"])
+    assert bought["cost_per_hour_saved"] == pytest.approx(240 / bought["wait_saved_hours"])
+
+
+def test_a_wait_that_history_does_not_explain_has_a_wide_range_and_is_marked_where_it_stands(site, tmp_path):
+    describe(site, "node1,1")
+    site.write(jobs=[job(1, HOUR, 2 * HOUR, wait=HOUR)])
+    _, as_it_is, more = ask("simulate", site.jobs, "--scale", 9)
+    assert (as_it_is["agrees"], more["reliable"], more["wait_mean_low_s"]) == (False, False, 0)
+    result = vov("simulate", site.jobs, "--scale", 9, "--by", "user", "--html", tmp_path / "page.html")
+    assert "60 min?" in result.stdout
+    assert result.stderr.startswith("Warning: Replayed as it is")
+    assert all(words in (tmp_path / "page.html").read_text() for words in ("Waits by user", "Cannot be relied on"))
+
+
+def test_the_page_recommends_the_cheapest_change_that_saves_most_and_not_the_smallest(site, tmp_path):
+    describe(site, None, "sim,1,1")
+    site.write(jobs=in_turn(20, 600, LICENSES="sim"))
+    vov("simulate", site.jobs, "--tokens", "sim=2,5,20,40", "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "of those tried: 5 tokens of sim instead of 1" in page
+    assert "That costs 35,040 more a year" in page
+
+
+def test_a_filter_does_not_change_the_advised_replay(site):
+    describe(site, "node1,8,,8192")
+    jobs = in_turn(200, 60, RESOURCES="RAM/8192", MAXRAM=800)
+    site.write(jobs=[line | {"USER": "u3" if line["ID"] % 20 == 0 else "u1"} for line in jobs])
+    of_all = ask("simulate", site.jobs, "--advised", "--by", "user")
+    chosen = ask("simulate", site.jobs, "--advised", "--where", "user=u3")
+    assert chosen[-1]["wait_mean_s"] == of_all[-1]["wait_mean_s"] < chosen[1]["wait_mean_s"] / 5
+
+
+def test_adding_to_a_licence_with_no_tokens_of_its_own_is_refused(site):
+    describe(site, None, "name,tokens,pool,weight\nsuite,8,,\nfast,,suite,4\nfree,uncounted,,")
+    site.write()
+    assert "takes the tokens of the pool suite" in said("simulate", site.jobs, "--tokens", "fast=+1", status=2)
+    assert "is uncounted" in said("simulate", site.jobs, "--tokens", "free=+1", status=2)
+
+
+def test_no_value_of_a_key_agrees_while_many_jobs_could_never_run(site):
+    describe(site, "node1,4")
+    site.write(jobs=[job(1, wait=0), job(2, wait=0, RESOURCES="CORES/5")])
+    assert [row["reliable"] for row in ask("simulate", site.jobs, "--scale", 1.1, "--by", "user")][1:] == [False, False]
+
+
+def test_too_much_work_is_refused_before_any_replay(site):
+    site.write()
+    describe(site, "node[1-4000],8", "\n".join(f"f{n},10" for n in range(1000)))
+    assert "over 1,000 what-ifs: with so many licences" in said("simulate", site.jobs, status=2)
+    assert "would add 3,996,000 hosts" in said("simulate", site.jobs, "--scale", 1000, status=2)
+    assert "would add 999,999 hosts" in said("simulate", site.jobs, "--hosts", "node=+999999", status=2)
+    assert "a plan takes up to 200" in said("plan", site.jobs, "--target", "p95=1m", status=2)

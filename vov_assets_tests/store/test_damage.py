@@ -7,7 +7,7 @@ import re
 import pyarrow.parquet as pq
 import pytest
 
-from vov_assets.store.folder import open_folder
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.errors import DataError

@@ -1,0 +1,115 @@
+"""Reads what the jobs files and the licence logs now say of a month."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from vov_assets.accelerator.reader import Progress
+from vov_assets.analysis.scan import Scan
+from vov_assets.billing import notes
+from vov_assets.billing.charges import joined
+from vov_assets.billing.month import Month
+from vov_assets.billing.outside import OutsideUse
+from vov_assets.billing.usage import COLUMNS, Usage
+from vov_assets.config.settings import Settings
+from vov_assets.history.history import History, open_history
+from vov_assets.history.sources import CheckedQueue
+from vov_assets.inventory.farm import Inventory
+from vov_assets.tables.jobs import JOBS
+from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.text import printable
+
+
+@dataclass(frozen=True)
+class MonthOfUse:
+    use: pd.DataFrame = field(default_factory=lambda: joined([]))
+    """Charges with only their hours."""
+    known_days: frozenset[str] = frozenset()
+    files: frozenset[tuple[str, str]] = frozenset()
+    """The queue and the day of each file that can be read and holds jobs."""
+    logged: frozenset[tuple[str, str]] = frozenset()
+    """Each known day and licence that the licence server's logs cover whole."""
+    unsettled: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+
+class MonthOpener:
+    """Opens the history of one month after another, and parses each file only once."""
+
+    def __init__(
+        self,
+        queues: Sequence[CheckedQueue],
+        settings: Settings,
+        inventory: Inventory,
+        on_bytes: Progress,
+        on_days: Callable[[float], object],
+    ) -> None:
+        self._queues, self._settings, self._inventory = queues, settings, inventory
+        self._on_bytes, self._on_days = on_bytes, on_days
+        self._first: History | None = None
+
+    def open(self, month: Month) -> History:
+        if not self._queues:
+            raise SettingsError("there are neither jobs files nor stored days")
+        if self._first:
+            return self._first.within(month.span)
+        self._first = open_history(self._queues, month.span, COLUMNS, self._settings, self._inventory, self._on_bytes)
+        self._first.on_days = self._on_days
+        return self._first
+
+    def open_if_reached(self, month: Month) -> History | None:
+        """Returns None if the sources begin after the month, or end before it."""
+        try:
+            return self.open(month)
+        except SettingsError:
+            return None
+
+
+def read_use(history: History | None) -> MonthOfUse:
+    if not history:
+        return MonthOfUse()
+    scan, known_days = Scan(history), _known_days(history)
+    scan.run([usage := Usage(scan), outside := OutsideUse(scan, known_days)])
+    files = (
+        (printable(queue.name), str(source.day))
+        for queue, opened in zip(history.queues, history.opened, strict=True)
+        for source, contents in opened
+        if contents.batches
+    )
+    return MonthOfUse(
+        joined([usage.charges(), outside.charges()]),
+        known_days,
+        frozenset(files),
+        outside.logged(),
+        history.coverage.pending,
+        [*notes.on_sources(history), *notes.on_unlisted_hosts(usage.unlisted_hosts, history.inventory)],
+    )
+
+
+def sources_of_use(history: History | None) -> list[object]:
+    """Lists, with no pass over the jobs, what `read_use` would read. While that stays the same, so does the use."""
+    if not history:
+        return []
+    since, until = history.since, history.until
+    files = [
+        (queue.name, source.day, [read.fingerprint for read in contents.reads] or str(source))
+        for queue, opened in zip(history.queues, history.opened, strict=True)
+        for source, contents in opened
+        if any(batch.first_start < until and batch.last_end > since for batch in contents.batches)
+    ]
+    logs = [
+        (server.name, max(first, since), min(last, until))
+        for server in (history.logs.record.servers if history.logs else [])
+        for first, last in server.spans
+        if first < until and last > since
+    ]
+    return [JOBS.code_version, files, logs, sorted(_known_days(history))]
+
+
+def _known_days(history: History) -> frozenset[str]:
+    """Lists the days for which every queue has a file that was read after the day's end."""
+    stored = (pair for queue in history.queues for pair in queue.stored_days())
+    read_early = {day for day, found in stored if found.reading and not found.reading.final}
+    filed, today = history.coverage.filed_days - read_early, history.settings.today()
+    return frozenset(str(day) for day in filed if day in history.days and day < today)

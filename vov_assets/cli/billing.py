@@ -1,0 +1,138 @@
+"""The command that draws up a month's bill, and closes it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from vov_assets.analysis.keys import KEYS, parse_key
+from vov_assets.billing.keys import BILL_KEYS
+from vov_assets.billing.month import Month
+from vov_assets.cli import options
+from vov_assets.cli.invocation import Invocation
+from vov_assets.cli.output import progress, warn, write_file
+from vov_assets.config.settings import Settings
+from vov_assets.utils.days import ALL_DAYS, DayRange
+from vov_assets.utils.errors import DataError, SettingsError
+from vov_assets.utils.text import some
+
+if TYPE_CHECKING:
+    from vov_assets.billing.books import Books
+    from vov_assets.billing.charges import Bill
+
+
+def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    keys = list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
+    if other := [key for key in keys if key in KEYS and key not in BILL_KEYS]:
+        raise click.BadParameter(f"a bill is split by {', '.join(BILL_KEYS)}. For {other[0]}, use report")
+    return [click.Choice(BILL_KEYS).convert(key, option, context) for key in keys] or ["project"]
+
+
+@click.command()
+@click.argument("sources", metavar="[SRC]...", nargs=-1)
+@click.option("--month", default="last-month", show_default=True, metavar="MONTH", help="As 2026-04, or this-month.")
+@click.option("--by", multiple=True, callback=_keys, metavar="KEY", help=f"{', '.join(BILL_KEYS)}.  [default: project]")
+@click.option(
+    "--idle",
+    type=click.Choice(["row", "spread"]),
+    default="row",
+    show_default=True,
+    help="Show what nobody used as a row, or share it among the users of each resource.",
+)
+@click.option("--close", is_flag=True, help="Keep the month in the store. From then on it never changes.")
+@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@click.option("--xlsx", "workbook", type=options.FILE, help="Write the bill for finance, with quantities and rates.")
+@click.option("--parquet", type=options.FILE, help="Write the rows as Parquet, for dashboards and notebooks.")
+@options.settings
+def bill(
+    sources: tuple[str, ...],
+    month: str,
+    by: list[str],
+    idle: str,
+    close: bool,
+    style: str,
+    workbook: Path | None,
+    parquet: Path | None,
+    settings: Settings,
+) -> None:
+    """Share out what the farm cost to own in a month.
+
+    SRC is as for report. The totals add up, to the cent, to the cost of all that was owned. What changes in a closed
+    month is the adjustment of the first open month after it.
+    """
+    from vov_assets.billing.books import Books
+    from vov_assets.billing.split import Split
+    from vov_assets.report.bill import as_table
+    from vov_assets.report.bill_sheet import as_workbook
+
+    invocation = Invocation(sources, ALL_DAYS, None, (), style, None, settings, parquet)
+    invocation.refuse_overwriting(workbook, parquet)
+    this_month = Month.of(settings.today())
+    chosen = {"this-month": this_month, "last-month": this_month.previous}.get(month.lower()) or Month.parse(month)
+    books = Books.of_sources(sources, settings)
+    if books and chosen in books.closed_months():
+        found = books.read(chosen)
+        warn([f"{chosen} was closed already, and stays as it is."] if close else [], "Note")
+    elif close:
+        found = _close(chosen, books, sources, settings)
+    else:
+        found = _draw_up(chosen, books, sources, settings)
+
+    split = Split(found, by, spreads_idle=idle == "spread")
+    if workbook:
+        write_file(workbook, as_workbook(split))
+        click.echo(f"Wrote the bill for {chosen} to {workbook}", err=True)
+    invocation.show(split.frame(), lambda: as_table(split), split.notes())
+    warn(split.notes(), "Note")
+
+
+def _draw_up(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings) -> Bill:
+    from vov_assets.billing.biller import Biller
+    from vov_assets.history.freshness import up_to_date
+    from vov_assets.history.queues import choose_queues
+    from vov_assets.inventory.lists import load_inventory
+
+    inventory, months = load_inventory(settings), [*(books.closed_before(month) if books else []), month]
+    days = DayRange(months[0].first)
+    queues = [up_to_date(queue, days, settings) for queue in choose_queues(sources, settings)]
+    size = sum(queue.file_bytes(days) for queue in queues)
+    with (
+        progress("Reading", "B", size) as on_bytes,
+        progress("Working", "day", sum(len(each.days) for each in months)) as on_days,
+    ):
+        return Biller(queues, settings, inventory, on_bytes, on_days).draw_up(month, books)
+
+
+def _close(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings) -> Bill:
+    if not books:
+        raise SettingsError("a closed month is kept in a store: name one as SRC, or give no SRC and set jobs_dir")
+    if month.first > settings.today():
+        raise SettingsError(f"{month} has not begun, so it cannot be closed")
+    found = _draw_up(month, books, sources, settings)
+    if sources and (absent := settings.queues.keys() - set(found.heading.queues)):
+        raise SettingsError(f"a month is closed for all queues, and SRC lacks {some(sorted(absent))}: give no SRC")
+    if not books.close(found):
+        warn([f"{month} was closed by another run meanwhile, and stays as it is."], "Note")
+        return books.read(month)
+    if found.heading.unsettled:
+        warn([f"{month} was not settled. What comes later will be an adjustment. {' '.join(found.heading.unsettled)}"])
+    click.echo(f"Closed {month} in {books.folder(month)}", err=True)
+    return books.read(month)
+
+
+def refresh_bills(settings: Settings) -> None:
+    """Materializes the stored bills that are out of date, as `backfill` does after the days."""
+    from vov_assets.billing.states import bill_states
+
+    if not (due := [month for month, state in bill_states(settings).items() if not state.is_stored]):
+        return
+    from vov_assets.defs.bill import BILL_JOB
+    from vov_assets.deploy.backfill import run_job
+
+    reasons = {month: run_job(settings, BILL_JOB, str(month)) for month in due}
+    if done := [month for month, reason in reasons.items() if not reason]:
+        click.echo(f"Refreshed the bill for {some(done)}")
+    if failures := [f"the bill for {month} failed: {reason}" for month, reason in reasons.items() if reason]:
+        raise DataError("\n".join(failures))

@@ -1,0 +1,86 @@
+"""The two answers of `vov-assets jobs`: a list of attempts, and a summary of them."""
+
+import pandas as pd
+
+from vov_assets.analysis.attempts import CAUSE_SECONDS, SORT_COLUMNS, SORT_TIMES, SOURCE_COLUMNS, AttemptList, JobChoice
+from vov_assets.analysis.gatherers import CAUSE_COLUMNS
+from vov_assets.analysis.remarks import Remarks, causes_caveat
+from vov_assets.analysis.scan import Scan
+from vov_assets.analysis.stints import PAUSE_SECONDS, Stints, with_adjoining_days
+from vov_assets.cli.invocation import Invocation
+from vov_assets.cli.output import warn
+from vov_assets.report import terminal
+from vov_assets.report.stints import story
+from vov_assets.utils.errors import DataError, SettingsError
+from vov_assets.utils.text import count, duration, some
+
+_TOP_ON_A_TERMINAL = 20
+_MOST_CARDS = 5
+_JOB_COLUMNS = ("user", "wait_s", "why", "class", "status", "run_s", "cores", "queued", "name", "queue")
+_STINT_COLUMNS = ("span_s", "jobs", "wait_hours", "waited_for", "last_job_alone_s", "failed_jobs", "last_end")
+
+
+def list_attempts(invocation: Invocation, choice: JobChoice, sort: str, top: int | None) -> None:
+    if sort not in (known := (*SORT_COLUMNS, *SORT_TIMES)):
+        raise SettingsError(f"--sort takes one of {', '.join(known)}")
+    top = top or (_TOP_ON_A_TERMINAL if invocation.for_terminal and not choice.ids else None)
+    with invocation.history(SOURCE_COLUMNS) as history:
+        scan = Scan(history, invocation.where)
+        scan.run([found := AttemptList(scan, choice, sort, top), remarks := Remarks(scan)])
+    warnings, notes = remarks.warnings(), _notes(scan, remarks)
+    if absent := sorted(set(choice.ids) - found.ids):
+        matches = "matches and " if scan.where or choice.name else ""
+        message = f"no job with the ID {some(absent)} {matches}ran or ended from {history.days}"
+        if not found.matching:
+            raise DataError(f"{message}. A job is filed only once it has ended")
+        warnings.append(message)
+    elif choice.name and not found.matching:
+        warnings.append(f"no job that ran from {history.days} has that name; * stands for any text")
+    if found.matching > len(found):
+        notes.insert(0, f"These are the first {len(found):,} of {found.matching:,} attempts; --summary sums up all.")
+
+    def table() -> str:
+        frame = pd.concat(found, ignore_index=True)
+        if choice.ids and len(frame) <= _MOST_CARDS:
+            idle_causes = [column for column in CAUSE_SECONDS if not frame[column].any()]
+            return terminal.as_cards(frame.drop(columns=idle_causes).sort_values("end"))
+        required = ["job_id"] if sort in ("job_id", "wait_s") else ["job_id", sort]
+        return terminal.as_table(frame.assign(why=terminal.why_waited(frame)), required, _JOB_COLUMNS)
+
+    invocation.show(found, table, [*warnings, *notes])
+    warn(warnings)
+    warn(notes, "Note")
+
+
+def sum_up(invocation: Invocation, choice: JobChoice, top: int | None) -> None:
+    with invocation.history(["job_name"]) as history:
+        scan = Scan(with_adjoining_days(history), invocation.where)
+        scan.run([gathered := Stints(scan, choice), remarks := Remarks(scan)])
+    stints = gathered.touching(history.since, history.until)
+    shown = stints[: top or (_TOP_ON_A_TERMINAL if invocation.for_terminal else None)]
+    frame, warnings, notes = gathered.frame(shown), remarks.warnings(), _notes(scan, remarks)
+    if not stints:
+        warnings.append(f"no such job ran from {history.days}; in a name, * stands for any text")
+    elif stints[-1].begin < scan.history.since < history.since or history.until < scan.history.until <= stints[0].end:
+        notes.insert(0, f"Such jobs go on beyond {scan.history.days}, and only those of these days are counted.")
+    if len(stints) > 1:
+        pause = duration(PAUSE_SECONDS)
+        notes.insert(
+            0, f"Pauses of {pause} or more divide these jobs into {count(len(stints), 'group')}, a row for each."
+        )
+
+    def table() -> str:
+        latest = terminal.as_lines(story(shown[0], history.zone)) if shown else "No jobs."
+        if len(shown) < 2:
+            return latest
+        return f"{terminal.as_table(frame, ['first_queued'], _STINT_COLUMNS)}\n\nThe latest: {latest}"
+
+    invocation.show(frame, table, [*warnings, *notes])
+    warn(warnings)
+    warn(notes, "Note")
+
+
+def _notes(scan: Scan, remarks: Remarks) -> list[str]:
+    if not scan.can_judge:
+        return [*remarks.notes(["wait_hours"]), "Why jobs waited takes a host or licence list."]
+    return [*remarks.notes(CAUSE_COLUMNS), causes_caveat(scan)]

@@ -1,0 +1,67 @@
+"""All that we use of Dagster beyond its public API. Read this file against each new release of Dagster."""
+
+import json
+from typing import Any, cast
+
+import dagster as dg
+from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
+from dagster._core.launcher import CheckRunHealthResult as CheckRunHealthResult
+from dagster._core.launcher import WorkerStatus as WorkerStatus
+from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
+
+
+def failed_partitions(instance: dg.DagsterInstance, key: dg.AssetKey, days: dg.DailyPartitionsDefinition) -> list[str]:
+    """Lists the partitions that the UI shows as red. `get_status_by_partition` takes seconds over years of days."""
+    status = get_and_update_asset_status_cache_value(instance, key, days)
+    return list(status.deserialize_failed_partition_subsets(days).get_partition_keys()) if status else []
+
+
+def forget_partition_status(instance: dg.DagsterInstance, key: dg.AssetKey) -> None:
+    """Drops the cache that keeps a partition red until it is materialized. Built afresh, it goes by the last run."""
+    instance.wipe_asset_cached_status([key])
+
+
+def last_run_of(instance: dg.DagsterInstance, key: dg.AssetKey) -> dg.RunRecord | None:
+    """Finds the latest run that set out to materialize the asset, whether or not it did."""
+    entry = next((record.asset_entry for record in instance.get_asset_records([key])), None)
+    return instance.get_run_record_by_id(entry.last_run_id) if entry and entry.last_run_id else None
+
+
+def assets_of_run(context: dg.AssetExecutionContext, days: dg.DailyPartitionsDefinition) -> list[dg.AssetKey]:
+    """Lists the assets with these partitions that any step of the run is to materialize."""
+    layer = context.job_def.asset_layer
+    keys = layer.asset_graph.materializable_asset_keys & layer.selected_asset_keys
+    return [key for key in keys if layer.asset_graph.get(key).partitions_def == days]
+
+
+def checks_of_run(context: dg.AssetExecutionContext) -> set[dg.AssetCheckKey]:
+    return set(context.job_def.asset_layer.asset_graph.asset_check_keys)
+
+
+def check_for_partition(
+    instance: dg.DagsterInstance, result: dg.AssetCheckResult, partition: str
+) -> dg.AssetCheckEvaluation:
+    """Assigns a result to a partition that need not be the run's. The UI shows it if it names the materialization."""
+    of_partition = dg.AssetRecordsFilter(cast(dg.AssetKey, result.asset_key), [partition])
+    latest = next(iter(instance.fetch_materializations(of_partition, limit=1).records), None)
+    target = latest and AssetCheckEvaluationTargetMaterializationData(
+        storage_id=latest.storage_id, run_id=latest.run_id, timestamp=latest.timestamp
+    )
+    return dg.AssetCheckEvaluation(**result._asdict(), partition=partition, target_materialization_data=target)
+
+
+def config_at_launch(instance: dg.DagsterInstance, run: dg.DagsterRun, resource: str) -> dict[str, Any] | None:
+    """Returns a resource's configuration in the process that launched the run, which its job snapshot keeps."""
+    if not run.job_snapshot_id:
+        return None
+    (mode,) = instance.get_job_snapshot(run.job_snapshot_id).mode_def_snaps
+    field = next((snap.config_field_snap for snap in mode.resource_def_snaps if snap.name == resource), None)
+    if not field:
+        return None
+    overrides = cast(dict[str, Any], run.run_config).get("resources", {}).get(resource, {}).get("config", {})
+    return dict(json.loads(field.default_value_as_json_str or "{}") | overrides)
+
+
+def consumer_of(context: dg.InputContext) -> dg.AssetsDefinition | None:
+    """Returns the asset that an input is being loaded for."""
+    return context.step_context.assets_def

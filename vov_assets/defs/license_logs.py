@@ -1,0 +1,81 @@
+"""The assets that the licence servers' logs become, and the sensor that keeps them current."""
+
+import dagster as dg
+
+from vov_assets.config.settings import Settings
+from vov_assets.daily.license_logs import logs_state, store_logs
+from vov_assets.defs.checks import as_asset_check
+from vov_assets.defs.guard import guarded
+from vov_assets.defs.metadata import column_schema, table_metadata
+from vov_assets.defs.resources import FarmResource
+from vov_assets.defs.runs import refresh
+from vov_assets.defs.scope import LICENSE_ASSETS
+from vov_assets.defs.stepping import Results
+from vov_assets.flexnet.update import LOG_CHECKS
+from vov_assets.store.days import Store
+from vov_assets.tables.checks import raise_on_error
+from vov_assets.utils.errors import VovError, explain
+
+LOGS_JOB = "read_license_logs"
+_LOGS, _CHECKOUTS = dg.AssetKey("license_logs"), dg.AssetKey("license_checkouts")
+_GROUP = "licenses"
+
+
+@dg.multi_asset(
+    specs=[
+        dg.AssetSpec(
+            key,
+            deps=[_LOGS],
+            description=table.description,
+            code_version=table.code_version,
+            group_name=_GROUP,
+            kinds={"parquet"},
+            metadata={"dagster/column_schema": column_schema(table)},
+        ).with_io_manager_key("io_manager")
+        for key, table in LICENSE_ASSETS.items()
+    ],
+    check_specs=[dg.AssetCheckSpec(c.name, asset=_CHECKOUTS, description=c.description) for c in LOG_CHECKS],
+)
+def parse_license_logs(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
+    """Adds the logs' new lines to the stored checkouts and denials, which outlive the logs' rotation."""
+    with guarded(context):
+        update = store_logs(farm.settings)
+        lines = sum(file.data_lines for file in update.files)
+        context.log_event(dg.AssetMaterialization(_LOGS, metadata={"files": len(update.files), "lines": lines}))
+        store = Store(farm.store).folder
+        for key, table in LICENSE_ASSETS.items():
+            counts = update.counts if key == _CHECKOUTS else {}
+            metadata = counts | table_metadata(store, table.path, is_partition=False)
+            yield dg.MaterializeResult(asset_key=key, metadata=metadata)
+        for result in update.checks:
+            yield as_asset_check(dg.AssetCheckKey(_CHECKOUTS, result.check.name), result)
+        # The other logs are stored all the same, but someone must mend this one before it is rotated away.
+        raise_on_error(update.checks)
+
+
+def license_definitions(settings: Settings) -> dg.Definitions:
+    """Defines nothing for a farm that names no logs."""
+    if not settings.license_logs:
+        return dg.Definitions()
+    logs = dg.AssetSpec(
+        _LOGS,
+        description="The licence servers' FlexNet debug logs: live, rotated or compressed. They are only ever read.",
+        group_name=_GROUP,
+        metadata={"location": dg.MetadataValue.text(", ".join(map(str, settings.license_logs)))},
+    )
+
+    @dg.sensor(
+        job=dg.define_asset_job(LOGS_JOB, [parse_license_logs], description="Stores what the logs have gained."),
+        # A live log grows all the time, and each read refreshes the report. So it is read as often as today's jobs.
+        minimum_interval_seconds=max(30, round(60 * (settings.today_refresh_minutes or 60))),
+        default_status=dg.DefaultSensorStatus.RUNNING,
+    )
+    def license_logs_sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
+        """Reads the licence logs when one has appeared or grown."""
+        try:
+            state = logs_state(farm.settings)
+        except (VovError, OSError) as error:
+            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+        return refresh(context, _CHECKOUTS, "copy of the licence logs", state.digest, state.is_stored)
+
+    return dg.Definitions(assets=[logs, parse_license_logs], sensors=[license_logs_sensor])

@@ -1,0 +1,48 @@
+"""The units of columns, and how people read a value in each."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any
+
+from vov_assets.utils.text import duration, money, number, percent, size
+
+
+class Unit(Enum):
+    COUNT = auto()
+    AMOUNT = auto()
+    SHARE = auto()
+    CHANGE = auto()
+    FACTOR = auto()
+    SECONDS = auto()
+    MEGABYTES = auto()
+    MONEY = auto()
+    FLAG = auto()
+    """Marks a few rows, and is blank in the others."""
+    YES_OR_NO = auto()
+    TIME = auto()
+    """In ISO 8601."""
+    TEXT = auto()
+
+    def text(self, value: Any) -> str:
+        """Writes a known value for people.
+
+        >>> Unit.SECONDS.text(7200), Unit.CHANGE.text(0.25)
+        ('2 h', '+25%')
+        """
+        return _TEXTS[self](value)
+
+
+_TEXTS: dict[Unit, Callable[[Any], str]] = {
+    Unit.COUNT: lambda value: f"{value:,.0f}",
+    Unit.AMOUNT: number,
+    Unit.SHARE: percent,
+    Unit.CHANGE: lambda share: f"{share:+z.0%}",
+    Unit.FACTOR: lambda value: f"{value:,.2f}",
+    Unit.SECONDS: duration,
+    Unit.MEGABYTES: size,
+    Unit.MONEY: lambda amount: money(amount, ""),
+    Unit.FLAG: lambda flag: "yes" if flag else "",
+    Unit.YES_OR_NO: lambda flag: "yes" if flag else "no",
+    Unit.TIME: lambda time: time[:19].replace("T", " "),
+    Unit.TEXT: str,
+}

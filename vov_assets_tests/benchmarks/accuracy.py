@@ -1,0 +1,63 @@
+"""Measures what-ifs, causes and plans on farms whose true outcome is known, and the replay on real logs."""
+
+import statistics
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from vov_assets_tests.benchmarks import inputs
+from vov_assets_tests.benchmarks.measure import row
+from vov_assets_tests.planning.true_plans import cheapest_true_farm, true_p95, yearly_cost
+from vov_assets_tests.simulation.comparing import cause_errors, what_ifs_and_truths
+from vov_assets_tests.simulation.truth import FARMS, TIDY_FARMS
+from vov_assets_tests.sites import ask
+
+SEEDS = (11, 12)
+"""These played no part in choosing the method."""
+
+_PLANNED = {"desktops": 600, "host types": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
+
+
+def accuracy(work):
+    everything = []
+    for name, farm in FARMS.items():
+        found, causes = [], []
+        for seeded in (replace(farm, seed=seed) for seed in SEEDS):
+            config = seeded.write(Path(tempfile.mkdtemp(dir=work)))
+            found += what_ifs_and_truths(seeded, config).values()
+            causes += cause_errors(seeded, config).values()
+        errors = [abs(ours["wait_mean_s"] / truth - 1) for ours, truth in found]
+        most = 10 if name in TIDY_FARMS else 30 if name in ("desktops", "everything") else 15 if "log" in name else 20
+        ours = f"mean error {statistics.mean(errors):.1%}, of {len(errors)}"
+        row(f"what-ifs, {name}", ours, f"causes within {max(causes):.1%}", 100 * max(errors), most, " % at worst")
+        everything += found
+    hold = sum(ours["wait_mean_low_s"] <= truth <= ours["wait_mean_high_s"] for ours, truth in everything)
+    narrow = sum(o["wait_mean_high_s"] - o["wait_mean_low_s"] < o["wait_mean_s"] / 2 for o, _ in everything)
+    row(f"ranges, of {len(everything)}", f"{hold} hold the truth", f"{narrow} are narrower than half the wait")
+
+
+def real_logs(work):
+    """Gaia, and any of the logs `lpc` and `ctc` that lie beside it."""
+    if not (gaia := inputs.gaia()):
+        return
+    (work / "gaia.csv").write_text("gaia,2004")
+    (work / "gaia.toml").write_text(f'jobs_dir = "{gaia}"\ntimezone = "Europe/Luxembourg"\nhost_list = "gaia.csv"')
+    configs = {name: gaia.parent.parent / name / "farm.toml" for name in ("lpc", "ctc")} | {"gaia": work / "gaia.toml"}
+    for name, config in configs.items():
+        if config.exists():
+            history, as_it_is, tenfold = ask("simulate", "--config", config, "--scale", 10)
+            real, replayed = history["wait_mean_s"], as_it_is["wait_mean_s"]
+            beside = (
+                f"history {real:,.0f} s; {as_it_is['hold_share']:.0%} holds; tenfold {tenfold['wait_mean_s']:,.0f} s"
+            )
+            row(f"{name} as it is: mean wait", f"{replayed:,.0f} s", beside, 100 * (replayed / real - 1), unit=" %")
+
+
+def plans(work):
+    for name, seconds in _PLANNED.items():
+        farm = replace(FARMS[name], seed=SEEDS[0], days=7)
+        rows = ask("plan", "--config", farm.write(Path(tempfile.mkdtemp(dir=work))), "--target", f"p95={seconds}s")
+        planned = {one["name"]: one["recommended"] for one in rows}
+        ratio = yearly_cost(farm, planned) / yearly_cost(farm, cheapest_true_farm(farm, planned, seconds))
+        reached = f"true p95 {true_p95(farm, planned) / seconds:.2f} x the target"
+        row(f"plan, {name}: cost", reached, "the cheapest true farm near it", ratio, 1.05)

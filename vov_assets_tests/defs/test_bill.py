@@ -1,0 +1,130 @@
+"""The monthly bill in Dagster, and in `backfill`."""
+
+import subprocess
+import sys
+from datetime import date
+
+import openpyxl
+import pytest
+
+from vov_assets.billing.owning import Owned
+from vov_assets.defs.bill import BILL_JOB
+from vov_assets_tests.billing.farms import APRIL, MARCH, bill, close, price, run
+from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
+from vov_assets_tests.helpers import DAY, HEADER, rows, vov
+
+SENSOR, IN_APRIL = "monthly_bill_sensor", date(2026, 4, 2)
+
+
+@pytest.fixture
+def billed(site):
+    price(site)
+    site.write(DAY, [run(1, DAY, 5, "a|b")])
+    site.build(DAY)
+    return site
+
+
+def stored(site, month):
+    return rows(site.store / f"bills/month={month}/bill.parquet")
+
+
+def follow(deployment):
+    tick = deployment.tick(SENSOR)
+    assert all(result.success for result in deployment.follow(tick, BILL_JOB))
+    return [request.partition_key for request in tick.run_requests or []]
+
+
+def test_the_asset_stores_what_the_command_gives(billed, deployment):
+    result = deployment.run(MARCH, BILL_JOB)
+    assert stored(billed, MARCH) == bill(MARCH, "--by", "department,project")
+    check, shown = checks(result)["monthly_bill.reconciles"], materialized(result)["monthly_bill"]
+    assert (check.passed, check.partition) == (True, "2026-03")
+    assert (shown["cost of owning"].value, shown["cost of use"].value) == (7440, 5)
+    assert "| a\\|b | 5\\.00 |" in markdown(shown)
+    assert openpyxl.load_workbook(shown["path"].value).sheetnames == ["Bill", "Details"]
+    assert not (billed.store / "bills/month=2026-03/closed.parquet").exists()
+
+
+def test_a_bill_that_does_not_reconcile_is_not_published(billed, deployment, monkeypatch):
+    balanced = Owned.balanced
+    monkeypatch.setattr(Owned, "balanced", lambda *arguments: balanced(*arguments).query("kind != 'idle'"))
+    (result,) = deployment.follow(deployment.tick(SENSOR), BILL_JOB)
+    assert failed_checks(result) == {"monthly_bill.reconciles": "ERROR"}
+    assert "add up to 7,205.00, not 7,440.00" in failure(result)
+    assert not materialized(result)
+    assert not (billed.store / "bills").exists()
+    assert "after one that failed: 2026-03" in deployment.tick(SENSOR).skip_message
+
+
+def test_the_sensor_keeps_a_month_current_until_it_is_closed(billed, deployment):
+    assert follow(deployment) == ["2026-03"]
+    assert deployment.tick(SENSOR).skip_message == "1 month current."
+    billed.write(IN_APRIL, [run(2, IN_APRIL, 36 + 4, "late")])
+    billed.build(IN_APRIL)
+    assert follow(deployment) == ["2026-03", "2026-04"]
+    assert {row["project"]: row["compute_cost"] for row in stored(billed, MARCH)}["late"] == 4
+
+    close(MARCH)
+    assert follow(deployment) == ["2026-03", "2026-04"]
+    before = stored(billed, MARCH)
+    price(billed, "[prices]\ncore_hour = 2")
+    assert follow(deployment) == ["2026-04"]
+    assert sum(row["adjustment"] for row in stored(billed, APRIL)) == 7440
+    assert materialized(deployment.run(MARCH, BILL_JOB))["monthly_bill"]["status"].value.startswith("closed on")
+    assert stored(billed, MARCH) == before
+
+
+def test_the_sensor_waits_for_the_days_of_the_month(billed, deployment):
+    deployment.leave_run(DAY)
+    assert follow(deployment) == []
+
+
+def test_a_farm_with_no_prices_has_no_bill_and_no_failure(built, deployment):
+    built.configure("")
+    assert deployment.tick(SENSOR).skip_message == "No month has stored days and a price."
+    result = deployment.run(MARCH, BILL_JOB)
+    assert result.success
+    assert not materialized(result)
+
+
+@pytest.mark.parametrize(("has_prices", "selection"), [(False, "*"), (True, "group:days")])
+def test_dagsters_own_command_builds_a_day(site, has_prices, selection):
+    if has_prices:
+        price(site)
+    site.write()
+    options = ["-m", "vov_assets.definitions", "--select", selection, "--partition", str(DAY)]
+    subprocess.run([sys.executable, "-m", "dagster", "asset", "materialize", *options], cwd=site.root, check=True)
+    assert rows(site.folder() / "task.parquet")
+
+
+def test_backfill_refreshes_open_months_and_leaves_closed_ones(billed):
+    assert "bill" not in vov("backfill", "--no-report").stdout.replace(str(billed.store), "")
+    assert "Refreshed the bill for 2026-03" in vov("backfill").stdout
+    assert "Refreshed" not in vov("backfill").stdout
+    close(MARCH)
+    closed, before = billed.store / "bills/month=2026-03/closed.parquet", stored(billed, MARCH)
+    content = closed.read_bytes()
+    billed.write(DAY, [run(1, DAY, 9, "other")])
+    vov("backfill", "--force")
+    assert (closed.read_bytes(), stored(billed, MARCH)) == (content, before)
+    assert "14 checks passed" in vov("check").stdout
+
+
+def notes_after_a_tick(deployment):
+    (result,) = deployment.follow(deployment.tick(SENSOR), BILL_JOB)
+    return " ".join(entry.value for name, entry in materialized(result)["monthly_bill"].items() if "note" in name)
+
+
+def test_a_stored_bill_says_that_the_store_is_behind_until_it_has_caught_up(billed, deployment):
+    billed.write(DAY, [run(1, DAY, 6)])
+    billed.write(date(2026, 6, 1))  # Its run would not refresh March, and the note would stay.
+    assert f"The store is behind {billed.jobs} for {DAY}, so" in notes_after_a_tick(deployment)
+    billed.build(DAY)
+    assert "behind" not in notes_after_a_tick(deployment)
+
+
+def test_a_stored_bill_says_that_a_day_has_failed_since(billed, deployment):
+    assert "failed" not in notes_after_a_tick(deployment)
+    billed.file(DAY).write_text(HEADER + "ruined\n" * 9)
+    deployment.run(DAY)
+    assert f"Day {DAY} failed" in notes_after_a_tick(deployment)

@@ -1,0 +1,32 @@
+"""Writes the tables of keys and figures in docs/usage.md from their registries."""
+
+import re
+
+from vov_assets.analysis.figures import FIGURES, ON_REQUEST
+from vov_assets.analysis.keys import KEYS
+from vov_assets_tests.helpers import ROOT
+
+
+def _keys():
+    return ["| Key | Meaning |", "|---|---|", *(f"| `{key.name}` | {key.meaning} |" for key in KEYS.values())]
+
+
+def _figures():
+    rows = ["| Figure | Title | Meaning | Given |", "|---|---|---|---|"]
+    shown = [figure for figure in FIGURES if figure.applies is not ON_REQUEST]
+    for name, figure in {figure.name: figure for figure in shown}.items():
+        given = ". ".join(other.applies.text for other in shown if other.name == name)
+        rows.append(f"| `{name}` | {figure.title} | {figure.meaning} | {given} |")
+    return rows
+
+
+def renewed(page):
+    for name, rows in (("keys", _keys()), ("figures", _figures())):
+        before, _, after = re.split(f"<!-- /?{name} -->", page)
+        page = "\n".join([f"{before}<!-- {name} -->", *rows, f"<!-- /{name} -->{after}"])
+    return page
+
+
+if __name__ == "__main__":
+    path = ROOT / "docs/usage.md"
+    path.write_text(renewed(path.read_text()))
