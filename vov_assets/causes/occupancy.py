@@ -4,6 +4,7 @@ Time is counted in *steps*, within which nothing starts, ends or joins the queue
 """
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,13 +18,23 @@ NO_HOST, AMPLE = -1, 2**30
 _QUARTER_HOUR = 900  # Every hour and day of every time zone begins on one.
 
 
-class Free(NamedTuple):
+@dataclass(frozen=True)
+class Free:
     """What a host or a licence had free from step `begin` to `end`, in order of owner and time. Overuse is negative."""
 
     owner: Array
     begin: Array
     end: Array
     amounts: list[Array]
+
+    def at(self, owner: Array, step: Array) -> Array:
+        """Returns the cores or the tokens that each of these listed owners had free in its step."""
+        free: Array = self.amounts[0][np.searchsorted(self._keys, pack(owner, step), "right") - 1]
+        return free
+
+    @cached_property
+    def _keys(self) -> Array:
+        return pack(self.owner, self.begin)
 
 
 class Closures(NamedTuple):
@@ -79,15 +90,6 @@ class Occupancy:
         start, end = window["start"][tokens.row], window["end"][tokens.row]
         return self._free(tokens.license, start, end, [tokens.amount], [owned])
 
-    def tokens_free(self, license: Array, step: Array) -> Array:
-        free: Array = self.tokens.amounts[0][np.searchsorted(self._token_keys, pack(license, step), "right") - 1]
-        return free
-
-    def cores_free_on(self, host: Array, step: Array) -> Array:
-        keys = pack(self.hosts.owner, self.hosts.begin)
-        free: Array = self.hosts.amounts[0][np.searchsorted(keys, pack(host, step), "right") - 1]
-        return free
-
     def gpus_free(self, members: Array) -> Array:
         """Returns, for each step, the total on the hosts for which `members` is true."""
         window, slots = self._window, self._window.slots
@@ -123,10 +125,6 @@ class Occupancy:
         for size in sorted(sizes, reverse=True):  # What had room for a larger job has room for this one too.
             new, entered_from = np.flatnonzero((size <= cores) & (cores < entered_from)), size
             yield size, most.raised(begin[new], end[new], np.clip(ram_mb[new], 0, AMPLE))
-
-    @cached_property
-    def _token_keys(self) -> Array:
-        return pack(self.tokens.owner, self.tokens.begin)
 
     def _offset(self, times: Array) -> Array:
         offsets: Array = np.clip(times, self._window.opens, self._window.closes) - self._window.opens

@@ -105,7 +105,7 @@ def mark_room_for_others(verdict: Verdict, window: Window, occupancy: Occupancy,
 
 
 def _tokens_free(window: Window, occupancy: Occupancy, license: Array, time: Array) -> Array:
-    free = occupancy.tokens_free(license, occupancy.step_at(time))
+    free = occupancy.tokens.at(license, occupancy.step_at(time))
     if window.outside:
         for code, own in groups_of(license):
             if outside := window.outside.get(window.tokens.names[code]):

@@ -86,7 +86,7 @@ def _started_beyond(view: View, free: Free, row: Array, owner: Array) -> tuple[A
     kept = matches(owner, listed, max(owner.max(initial=0), listed.max(initial=0)) + 1)[0]
     row, owner = row[kept], owner[kept]
     step = np.minimum(view.occupancy.step_at(window["start"][row]), view.occupancy.steps - 1)
-    left = free.amounts[0][np.searchsorted(pack(free.owner, free.begin), pack(owner, step), "right") - 1]
+    left = free.at(owner, step)
     holds, beyond = (np.bincount(row, flags, len(window)) > 0 for flags in (np.ones(len(row)), left < 0))
     return holds & window["started"], beyond
 

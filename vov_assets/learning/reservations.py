@@ -83,7 +83,7 @@ def _described(evidence: Evidence, large: Array, closures: Closures, kept_out: A
     )
     queue_seconds = np.append(0, np.cumsum(occupancy.seconds * is_queue))
     first, stop = occupancy.step_at(closures.begin), occupancy.step_at(closures.end)
-    idle_cores = occupancy.cores_free_on(closures.host, (first + stop - 1) // 2)
+    idle_cores = occupancy.hosts.at(closures.host, (first + stop - 1) // 2)
     weight = np.maximum(idle_cores, 0) * (queue_seconds[stop] - queue_seconds[first])
     if not weight.any():
         return None
