@@ -24,6 +24,7 @@ FIGURES = (
 """Of the frame by licence and day that findings are drawn from."""
 
 _MARGIN, _MOST_KEPT = 1.1, 0.75
+_LITTLE_USED = 1 / 3
 _LEAST_WAIT_PER_JOB, _LEAST_WAIT_PER_TOKEN_HOUR = 60, 0.02
 _QUEUE_SECONDS, _UNEXPLAINED_QUEUE_SECONDS = 300, 120
 MOSTLY_LOGGED = 0.9
@@ -37,7 +38,7 @@ class LicenseAdvice:
         self._strange_terms, self._sizing = strange_terms, sizing
 
     def conclusion(self) -> Conclusion:
-        conclusion = Conclusion()
+        conclusion, little_used = Conclusion(), []
         for entry in self._history.inventory.on(self._history.last).owned_licenses.values():
             days = self._days_of(entry)
             if days.empty:
@@ -55,6 +56,15 @@ class LicenseAdvice:
                     conclusion.gaps.append(f"Whether {printable(entry.name, 60)} is idle is not judged: {reason}.")
                 else:
                     conclusion.findings.append(self._idle(entry, days))
+            elif entry.tokens > 1 and 0 < (share := self._share_used(days)) < _LITTLE_USED:
+                little_used.append(
+                    f"{printable(entry.name, 60)} ({percent(share)} used, peak {_peak(days):,}, owned {entry.tokens:,})"
+                )
+        if little_used:
+            conclusion.gaps.append(
+                "Whether fewer tokens would do is not judged where the known use is low but the peak is high: "
+                f"{some(little_used)}. `vov-assets plan` weighs their cost against waiting."
+            )
         return conclusion
 
     def _days_of(self, entry: License) -> pd.DataFrame:
@@ -77,6 +87,13 @@ class LicenseAdvice:
         if seen.empty or (settled and not seen["day"].isin(settled).any()):
             return False
         return math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens
+
+    def _share_used(self, days: pd.DataFrame) -> float:
+        """Returns the known use as a share of the token hours owned, on the complete days. With none, it is NaN."""
+        seen = self._days_seen(days)
+        complete = seen[seen["day"].isin(map(str, self._history.coverage.settled_days))]
+        used, owned = complete[["token_hours", "outside_token_hours"]].sum().sum(), 24 * complete["tokens_owned"].sum()
+        return float(used / owned) if owned else math.nan
 
     def _reason_to_keep(self, entry: License, days: pd.DataFrame) -> str | None:
         """Finds what would make a low peak say nothing about the tokens that are needed."""

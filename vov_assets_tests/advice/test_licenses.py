@@ -21,6 +21,16 @@ def test_an_idle_licence_is_cut_to_above_its_peak_but_not_on_a_part_of_its_jobs(
     assert "only some of their jobs" in said("advise", site.jobs, "--where", "user=u1")
 
 
+def test_a_little_used_licence_with_a_high_peak_is_left_to_the_plan(site):
+    describe(site, None, "bursty,10\nsteady,2\nsingle,1")
+    for day in (DAY + timedelta(n) for n in range(4)):
+        bursts = [hourly(day.day * 99 + n, day=day, LICENSES="bursty") for n in range(9)]
+        steady = job(day.day, 0, 20 * HOUR, wait=0, day=day, LICENSES="steady")
+        site.write(day, [*bursts, steady, hourly(day.day * 50, day=day, LICENSES="single")])
+    assert ask("advise", site.jobs) == []
+    assert "the peak is high: bursty (3.8% used, peak 9, owned 10). `vov-assets plan`" in said("advise", site.jobs)
+
+
 def test_a_short_licence_gets_the_tokens_and_the_saving_of_a_replay(tmp_path):
     farm = Farm(hosts=12, tokens=35, days=2)
     (found,) = ask("advise", "--config", farm.write(tmp_path))
