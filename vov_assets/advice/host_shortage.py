@@ -72,7 +72,6 @@ class HostShortage:
     def _finding(self, host_type: str, rows: pd.DataFrame, everything: pd.DataFrame) -> Finding:
         hours, for_memory = rows["for_room"].sum(), rows["wait_memory_hours"].sum()
         lacking = "memory" if for_memory > hours / 2 else "cores"
-        hosts = self._history.inventory.on(self._history.last).hosts.values()
         evidence = (
             f"Their jobs waited {duration(hours * 3600 / max(rows['jobs'].sum(), 1))} each for room, "
             f"mostly for {lacking}. That is {percent(hours / everything['wait_hours'].sum())} of all "
@@ -92,7 +91,7 @@ class HostShortage:
             unit="hours of waiting",
             days=JudgedDays.of(self._history),
             weight=hours / (everything["wait_hours"].sum() + self._run_hours),
-            current=sum(host.type == host_type for host in hosts),
+            current=self._history.inventory.on(self._history.last).host_counts[host_type],
             lead_in="Worth up to",
             shares=shares_of(rows, rows["for_room"]),
         )

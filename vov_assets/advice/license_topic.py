@@ -20,11 +20,11 @@ class LicenseTopic:
     def __init__(self, scan: Scan, origins: Origins, sizing: Sizing) -> None:
         self._scan, self._origins, self._sizing = scan, origins, sizing
         self._words: set[str] = set()
-        self.by_day = Breakdown(scan, ["license", "day"], [*licenses.FIGURES, "utilization"])
+        self._by_day = Breakdown(scan, ["license", "day"], licenses.FIGURES)
         self._names, self._use = Numbering[str](), Totals()
 
     def add(self, view: View) -> None:
-        self.by_day.add(view)
+        self._by_day.add(view)
         if view.window.inventory.licenses:
             self._words.update(*view.explanation.evidence.terms.words)
         tokens = view.window.tokens
@@ -42,7 +42,7 @@ class LicenseTopic:
             return Conclusion(gaps=["Licences are not judged, as only some of their jobs are chosen."])
         listed = {entry.name for entry in history.inventory.licenses}
         strange = self._words | {f"License:{name}" for name in self._names.keys() - listed}
-        conclusion = licenses.LicenseAdvice(history, self.by_day.frame(), strange, self._sizing).conclusion()
+        conclusion = licenses.LicenseAdvice(history, self._by_day.frame(), strange, self._sizing).conclusion()
         conclusion = replace(conclusion, findings=[self._with_shares(finding) for finding in conclusion.findings])
         if self._names.keys() & listed and self._use.merged()[1]["token_hours"].any():
             conclusion.judged.append("listed licences")

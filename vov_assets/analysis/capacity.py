@@ -175,7 +175,7 @@ class _CoreCounter:
     """Counts the cores of choices of hosts. Hosts that never change are added up once, as there may be very many."""
 
     def __init__(self, inventory: Inventory) -> None:
-        self._dated = {host.name for host in inventory.hosts if host.days.first or host.days.last}
+        self._dated = inventory.dated_host_names
         self._lasting = _by_kind({host.name: host for host in inventory.hosts if host.name not in self._dated}.values())
 
     def cores(self, farm: Farm, choice: _HostChoice) -> int:

@@ -59,6 +59,11 @@ class Moments:
         seconds: Array = self.end - self.begin
         return seconds
 
+    @property
+    def middle(self) -> Array:
+        middle: Array = (self.begin + self.end - 1) // 2
+        return middle
+
     def within(self, row: Array, begin: Array, end: Array) -> tuple[Array, Array, Array]:
         """Finds the moments in these spans of attempts' waits. Returns pairs of span and moment, and their seconds."""
         spans = np.flatnonzero(begin < end)

@@ -80,7 +80,7 @@ def mark_room_for_others(verdict: Verdict, window: Window, occupancy: Occupancy,
     ran_out = (next_lack > unexplained) & (moments.row[next_lack] == moments.row[unexplained])
     if not ran_out.any():
         return
-    row, time = moments.row[unexplained], (moments.begin + moments.end - 1)[unexplained] // 2
+    row, time = moments.row[unexplained], moments.middle[unexplained]
     begin, end = moments.begin[unexplained], moments.end[unexplained]
 
     if window.farm.token_limits:

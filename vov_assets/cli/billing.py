@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vov_assets.analysis.keys import KEYS, parse_key
+from vov_assets.analysis.keys import KEYS
 from vov_assets.billing.keys import BILL_KEYS
 from vov_assets.billing.month import Month
 from vov_assets.cli import options
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
-    keys = list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
+    keys = options.names(context, option, texts)
     if other := [key for key in keys if key in KEYS and key not in BILL_KEYS]:
         raise click.BadParameter(f"a bill is split by {', '.join(BILL_KEYS)}. For {other[0]}, use report")
     return [click.Choice(BILL_KEYS).convert(key, option, context) for key in keys] or ["project"]
@@ -42,9 +42,9 @@ def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...
     help="Show what nobody used as a row, or share it among the users of each resource.",
 )
 @click.option("--close", is_flag=True, help="Keep the month in the store. From then on it never changes.")
-@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@options.style
 @click.option("--xlsx", "workbook", type=options.FILE, help="Write the bill for finance, with quantities and rates.")
-@click.option("--parquet", type=options.FILE, help="Write the rows as Parquet, for dashboards and notebooks.")
+@options.parquet
 @options.settings
 def bill(
     sources: tuple[str, ...],
@@ -84,8 +84,8 @@ def bill(
     if workbook:
         write_file(workbook, as_workbook(split))
         click.echo(f"Wrote the bill for {chosen} to {workbook}", err=True)
-    invocation.show(split.frame(), lambda: as_table(split), split.notes())
-    warn(split.notes(), "Note")
+    invocation.show(split.frame(), lambda: as_table(split), notes := split.notes())
+    warn(notes, "Note")
 
 
 def _draw_up(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings) -> Bill:

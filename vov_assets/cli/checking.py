@@ -70,7 +70,7 @@ def _check_location(location: str, settings: Settings) -> None:
 
 
 @click.command()
-@click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@options.style
 @options.pipeline_settings
 def status(style: str, settings: Settings) -> None:
     """Show the last day built, and each failed or missing one.

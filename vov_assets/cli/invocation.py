@@ -103,9 +103,9 @@ def reads_history(command: options.Command) -> options.Command:
     @click.option("--where", "filters", multiple=True, metavar="KEY=VALUE", help="Only such jobs; may be repeated.")
     @click.option("--period", metavar="NAME", help="Such as last-month, this-year, last-week, yesterday or 30d.")
     @options.days
-    @click.option("--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+    @options.style
     @click.option("--xlsx", "workbook", type=options.FILE, help="Write the rows to a workbook, with their notes.")
-    @click.option("--parquet", type=options.FILE, help="Write the rows as Parquet, for dashboards and notebooks.")
+    @options.parquet
     @options.settings
     @wraps(command)
     def with_invocation(**given: Any) -> None:

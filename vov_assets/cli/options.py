@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from vov_assets.analysis.keys import parse_key
 from vov_assets.config.loading import load_pipeline_settings, load_settings, pass_on
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange, parse_day
@@ -18,6 +19,15 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 _OVERRIDES = ("timezone", "interval", "core_mhz")
 
 sources = click.argument("sources", metavar="SRC...", nargs=-1, required=True)
+style = click.option(
+    "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
+)
+parquet = click.option("--parquet", type=FILE, help="Write the rows as Parquet, for dashboards and notebooks.")
+
+
+def names(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    """Reads the keys or columns of an option that may be repeated, or list them with commas."""
+    return list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
 
 
 def settings(command: Command) -> Command:

@@ -17,18 +17,14 @@ if TYPE_CHECKING:
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-def _names(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
-    return list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
-
-
 def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
-    return [click.Choice(list(KEYS)).convert(name, option, context) for name in _names(context, option, texts)]
+    return [click.Choice(list(KEYS)).convert(name, option, context) for name in options.names(context, option, texts)]
 
 
 @click.command()
 @click.option("--by", multiple=True, callback=_keys, metavar="KEY", help=f"May be repeated: {', '.join(KEYS)}.")
 @click.option("--compare", is_flag=True, help="Add the change against the period before.")
-@click.option("--columns", multiple=True, callback=_names, metavar="A,B", help="Only these figures, or `all`.")
+@click.option("--columns", multiple=True, callback=options.names, metavar="A,B", help="Only these figures, or `all`.")
 @click.option("--sort", type=parse_key, metavar="COLUMN", help="The largest first.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Only the first rows.")
 @click.option("--html", type=options.FILE, help="Write the farm's page, one file with findings and charts.")

@@ -11,10 +11,10 @@ from vov_assets.config.settings import Settings
 from vov_assets.daily.inputs import lists_stamp
 from vov_assets.daily.survey import DayState, Need, Survey, survey
 from vov_assets.defs.reconcile import add_failed_partitions, unrecorded_gaps, unrecorded_tables
-from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs
+from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs, nothing_started
 from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.utils.digest import digest
-from vov_assets.utils.errors import VovError, explain
+from vov_assets.utils.errors import VovError
 from vov_assets.utils.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
@@ -36,7 +36,7 @@ def folder_sensor(scope: QueueScope) -> dg.SensorDefinition:
         try:
             found, busy = _survey_and_busy_days(context.instance, scope, patient=True)
         except (VovError, OSError) as error:
-            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+            return nothing_started(error)
         due, lists = found.due(), lists_stamp(settings)
         reasons = {
             str(day): _reason_to_try(day, found.days[day], lists, settings)
@@ -78,7 +78,7 @@ def nightly_schedule(scope: QueueScope) -> dg.ScheduleDefinition:
         try:
             found, busy = _survey_and_busy_days(context.instance, scope, patient=False)
         except (VovError, OSError) as error:
-            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+            return nothing_started(error)
         requests = [_request(scope, day, found.days[day], str(day)) for day in found.due() if day not in busy]
         return requests or dg.SkipReason(_why_idle(found, busy))
 

@@ -14,12 +14,12 @@ from vov_assets.defs.checks import as_asset_check, partitioned_check_spec
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import column_schema
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.runs import PARTITION_TAG, RETRY_MINUTES, busy_days, unfinished_runs
+from vov_assets.defs.runs import PARTITION_TAG, RETRY_MINUTES, busy_days, nothing_started, unfinished_runs
 from vov_assets.defs.scope import INVENTORY, LICENSE_ASSETS, QueueScope
 from vov_assets.defs.stepping import Results
 from vov_assets.tables.bill import BILL, RECONCILES, SHEET
 from vov_assets.tables.checks import CheckResult, raise_on_error
-from vov_assets.utils.errors import VovError, explain
+from vov_assets.utils.errors import VovError
 from vov_assets.utils.text import count, markdown_table, some
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
         try:
             states = bill_states(farm.priced_settings())
         except (VovError, OSError) as error:
-            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+            return nothing_started(error)
         recorded = context.instance.get_materialized_partitions(_KEY)
         due = {
             str(month): state

@@ -8,13 +8,13 @@ from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import column_schema, table_metadata
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.runs import refresh
+from vov_assets.defs.runs import nothing_started, refresh
 from vov_assets.defs.scope import LICENSE_ASSETS
 from vov_assets.defs.stepping import Results
 from vov_assets.flexnet.update import LOG_CHECKS
 from vov_assets.store.days import Store
 from vov_assets.tables.checks import raise_on_error
-from vov_assets.utils.errors import VovError, explain
+from vov_assets.utils.errors import VovError
 
 LOGS_JOB = "read_license_logs"
 _LOGS, _CHECKOUTS = dg.AssetKey("license_logs"), dg.AssetKey("license_checkouts")
@@ -75,7 +75,7 @@ def license_definitions(settings: Settings) -> dg.Definitions:
         try:
             state = logs_state(farm.settings)
         except (VovError, OSError) as error:
-            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+            return nothing_started(error)
         return refresh(context, _CHECKOUTS, "copy of the licence logs", state.digest, state.is_stored)
 
     return dg.Definitions(assets=[logs, parse_license_logs], sensors=[license_logs_sensor])

@@ -8,11 +8,11 @@ from vov_assets.daily.page import PAGE_VERSION, page_location, page_state, store
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import page_metadata
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.runs import busy_days, refresh
+from vov_assets.defs.runs import busy_days, nothing_started, refresh
 from vov_assets.defs.scope import INVENTORY, LICENSE_ASSETS, QueueScope
 from vov_assets.defs.stepping import Results
 from vov_assets.report.renderers import as_html
-from vov_assets.utils.errors import VovError, explain
+from vov_assets.utils.errors import VovError
 
 REPORT_JOB = "refresh_report"
 
@@ -51,7 +51,7 @@ def report_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
         try:
             state = page_state(farm.priced_settings())
         except (VovError, OSError) as error:
-            return dg.SkipReason(f"Nothing was started: {explain(error)}")
+            return nothing_started(error)
         if not state:
             return dg.SkipReason("The store has no days yet.")
         busy = (day for scope in scopes for day in busy_days(context.instance, scope))

@@ -14,6 +14,7 @@ from vov_assets.defs.internals import last_run_of
 from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
+from vov_assets.utils.errors import VovError, explain
 
 PARTITION_TAG = "dagster/partition"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
@@ -66,6 +67,11 @@ def busy_days(instance: dg.DagsterInstance, scope: QueueScope) -> set[date]:
             with suppress(ValueError):
                 days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
     return days
+
+
+def nothing_started(error: VovError | OSError) -> dg.SkipReason:
+    """Is the answer of a sensor or a schedule that could not tell what is due."""
+    return dg.SkipReason(f"Nothing was started: {explain(error)}")
 
 
 def refresh(

@@ -59,5 +59,5 @@ class ListedSizes:
 
     @cached_property
     def _dated(self) -> dict[str, int]:
-        dated = {host.name for host in self._inventory.hosts if host.days.first or host.days.last}
+        dated = self._inventory.dated_host_names
         return {name: position for position, name in enumerate(sorted(self._inventory.host_names)) if name in dated}

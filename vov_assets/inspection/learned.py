@@ -61,14 +61,14 @@ def waiting(demand: Demand, seen: Observations) -> Iterator[Fact]:
 
 
 def host_types(demand: Demand, seen: Observations, named: Namer) -> Iterator[Fact]:
-    words, hosts = demand.model.words, demand.arrivals[-1].farm.hosts.values()
+    words, farm = demand.model.words, demand.arrivals[-1].farm
     choosing = sorted(words.choosing(words.ran))
-    for name, owned in Counter(host.type for host in hosts).items():
+    for name, owned in farm.host_counts.items():
         if not (jobs := seen.jobs_by_type[name]):
             evidence = "So the words that it offers are unknown, unless the host list states them."
             yield Fact("host_type", named("type", name), f"{count(owned, 'host')}; ran no job", evidence, owned, 0)
             continue
-        host = next(host for host in hosts if host.type == name)
+        host = next(host for host in farm.hosts.values() if host.type == name)
         lacked = [word for word in choosing if not words.offers(host, word)]
         offered = [word for word in choosing if word not in lacked and (words.ran[word][name] or host.resources)]
         finding, evidence = count(owned, "host"), f"It ran {count(jobs, 'job')}"

@@ -1,6 +1,7 @@
 """The inventory: hosts, licences, departments and prices, each with the days on which it holds."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
@@ -114,6 +115,11 @@ class Farm:
     def cores(self) -> int:
         return sum(host.size.cores for host in self.hosts.values())
 
+    @cached_property
+    def host_counts(self) -> Counter[str]:
+        """By type."""
+        return Counter(host.type for host in self.hosts.values())
+
     def prices_for(self, host_name: str) -> Prices:
         """Returns the prices in force on a host, listed or not: its own where it has them, else the farm's."""
         return self._own_prices.get(host_name, self._general_prices)
@@ -173,6 +179,11 @@ class Inventory:
     @cached_property
     def has_gpus(self) -> bool:
         return any(host.size.gpus for host in self.hosts)
+
+    @property
+    def dated_host_names(self) -> Collection[str]:
+        """Those that are not the same on all days."""
+        return self._hosts_by_name[1].keys()
 
     @cached_property
     def has_host_prices(self) -> bool:

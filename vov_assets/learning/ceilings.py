@@ -14,7 +14,7 @@ import numpy as np
 from vov_assets.causes.shortages import HostChoice
 from vov_assets.learning.evidence import Evidence
 from vov_assets.utils.arrays import Array, factorize, groups_of, matches
-from vov_assets.utils.levels import Levels
+from vov_assets.utils.levels import Levels, spans_over
 
 Resource = str | HostChoice
 """A licence, or the cores of a set of hosts."""
@@ -115,7 +115,7 @@ def _backlog(evidence: Evidence, use: _Use, stalled: Array, is_open: Array) -> _
         return None
     begins = np.flatnonzero(window.starts_here[use.row])
     instants, of_start = np.unique(window["start"][use.row[begins]], return_inverse=True)
-    has_queue = _spans_over(moments.begin[waiting], moments.end[waiting], instants - 1) > 0
+    has_queue = spans_over(moments.begin[waiting], moments.end[waiting], instants - 1) > 0
 
     # Under a shortage few jobs start at once. Jobs on hold are a minority among those that do.
     own = use.needs_it[begins]
@@ -154,7 +154,7 @@ def _mark(evidence: Evidence, use: _Use, backlog: _Backlog, is_open: Array) -> C
         listed_as_full = verdict.short_moment[verdict.short_license == use.code]
     else:
         listed_as_full = use.moments[verdict.lacks_cores[use.moments]]
-    short = use.moments[is_short((moments.begin + moments.end - 1)[use.moments] // 2)]
+    short = use.moments[is_short(moments.middle[use.moments])]
     if isinstance(use.resource, str):
         verdict.lack_tokens(np.setdiff1d(short, listed_as_full), use.code)
     else:
@@ -166,7 +166,7 @@ def _mark(evidence: Evidence, use: _Use, backlog: _Backlog, is_open: Array) -> C
     times = np.unique(np.clip(np.concatenate(edges), window.opens, window.closes))
     held = Levels(np.zeros(len(use.row), int), start, released, use.amount * window["started"][use.row])
     free = np.maximum(use.owned - held.at(0, times[:-1]), 0)
-    is_known = is_short(times[:-1]) & (_spans_over(moments.begin[waiting], moments.end[waiting], times[:-1]) > 0)
+    is_known = is_short(times[:-1]) & (spans_over(moments.begin[waiting], moments.end[waiting], times[:-1]) > 0)
     return Ceiling(times, np.where(is_known | (free == 0), free, np.nan), backlog.starts)
 
 
@@ -177,8 +177,3 @@ def nearby(values: Array) -> Array:
     [7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 13.0]
     """
     return np.convolve(values, np.ones(2 * _NEIGHBOURS + 1))[_NEIGHBOURS:-_NEIGHBOURS]
-
-
-def _spans_over(begin: Array, end: Array, times: Array) -> Array:
-    spans: Array = np.searchsorted(np.sort(begin), times, "right") - np.searchsorted(np.sort(end), times, "right")
-    return spans

@@ -125,10 +125,11 @@ class Chains:
         """Returns the serial of the job that each follows, and the strength of that link: from 0 to 1, or RERUN."""
         leader = to_numpy(neighbours["leader_job"])
         strength = np.where(leader != NO_LEADER, RERUN, 0)
+        submitters = _submitters(jobs)
         for name, habit in self.habits.items():
             pause = to_numpy(neighbours[f"pause_{name}"])
-            own, of_its_work = (habit.strength_of(submitter, pause) for submitter in _submitters(jobs))
-            has_own = np.isin(_submitters(jobs)[0], self._judged[name])
+            own, of_its_work = (habit.strength_of(submitter, pause) for submitter in submitters)
+            has_own = np.isin(submitters[0], self._judged[name])
             found = np.where(has_own, own, of_its_work)
             is_stronger = (found > strength) & (strength < STRENGTHS["least"])
             leader = np.where(is_stronger, to_numpy(neighbours[f"leader_{name}"]), leader)

@@ -12,7 +12,7 @@ def mark_overtaken(evidence: Evidence) -> Array:
     if not evidence.dispatch.is_known:
         return window["wait_from"]
     ready = ready_in_order(evidence.bucket, window["wait_from"], window["start"], window["started"])
-    evidence.verdict.overtaken[:] = (moments.begin + moments.end - 1) // 2 < ready[moments.row]
+    evidence.verdict.overtaken[:] = moments.middle < ready[moments.row]
     return ready
 
 

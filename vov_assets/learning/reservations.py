@@ -12,7 +12,7 @@ from vov_assets.causes.occupancy import Closures
 from vov_assets.learning.closures import kept_out_by, worth_testing
 from vov_assets.learning.evidence import Evidence
 from vov_assets.utils.arrays import Array, pack, unpack
-from vov_assets.utils.levels import Levels
+from vov_assets.utils.levels import Levels, spans_over
 
 _FEWEST_LARGE_JOBS = 3
 
@@ -78,9 +78,7 @@ def _described(evidence: Evidence, large: Array, closures: Closures, kept_out: A
     """Weighs each closure by the cores that it left idle while others waited, so that chance ones count for little."""
     window, occupancy, moments = evidence.window, evidence.occupancy, evidence.verdict.moments
     edges = occupancy.times
-    is_queue = (
-        Levels(np.zeros(kept_out.sum(), int), moments.begin[kept_out], moments.end[kept_out]).at(0, edges[:-1]) > 0
-    )
+    is_queue = spans_over(moments.begin[kept_out], moments.end[kept_out], edges[:-1]) > 0
     queue_seconds = np.append(0, np.cumsum(occupancy.seconds * is_queue))
     first, stop = occupancy.step_at(closures.begin), occupancy.step_at(closures.end)
     idle_cores = occupancy.hosts.at(closures.host, (first + stop - 1) // 2)
@@ -91,7 +89,7 @@ def _described(evidence: Evidence, large: Array, closures: Closures, kept_out: A
         window["cores"][large], (0.15, 0.6), weights=weight, method="inverted_cdf"
     ).tolist()
     proven = (weight > 0) & (window["cores"][large] >= cores)
-    at_once = Levels(np.zeros(proven.sum(), int), closures.begin[proven], closures.end[proven]).at(0, edges[:-1])
+    at_once = spans_over(closures.begin[proven], closures.end[proven], edges[:-1])
     return Reservations(
         cores=cores,
         patience=int(np.quantile((closures.begin - window["wait_from"][large])[proven], 0.3)),

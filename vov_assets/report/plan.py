@@ -52,7 +52,7 @@ def answer(
     check_demand([question.growth])
     history, notes = replayable(history)
     farm = history.inventory.on(history.last)
-    if not (items := len(farm.owned_licenses) + len({host.type for host in farm.hosts.values()})):
+    if not (items := len(farm.owned_licenses) + len(farm.host_counts)):
         raise SettingsError(
             f"the lists give the farm no host and no token on {history.last}, the last day of the range"
         )

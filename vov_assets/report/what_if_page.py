@@ -9,7 +9,7 @@ from vov_assets.inventory.farm import Farm
 from vov_assets.report import charts
 from vov_assets.report.content import Chart, Page, Section, Table
 from vov_assets.report.farm_page import scope
-from vov_assets.report.what_if_table import for_people, span
+from vov_assets.report.what_if_table import DOUBTED, for_people, span
 from vov_assets.simulation import trust
 from vov_assets.simulation.scenario import Scenario
 from vov_assets.simulation.study import Estimate, Study
@@ -55,7 +55,7 @@ def what_if_page(
 def _table(rows: pd.DataFrame, labels: list[str], currency: str) -> Table:
     frame, figures = for_people(rows)
     doubts = [_DOUBT if is_unreliable else None for is_unreliable in frame["reliable"].eq(False)]
-    doubted = dict.fromkeys(("wait_mean_s", "wait_p95_s", "wait_saved_hours", "cost_per_hour_saved"), doubts)
+    doubted = dict.fromkeys(DOUBTED, doubts)
     return Table.from_frame(frame, labels, figures, currency, doubts=doubted)
 
 
@@ -96,7 +96,8 @@ def _purchase(estimate: Estimate) -> str:
         for name in scenario.tokens
     ]
     parts += [
-        f"{count(hosts_of(after, name), 'host')} of type {printable(name, 60)} instead of {hosts_of(before, name):,}"
+        f"{count(after.host_counts[name], 'host')} of type {printable(name, 60)} "
+        f"instead of {before.host_counts[name]:,}"
         for name in scenario.hosts
     ]
     if scenario.scale != 1:
@@ -104,10 +105,6 @@ def _purchase(estimate: Estimate) -> str:
     if scenario.requests is not None:
         parts.append("the advised requests")
     return " and ".join(parts) + (f", at {scenario.demand:g} times the work" if scenario.demand != 1 else "")
-
-
-def hosts_of(farm: Farm, host_type: str) -> int:
-    return sum(host.type == host_type for host in farm.hosts.values())
 
 
 def _responses(study: Study, estimates: Sequence[Estimate]) -> Iterator[Chart]:
@@ -128,7 +125,7 @@ def _responses(study: Study, estimates: Sequence[Estimate]) -> Iterator[Chart]:
 def _response(study: Study, estimates: Sequence[Estimate], unit: str, name: str) -> charts.Spec:
     amount_of: dict[str, Callable[[Farm], int]] = {
         "Tokens": lambda farm: farm.licenses[name].tokens,
-        "Hosts": lambda farm: hosts_of(farm, name),
+        "Hosts": lambda farm: farm.host_counts[name],
         "Cores": lambda farm: farm.cores,
     }
     baseline = estimates[0].baseline

@@ -17,6 +17,8 @@ from vov_assets.utils.text import duration
 UNRELIABLE = "?"
 """Stands after a figure that cannot be relied on."""
 
+DOUBTED = {"wait_mean_s", "wait_p95_s", "wait_saved_hours", "cost_per_hour_saved"}
+"""The figures that are marked in a row that cannot be relied on."""
 _WAITS = ("wait_mean_s", "wait_p50_s", "wait_p95_s")
 _SHOWN = (
     *("wait_mean_s", "wait_range", "wait_p95_s", "wait_saved_hours", "extra_cost_per_year", "cost_per_hour_saved"),
@@ -91,7 +93,7 @@ def marked_for_terminal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Does as `for_people`, and marks the figures that cannot be relied on."""
     frame, names = for_people(frame)
     if (unreliable := frame["reliable"].eq(False)).any():
-        for name in {"wait_mean_s", "wait_p95_s", "wait_saved_hours", "cost_per_hour_saved"}.intersection(frame):
+        for name in DOUBTED.intersection(frame):
             texts = frame[name].map(partial(readable, name), na_action="ignore").astype(object)
             frame[name] = texts.mask(unreliable & texts.notna(), texts.astype(str) + UNRELIABLE)
     return frame, names

@@ -3,7 +3,6 @@
 import difflib
 import itertools
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -72,7 +71,7 @@ def _within_limits(scenarios: Iterable[Scenario], farm: Farm, remedy: str) -> li
     chosen = list(itertools.islice(scenarios, MOST_SCENARIOS + 1))
     if len(chosen) > MOST_SCENARIOS:
         raise SettingsError(f"that is over {MOST_SCENARIOS:,} what-ifs: {remedy}")
-    owned = Counter(host.type for host in farm.hosts.values())
+    owned = farm.host_counts
     for scenario in chosen:
         added = sum(count.instead_of(owned[name]) - owned[name] for name, count in scenario.hosts.items())
         if (added := added + round((scenario.scale - 1) * len(farm.hosts))) > MOST_ADDED_HOSTS:
@@ -93,7 +92,7 @@ def _tokens(texts: Sequence[str], inventory: Inventory, farm: Farm) -> dict[str,
 
 
 def _hosts(texts: Sequence[str], farm: Farm) -> dict[str, list[Count]]:
-    listed = sorted({host.type for host in farm.hosts.values()})
+    listed = sorted(farm.host_counts)
     return _parsed("hosts", texts, str.lower, listed, "on the last day the host list has no type", "host_list")
 
 

@@ -42,3 +42,13 @@ class Levels:
     def _entry(self, group: Array | int, time: Array) -> Array:
         entry: Array = np.searchsorted(self._keys, pack(group, time), "right") - 1
         return entry
+
+
+def spans_over(begin: Array, end: Array, times: Array) -> Array:
+    """Counts the spans that are open at each time, where there are no groups or amounts.
+
+    >>> spans_over(np.array([10, 20]), np.array([30, 40]), times=np.array([9, 25, 30]))
+    array([0, 2, 1])
+    """
+    spans: Array = np.searchsorted(np.sort(begin), times, "right") - np.searchsorted(np.sort(end), times, "right")
+    return spans
