@@ -3,7 +3,6 @@
 import pytest
 
 from vov_assets.store.locations import open_folder
-from vov_assets.store.s3 import S3Folder
 from vov_assets_tests.billing.farms import APRIL, MARCH, close, column, price, run
 from vov_assets_tests.cluster.services import BUCKET
 from vov_assets_tests.helpers import DAY, vov
@@ -24,7 +23,7 @@ def test_a_closed_month_stays_and_is_adjusted(site, s3, tmp_path, monkeypatch):
     # As when another machine closes the month between this one's look and its upload.
     (tmp_path / "other").write_text("other")
     with monkeypatch.context() as patch:
-        patch.setattr(S3Folder, "names", lambda _: [])
         folder = open_folder(f"s3://{BUCKET}/store/bills/month={MARCH}")
+        patch.setattr(folder, "names", list)
         assert not folder.put_new(tmp_path / "other", "closed.parquet")
     assert "1 check passed" in vov("check").stdout
