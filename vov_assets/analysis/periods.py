@@ -1,7 +1,8 @@
 """Divides a range into days or hours, and labels those by the keys of time."""
 
-from collections.abc import Sequence
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,10 +16,19 @@ from vov_assets.utils.totals import Numbering
 class Periods:
     """The days of a range, or its hours: the smallest steps of time that a table can tell apart."""
 
-    def __init__(self, first: date, last: date, zone: ZoneInfo, hourly: bool = False) -> None:
+    def __init__(
+        self,
+        first: date,
+        last: date,
+        zone: ZoneInfo,
+        hourly: bool = False,
+        midnight: Callable[[date], int] | None = None,
+    ) -> None:
+        """Days begin when `midnight` says, or else when the zone does."""
         self._zone = zone
-        bounds = [day_bounds(day, zone) for day in each_day(first, last)]
-        starts = [start for begins, ends in bounds for start in range(begins, ends, 3600 if hourly else ends - begins)]
+        days = each_day(first, last + timedelta(1))
+        bounds = list(pairwise(midnight(day) if midnight else day_bounds(day, zone)[0] for day in days))
+        starts = [start for begins, ends in bounds for start in (range(begins, ends, 3600) if hourly else [begins])]
         self.edges: Array = np.array([*starts, bounds[-1][1]])
         """In epoch seconds; one more than there are periods."""
 

@@ -35,7 +35,7 @@ class Scan:
         self.history = history
         self.labeller = Labeller(history, where)
         self.where = self.labeller.where
-        self.periods = Periods(history.first, history.last, history.zone, hourly)
+        self.periods = Periods(history.first, history.last, history.zone, hourly, history.midnight)
         self.can_judge = bool(history.inventory.hosts or history.inventory.licenses)
         self.learner = Learner(history)
 

@@ -1,46 +1,97 @@
-"""Works out what a closed month would cost now, less all that was billed for it."""
+"""Works out what a closed month would cost now, less all that was billed for it.
+
+Each hour of use is paid once, by its user. So what can be read again is read again, and what cannot stays as billed:
+
+1. Jobs are as their files have them now. For a file that is gone, they are as they were billed.
+2. Use off the farm is as the logs have it now, on days that have all their jobs and their log. On any other day it is
+   as it was billed, less the tokens of jobs that have been filed since.
+3. All of it has today's names, departments and prices, and lies between the midnights that the month was closed with.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from vov_assets.billing.charges import Heading, Kind, joined, negated, summed
+from vov_assets.billing.charges import TOKENS, Account, Kind, joined, negated, summed
 from vov_assets.billing.owning import Owned
+from vov_assets.billing.queues import billed_names
 from vov_assets.billing.reading import MonthOfUse
+
+_FILE = ["queue", "filed"]
+_DAY_AND_LICENSE = ["day", "license"]
 
 
 class Adjustment(NamedTuple):
     charges: pd.DataFrame
     known_days: list[str]
+    queues: dict[str, str]
     pruned_days: list[str]
     """Those of the jobs files that the billed use stands in for."""
+    retired_queues: list[str]
+    """Those that were billed, and of which no file is left."""
 
 
-def adjustment(billed: pd.DataFrame, headings: Sequence[Heading], reading: MonthOfUse, owned: Owned) -> Adjustment:
-    """Takes the month's charges and the headings of all closed bills that have any, and what is read of it now."""
-    pruned = _of_pruned_files(billed, reading, {name for heading in headings for name in heading.queues})
-    rotated, still_told = _of_rotated_logs(billed, reading)
-    known_days = reading.known_days.union(*(heading.accounts[str(owned.month)].known_days for heading in headings))
-    now = owned.balanced(joined([still_told, owned.repriced(joined([pruned, rotated]))]), known_days)
-    return Adjustment(summed(joined([now, negated(billed)])), sorted(known_days), sorted(pruned["filed"].unique()))
+def adjustment(billed: pd.DataFrame, accounts: Sequence[Account], reading: MonthOfUse, owned: Owned) -> Adjustment:
+    """Takes the month's charges and accounts from all closed bills, and what is read of it now."""
+    then = owned.renamed(billed)
+    jobs_then = _of(Kind.USE, then)
+    recorded = {folder: name for account in accounts for folder, name in account.queues.items()}
+    names = billed_names(jobs_then, recorded, reading)
+    jobs_read = _of(Kind.USE, reading.use)
+    files = zip(jobs_read["queue"], jobs_read["filed"], strict=True)
+    jobs_read = jobs_read.assign(queue=pd.Series([names[reading.folder_of(*x)] for x in files], jobs_read.index, "str"))
+    present = {*_rows(jobs_read, _FILE), *((names[folder], day) for (_, day), folder in reading.files.items())}
+    pruned = jobs_then[~_is_in(jobs_then, _FILE, present)]
+    late = jobs_read[~_is_in(jobs_read, _FILE, _rows(jobs_then, _FILE))]
+
+    retired = set(pruned["queue"]).difference(names.values())
+    # The files of the queues that are left say nothing of whether a retired one's were whole.
+    known_days = known_to(accounts).union(() if retired else reading.known_days)
+    with_all_jobs = known_days.difference(pruned["day"])
+    outside_read, outside_kept = _outside(_of(Kind.OUTSIDE, then), reading, with_all_jobs, late, owned.licenses)
+
+    use = joined([jobs_read, outside_read, owned.repriced(joined([pruned, outside_kept]))])
+    changes = summed(joined([owned.balanced(use, known_days), negated(billed)]))
+    return Adjustment(changes, sorted(known_days), names, sorted(pruned["filed"].unique()), sorted(retired))
 
 
-def _of_pruned_files(billed: pd.DataFrame, reading: MonthOfUse, queues_then: Collection[str]) -> pd.DataFrame:
-    """Picks the billed use whose jobs files are gone. It happened all the same, so it is not to be refunded."""
-    use, fresh = billed[billed["kind"] == Kind.USE], reading.use[reading.use["kind"] == Kind.USE]
-    files = reading.files.union(fresh[["queue", "filed"]].drop_duplicates().itertuples(index=False, name=None))
-    # A queue that is missing may be here under a new name, and must not be charged twice.
-    renamed = set(queues_then) - {queue for queue, _ in files}
-    files |= {(old, day) for queue, day in files if queue not in queues_then for old in renamed}
-    return use[~pd.MultiIndex.from_frame(use[["queue", "filed"]]).isin(files)]
+def known_to(accounts: Sequence[Account]) -> set[str]:
+    return {day for account in accounts for day in account.known_days}
 
 
-def _of_rotated_logs(billed: pd.DataFrame, reading: MonthOfUse) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Picks the billed outside use of which the logs now tell only a part. Also gives the fresh use less that part."""
-    outside = billed[billed["kind"] == Kind.OUTSIDE].set_index(["day", "license"], drop=False)
-    fresh = reading.use.set_index(["day", "license"], drop=False)
-    is_outside = fresh["kind"] == Kind.OUTSIDE
-    told = fresh.loc[is_outside, "hours"].reindex(outside.index, fill_value=0)
-    kept = outside[~outside.index.isin(reading.logged) & (outside["hours"] > told)]
-    return kept, fresh[~(is_outside & fresh.index.isin(kept.index))]
+def _outside(
+    billed: pd.DataFrame, reading: MonthOfUse, with_all_jobs: Collection[str], late: pd.DataFrame, listed: set[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns the outside use that is read again, and that which stays as billed."""
+    read = _of(Kind.OUTSIDE, reading.use)
+    read = read[read["day"].isin(with_all_jobs)]
+    billed = billed.assign(hours=billed["hours"] - _hours_like(billed, late[late["item"] == TOKENS]) * _shares(billed))
+    is_told = _is_in(billed, _DAY_AND_LICENSE, reading.logged) | ~billed["license"].isin(listed)
+    is_logged = billed["day"].isin(with_all_jobs) & is_told
+    # Logs that cover a part of a day may still tell of more than was billed.
+    kept = billed[~is_logged & (_hours_like(billed, billed) > _hours_like(billed, read))]
+    return read[~_is_in(read, _DAY_AND_LICENSE, _rows(kept, _DAY_AND_LICENSE))], kept
+
+
+def _hours_like(charges: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[float]":
+    """Gives, for each charge, the hours of the others that have its day and licence."""
+    hours = others.groupby(_DAY_AND_LICENSE)["hours"].sum().to_dict()
+    keys = zip(charges["day"], charges["license"], strict=True)
+    return pd.Series([hours.get(key, 0.0) for key in keys], charges.index, float)
+
+
+def _shares(charges: pd.DataFrame) -> "pd.Series[float]":
+    return charges["hours"] / _hours_like(charges, charges)
+
+
+def _of(kind: Kind, charges: pd.DataFrame) -> pd.DataFrame:
+    return charges[charges["kind"] == kind]
+
+
+def _rows(charges: pd.DataFrame, columns: list[str]) -> list[tuple[str, str]]:
+    return list(charges[columns].drop_duplicates().itertuples(index=False, name=None))
+
+
+def _is_in(charges: pd.DataFrame, columns: list[str], pairs: Collection[tuple[str, str]]) -> "pd.Series[bool]":
+    return pd.Series(pd.MultiIndex.from_frame(charges[columns]).isin(set(pairs)), charges.index, bool)

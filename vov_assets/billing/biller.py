@@ -6,8 +6,9 @@ import pandas as pd
 
 from vov_assets.accelerator.reader import Progress
 from vov_assets.billing import notes
-from vov_assets.billing.adjustments import adjustment
+from vov_assets.billing.adjustments import adjustment, known_to
 from vov_assets.billing.books import Books, broken_links
+from vov_assets.billing.calendar import Calendar
 from vov_assets.billing.charges import CHARGES, Account, Bill, Heading, joined, summed
 from vov_assets.billing.month import Month
 from vov_assets.billing.owning import Owned
@@ -42,18 +43,22 @@ class Biller:
         if problems := [problem for heading in closed for problem in broken_links(heading, seals)]:
             raise DataError(problems[0])
         # With no jobs or prices of its own, a month is still billed if it has adjustments to carry.
-        owned = Owned(month, self._inventory, self._settings.zone)
+        calendar = self._calendar(month, closed, books)
+        owned = Owned(calendar, self._inventory)
         if not (owned.is_priced or (closed and self._inventory.has_prices)):
             raise SettingsError(
                 f"nothing has a price in {month}, so there is no bill: "
                 "set [prices] in the settings, or token_hour in the licence list"
             )
-        history = self._opener.open_if_reached(month) if closed else self._opener.open(month)
+        history = self._opener.open_if_reached(calendar) if closed else self._opener.open(calendar)
         reading = read_use(history)
         own = owned.balanced(reading.use, reading.known_days)
-        account = Account(cents=owned.cents, known_days=sorted(reading.known_days), inputs=_inputs(history, owned))
+        account = _blank_account(calendar, _inputs(history, owned)).model_copy(
+            update={"cents": owned.cents, "known_days": sorted(reading.known_days), "queues": dict(reading.queues)}
+        )
         accounts, parts = {str(month): account}, [own]
         remarks = [*reading.notes, *notes.on_charges(own), *notes.on_logs(own, reading.logged)]
+        remarks += notes.on_calendar(calendar)
         remarks += [f"The queue {name} has no jobs files, so its use counts as idle." for name in self._empty_queues]
         for earlier, seal in seals.items():
             assert books
@@ -73,27 +78,44 @@ class Biller:
         )
         return Bill(heading, joined(parts))
 
+    def _calendar(self, month: Month, closed: list[Heading], books: Books | None) -> Calendar:
+        later = [books.footer(following)[0] for following in books.closed_after(month)] if books else []
+        before = Calendar.as_closed(month.previous, closed) if closed else None
+        after = Calendar.as_closed(month.next, later) if later else None
+        return Calendar.of(month, self._settings.zone).between(before, after)
+
     def _changes(self, month: Month, headings: list[Heading], books: Books) -> tuple[Account, pd.DataFrame, list[str]]:
         """Adjusts a closed month, given the headings of its own bill and of those that adjusted it."""
-        accounts = [heading.accounts[str(month)] for heading in headings]
-        unchanged = Account(cents=0, known_days=[], inputs=accounts[-1].inputs, has_charges=False)
+        accounts, calendar = [heading.accounts[str(month)] for heading in headings], Calendar.as_closed(month, headings)
+        unchanged = _blank_account(calendar, accounts[-1].inputs).model_copy(update={"has_charges": False})
         left_out = f"Changes to {month} are not in this bill"
         if len({headings[0].currency, self._settings.currency} - {""}) > 1:
             return unchanged, joined([]), [f"{left_out}: it was closed in {printable(headings[0].currency)}."]
         try:
-            history = self._opener.open_if_reached(month)
-            owned = Owned(month, self._inventory, self._settings.zone)
+            history, owned = self._opener.open_if_reached(calendar), Owned(calendar, self._inventory)
             if (inputs := _inputs(history, owned)) == unchanged.inputs:
                 return unchanged, joined([]), []
-            reading = read_use(history)
+            reading = read_use(history, known_to(accounts))
         except DataError as error:  # An old file must not stop every later bill.
             return unchanged, joined([]), [f"{left_out}: {error}"]
         charging = (heading for heading, account in zip(headings, accounts, strict=True) if account.has_charges)
         billed = summed(joined(books.read(Month.parse(heading.month)).charges_for(month) for heading in charging))
-        changes, known_days, pruned_days = adjustment(billed, headings, reading, owned)
+        found = adjustment(billed, accounts, reading, owned)
         cents = owned.cents - sum(account.cents for account in accounts)
-        account = Account(cents=cents, known_days=known_days, inputs=inputs, has_charges=bool(len(changes)))
-        return account, changes, list(notes.on_changes(month, changes, cents, pruned_days))
+        account = _blank_account(calendar, inputs).model_copy(
+            update={
+                "cents": cents,
+                "known_days": found.known_days,
+                "queues": found.queues,
+                "has_charges": bool(len(found.charges)),
+            }
+        )
+        said = notes.on_changes(month, found.charges, cents, found.pruned_days)
+        return account, found.charges, [*said, *notes.on_retired_queues(found.retired_queues if history else [])]
+
+
+def _blank_account(calendar: Calendar, inputs: str) -> Account:
+    return Account(cents=0, known_days=[], inputs=inputs, timezone=calendar.zone.key, span=calendar.span)
 
 
 def _inputs(history: History | None, owned: Owned) -> str:

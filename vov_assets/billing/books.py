@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -12,36 +13,41 @@ from pydantic import ValidationError
 
 from vov_assets.billing.charges import CHARGES, Bill, Heading, to_cents
 from vov_assets.billing.month import Month
-from vov_assets.config.places import first_queue, queue_settings, store_location
+from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.store.days import Store, is_store
+from vov_assets.store.days import STATE_FOLDER, Store, is_store
 from vov_assets.store.folder import Folder
 from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import NewerFormatError, Provenance
+from vov_assets.store.site import SiteRecords, site_stores
 from vov_assets.store.staging import stage
+from vov_assets.tables.bill import BILL
 from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.utils.errors import DataError, SettingsError
 
 CLOSED_MONTH = Check("closed_month", "A closed month is as it was closed, adds up, and rests on the months before it.")
 
+_FOLDER = "bills"
+_MARKS = f"{STATE_FOLDER}/closed"
+
 
 class Books:
     def __init__(self, location: str) -> None:
         self.store = Store(location)
-        self._root = self.store.folder / "bills"
+        self._root = self.store.folder / _FOLDER
+        self._stored_as_closed = cache(self._is_stored_as_closed)
 
     @classmethod
     def of_farm(cls, settings: Settings) -> "Books":
-        """Opens those in the first queue's store."""
-        return cls(store_location(first_queue(settings) if settings.queues else settings))
+        return cls(CLOSED_MONTHS.location(settings))
 
     @classmethod
     def of_sources(cls, sources: Sequence[str], settings: Settings) -> "Books | None":
         """Finds those that belong to some sources. The settings' store does not belong to another farm's files."""
         if settings.jobs_dir or settings.queues:
             queues = queue_settings(settings).values()
-            places = [str(place) for queue in queues for place in (queue.jobs_dir, store_location(queue))]
+            places = [*(str(queue.jobs_dir) for queue in queues), *site_stores(settings)]
             if not sources or any(_lies_in(source, place) for source in sources for place in places):
                 return cls.of_farm(settings)
         stores = [cls(source) for source in sorted(sources) if _is_store(source)]
@@ -53,13 +59,18 @@ class Books:
         return self._root / f"month={month}"
 
     def closed_months(self) -> list[Month]:
-        months = []
-        for path in self._root.versions():
-            folder, _, name = path.partition("/")
-            if name == CHARGES.path and folder.startswith("month="):
-                with suppress(SettingsError):
-                    months.append(Month.parse(folder.removeprefix("month=")))
-        return sorted(months)
+        """Includes those whose file is lost, which must not pass for open: a mark or a stored bill tells of them."""
+        files = _files_by_month(self.store.folder)
+        marked = filter(None, map(_month_named, (self.store.folder / _MARKS).names()))
+        closed = {*marked, *(month for month, names in files.items() if CHARGES.path in names)}
+        stored = ((month, names[BILL.path]) for month, names in files.items() if BILL.path in names)
+        return sorted(closed | {month for month, at in stored if month in closed or self._stored_as_closed(month, at)})
+
+    def _is_stored_as_closed(self, month: Month, version: str) -> bool:
+        """Takes the version of the file only so that the answer can be remembered by it."""
+        with suppress(DataError), open_table(self.folder(month), BILL.path) as file:
+            return bool(getattr(file.provenance, "bill", {}).get("closed_at"))
+        return False
 
     def closed_before(self, month: Month) -> list[Month]:
         """Lists the closed months since the last open one before this, which are those that it adjusts."""
@@ -67,6 +78,13 @@ class Books:
         while (month := month.previous) in closed:
             found.append(month)
         return found[::-1]
+
+    def closed_after(self, month: Month) -> list[Month]:
+        """Lists the closed months up to the next open one."""
+        closed, found = set(self.closed_months()), []
+        while (month := month.next) in closed:
+            found.append(month)
+        return found
 
     def footer(self, month: Month) -> tuple[Heading, str]:
         """Reads a closed month's heading and seal, but not its charges."""
@@ -111,7 +129,15 @@ class Books:
         footer = Provenance.model_validate({"content": seal_of(bill), "bill": bill.heading.model_dump(mode="json")})
         with stage(self.folder(bill.month), self.store.folder.scratch() / f"close-{bill.month}") as staging:
             staging.write(CHARGES, [pa.Table.from_pandas(bill.charges, CHARGES.schema, preserve_index=False)], footer)
-            return staging.target.put_new(staging.folder.path(CHARGES.path), CHARGES.path)
+            is_first = staging.target.put_new(staging.folder.path(CHARGES.path), CHARGES.path)
+        self.mark_closed()
+        return is_first
+
+    def mark_closed(self) -> None:
+        """Notes each closed month outside `bills/` too, so that it is missed if it is ever lost."""
+        marks = self.store.folder / _MARKS
+        for month in set(map(str, self.closed_months())).difference(marks.names()):
+            marks.write_bytes(month, b"")
 
     def verify(self) -> dict[Month, CheckResult]:
         """Checks every closed month."""
@@ -126,6 +152,35 @@ class Books:
             seals[str(month)] = seal_of(bill)
             results[month] = CheckResult(CLOSED_MONTH, [*imbalances(bill), *broken_links(bill.heading, seals)])
         return results
+
+
+def _files_by_month(store: Folder) -> dict[Month, dict[str, str]]:
+    """Gives the version of each file in each month's folder."""
+    files: dict[Month, dict[str, str]] = {}
+    for path, version in (store / _FOLDER).versions().items():
+        folder, _, name = path.partition("/")
+        if folder.startswith("month=") and (month := _month_named(folder.removeprefix("month="))):
+            files.setdefault(month, {})[name] = version
+    return files
+
+
+def _month_named(name: str) -> Month | None:
+    try:
+        return Month.parse(name)
+    except SettingsError:
+        return None
+
+
+def _has_closed_months(store: Folder) -> bool:
+    return any(CHARGES.path in names for names in _files_by_month(store).values())
+
+
+def _bills_a_queue_of(store: Folder, settings: Settings) -> bool:
+    books = Books(store.location)
+    return not queue_settings(settings).keys().isdisjoint(books.footer(books.closed_months()[-1])[0].queues)
+
+
+CLOSED_MONTHS = SiteRecords("closed months", _FOLDER, _has_closed_months, _bills_a_queue_of)
 
 
 def seal_of(bill: Bill) -> str:

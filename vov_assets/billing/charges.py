@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict
 from vov_assets.analysis.keys import KEYS, NONE
 from vov_assets.billing.keys import BILL_KEYS
 from vov_assets.billing.month import Month
+from vov_assets.store.provenance import Span
 from vov_assets.tables.spec import Column, TableSpec
 
 
@@ -79,6 +80,11 @@ class Account(BaseModel):
     has_charges: bool = True
     seal: str | None = None
     """For a closed month, the hash that it was closed with."""
+    queues: dict[str, str] = {}
+    """The name that each jobs folder has in the month's charges."""
+    timezone: str | None = None
+    span: Span | None = None
+    """The zone in which the month is cut into days, and when it begins and ends. No change of zone moves those."""
 
 
 class Heading(BaseModel):

@@ -1,11 +1,12 @@
 """What the reader of a bill must know beside its sums."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 
 from vov_assets.analysis.keys import NONE
+from vov_assets.billing.calendar import Calendar
 from vov_assets.billing.charges import RESOURCE, TOKENS, UNLISTED, USED, Bill, Kind, summed, to_cents
 from vov_assets.billing.month import Month
 from vov_assets.history.history import History
@@ -81,6 +82,21 @@ def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: Sequence
     if pruned:
         days = _listed(map(date.fromisoformat, pruned))
         yield f"For {month}, the use that was billed stands in for jobs files that are gone: {days}."
+
+
+def on_retired_queues(names: Iterable[str]) -> list[str]:
+    return [
+        f"The queue {name} is no longer read. What closed months billed for it stays. If it ran jobs in this month "
+        "too, put it back into the settings: until then, their use counts as idle, or as outside use."
+        for name in names
+    ]
+
+
+def on_calendar(calendar: Calendar) -> list[str]:
+    if calendar == Calendar.of(calendar.month, calendar.zone):
+        return []
+    begins, ends = (f"{datetime.fromtimestamp(time, calendar.zone):%Y-%m-%d %H:%M}" for time in calendar.span)
+    return [f"This month runs from {begins} to {ends}, to meet a month that was closed in another time zone."]
 
 
 def on_departments(bill: Bill, keys: Collection[str]) -> list[str]:

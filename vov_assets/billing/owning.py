@@ -1,15 +1,15 @@
 """What was owned in a month, and the charges that bring its use up or down to that."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from datetime import date, timedelta
 from functools import cached_property
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
 from vov_assets.analysis.keys import NONE
+from vov_assets.billing.calendar import Calendar
 from vov_assets.billing.charges import (
     PRICE_OF,
     RESOURCE,
@@ -22,9 +22,7 @@ from vov_assets.billing.charges import (
     summed,
     to_cents,
 )
-from vov_assets.billing.month import Month
 from vov_assets.inventory.farm import Farm, Inventory
-from vov_assets.utils.days import day_bounds
 
 _DAY_AND_RATE = ["day", *RESOURCE, "rate"]
 
@@ -32,8 +30,9 @@ _DAY_AND_RATE = ["day", *RESOURCE, "rate"]
 class Owned:
     """The farm on each day of a month."""
 
-    def __init__(self, month: Month, inventory: Inventory, zone: ZoneInfo) -> None:
-        self.month, self._zone = month, zone
+    def __init__(self, calendar: Calendar, inventory: Inventory) -> None:
+        month = calendar.month
+        self.month, self._midnights, self._inventory = month, calendar.midnights, inventory
         self._farms: dict[date, Farm] = {}
         changes = {month.first, *inventory.changes()}
         for day in month.days:
@@ -63,16 +62,33 @@ class Owned:
             for day, farm in self._farms.items()
             if farm is not self._farms.get(day - timedelta(1))
         ]
-        return [self._zone.key, farms]
+        return [list(self._midnights.values()), farms]
+
+    def renamed(self, billed: pd.DataFrame) -> pd.DataFrame:
+        """Gives all of a month's charges the names that their licences and host types have now.
+
+        A licence is found by its aliases. Else, as for a type, it is the one new name of which as much is owned.
+        """
+        aliases = {name: self._inventory.license_name(name) for name in billed["license"].unique()}
+        billed = billed.replace({"license": aliases})
+        types = _successors(billed, self._hours, "cores", "host_type")
+        return billed.replace({"host_type": types, "license": _successors(billed, self._hours, TOKENS, "license")})
+
+    @property
+    def licenses(self) -> set[str]:
+        return set(self._hours["license"])
 
     def repriced(self, use: pd.DataFrame) -> pd.DataFrame:
         """Applies today's lists to use that was gathered earlier.
 
-        Its hosts are no longer known, so it keeps their type, and its rate if the type now has none or several.
+        Its hosts are no longer known, so it keeps their type, and its rate if the type now has none or several. So does
+        a licence that its pool now pays for.
         """
         if use.empty:
             return use
         owned = self._hours.drop_duplicates(["day", *RESOURCE], keep=False)[_DAY_AND_RATE]
+        pooled = {entry.name for entry in self._inventory.licenses if entry.pool}
+        owned = owned[~(owned["license"].isin(pooled) & owned["rate"].isna())]
         found = use.merge(owned, "left", ["day", *RESOURCE], suffixes=("_before", ""), indicator=True)
         rate = found["rate"].where(found["_merge"] == "both", found["rate_before"])
         farms = {str(day): farm for day, farm in self._farms.items()}
@@ -92,8 +108,7 @@ class Owned:
         return charges.assign(spread=_spread(charges))
 
     def _hours_of(self, day: date) -> float:
-        begins, ends = day_bounds(day, self._zone)
-        return (ends - begins) / 3600
+        return (self._midnights[day + timedelta(1)] - self._midnights[day]) / 3600
 
     @cached_property
     def _hours(self) -> pd.DataFrame:
@@ -104,6 +119,14 @@ class Owned:
         ]
         frame = pd.DataFrame(rows, columns=[*_DAY_AND_RATE, "hours"])
         return as_charges(kind=Kind.IDLE.value, **{name: frame[name] for name in frame.columns})
+
+
+def _successors(billed: pd.DataFrame, owned: pd.DataFrame, item: str, name: str) -> dict[Hashable, str]:
+    """A month's charges for a resource add up to the hours that were owned of it."""
+    then, now = (x[x["item"] == item].groupby(name)["hours"].sum().round(3) for x in (billed, owned))
+    gone, new = then.drop(now.index, errors="ignore"), now.drop(then.index, errors="ignore")
+    gone, new = (hours[hours > 0].drop_duplicates(keep=False) for hours in (gone, new))
+    return {old: successor for old, hours in gone.items() for successor in new.index[new == hours]}
 
 
 def _amounts(farm: Farm) -> Iterator[tuple[str, str, str, float | None, float]]:

@@ -1,6 +1,7 @@
 """Reads what the jobs files and the licence logs now say of a month."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -8,13 +9,15 @@ import pandas as pd
 from vov_assets.accelerator.reader import Progress
 from vov_assets.analysis.scan import Scan
 from vov_assets.billing import notes
+from vov_assets.billing.calendar import Calendar
 from vov_assets.billing.charges import joined
-from vov_assets.billing.month import Month
 from vov_assets.billing.outside import OutsideUse
 from vov_assets.billing.usage import COLUMNS, Usage
 from vov_assets.config.settings import Settings
+from vov_assets.flexnet.batches import token_seconds, touching
+from vov_assets.flexnet.servers import said_within
 from vov_assets.history.history import History, open_history
-from vov_assets.history.sources import CheckedQueue
+from vov_assets.history.sources import CheckedQueue, FileSource, Source
 from vov_assets.inventory.farm import Inventory
 from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.errors import SettingsError
@@ -26,12 +29,18 @@ class MonthOfUse:
     use: pd.DataFrame = field(default_factory=lambda: joined([]))
     """Charges with only their hours."""
     known_days: frozenset[str] = frozenset()
-    files: frozenset[tuple[str, str]] = frozenset()
-    """The queue and the day of each file that can be read and holds jobs."""
+    files: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    """The folder of each file that can be read and holds jobs, by its queue and its day."""
+    queues: Mapping[str, str] = field(default_factory=dict)
+    """The name of each jobs folder's queue."""
     logged: frozenset[tuple[str, str]] = frozenset()
     """Each known day and licence that the licence server's logs cover whole."""
     unsettled: Sequence[str] = ()
     notes: Sequence[str] = ()
+
+    def folder_of(self, queue: str, filed: str) -> str:
+        """A file that is not named after a day stands for all the days of its jobs."""
+        return self.files.get((queue, filed)) or self.files[queue, str(None)]
 
 
 class MonthOpener:
@@ -49,42 +58,52 @@ class MonthOpener:
         self._on_bytes, self._on_days = on_bytes, on_days
         self._first: History | None = None
 
-    def open(self, month: Month) -> History:
+    def open(self, calendar: Calendar) -> History:
         if not self._queues:
             raise SettingsError("there are neither jobs files nor stored days")
-        if self._first:
-            return self._first.within(month.span)
-        self._first = open_history(self._queues, month.span, COLUMNS, self._settings, self._inventory, self._on_bytes)
-        self._first.on_days = self._on_days
-        return self._first
+        days = calendar.month.span
+        if not self._first:
+            self._first = open_history(self._queues, days, COLUMNS, self._settings, self._inventory, self._on_bytes)
+            self._first.on_days = self._on_days
+            return self._first.with_midnights(calendar.midnights)
+        return self._first.within(days).with_midnights(calendar.midnights)
 
-    def open_if_reached(self, month: Month) -> History | None:
+    def open_if_reached(self, calendar: Calendar) -> History | None:
         """Returns None if the sources begin after the month, or end before it."""
         try:
-            return self.open(month)
+            return self.open(calendar)
         except SettingsError:
             return None
 
 
-def read_use(history: History | None) -> MonthOfUse:
+def read_use(history: History | None, known_then: Collection[str] = ()) -> MonthOfUse:
+    """Reads outside use of the days that are known now, and of those that a closed bill knew."""
     if not history:
         return MonthOfUse()
     scan, known_days = Scan(history), _known_days(history)
-    scan.run([usage := Usage(scan), outside := OutsideUse(scan, known_days)])
-    files = (
-        (printable(queue.name), str(source.day))
+    scan.run([usage := Usage(scan), outside := OutsideUse(scan, known_days.union(known_then))])
+    files = {
+        (printable(queue.name), str(source.day)): _folder(source)
         for queue, opened in zip(history.queues, history.opened, strict=True)
         for source, contents in opened
         if contents.batches
-    )
+    }
     return MonthOfUse(
         joined([usage.charges(), outside.charges()]),
         known_days,
-        frozenset(files),
+        files,
+        {_folder(source): printable(queue.name) for queue in history.queues for source in queue.readable_sources()},
         outside.logged(),
         history.coverage.pending,
         [*notes.on_sources(history), *notes.on_unlisted_hosts(usage.unlisted_hosts, history.inventory)],
     )
+
+
+def _folder(source: Source) -> str:
+    """Names the jobs folder that a source comes from, as far as it tells."""
+    if isinstance(source, FileSource):
+        return printable(source.copies[0].folder)
+    return printable(source.stored.reading.folder if source.stored and source.stored.reading else source.store)
 
 
 def sources_of_use(history: History | None) -> list[object]:
@@ -98,13 +117,15 @@ def sources_of_use(history: History | None) -> list[object]:
         for source, contents in opened
         if any(batch.first_start < until and batch.last_end > since for batch in contents.batches)
     ]
-    logs = [
-        (server.name, max(first, since), min(last, until))
-        for server in (history.logs.record.servers if history.logs else [])
-        for first, last in server.spans
-        if first < until and last > since
-    ]
-    return [JOBS.code_version, files, logs, sorted(_known_days(history))]
+    return [JOBS.code_version, files, _what_the_logs_say(history), sorted(_known_days(history))]
+
+
+def _what_the_logs_say(history: History) -> list[object]:
+    if not history.logs:
+        return []
+    tables, since, until = history.logs.record.tables, history.since, history.until
+    use = sum((token_seconds(batch.read()) for batch in touching(tables.checkouts, since, until)), Counter[int]())
+    return said_within(tables.servers, use, since, until)
 
 
 def _known_days(history: History) -> frozenset[str]:

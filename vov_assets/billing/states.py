@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from vov_assets.billing.books import Books
+from vov_assets.billing.calendar import Calendar
 from vov_assets.billing.charges import CHARGES
 from vov_assets.billing.month import Month
 from vov_assets.billing.owning import Owned
@@ -11,17 +12,18 @@ from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.first_day import first_day
 from vov_assets.daily.inputs import lists_stamp
+from vov_assets.flexnet.servers import Server, said_within
+from vov_assets.flexnet.stored import LICENSE_HISTORY, stored_servers, stored_token_seconds
 from vov_assets.inventory.lists import load_inventory
 from vov_assets.store.days import Store
+from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.stored_day import StoredDay
 from vov_assets.tables.bill import BILL, SHEET
 from vov_assets.tables.jobs import JOBS
-from vov_assets.tables.licenses import LOG_COVERAGE
-from vov_assets.utils.arrays import epoch_seconds
 from vov_assets.utils.days import DayRange, day_bounds
 from vov_assets.utils.digest import digest
-from vov_assets.utils.errors import DataError
+from vov_assets.utils.errors import DataError, SettingsError
 
 SETTLES_WITHIN = timedelta(31)
 """For so long after a month, a new file may end its provisional days though it has no job of that month."""
@@ -44,10 +46,10 @@ def bill_states(settings: Settings) -> dict[Month, BillState]:
         return {}
     scans = [Store(store_location(queue)).scan() for queue in queues]
     built = {Month.of(day) for scan in scans for day, stored in scan.items() if stored.has_jobs}
-    months = {month for month in built if Owned(month, inventory, settings.zone).is_priced}.union(closed)
+    months = {month for month in built if Owned(Calendar.of(month, settings.zone), inventory).is_priced}.union(closed)
     first, last = Month.of(min(map(first_day, queues))), Month.of(settings.today())
     shared = [BILL.code_version, lists_stamp(settings), settings.currency, settings.timezone]
-    logged, states = _logged_spans(books), {}
+    (servers, use), states = _stored_logs(settings), {}
     for month in sorted(month for month in months if first <= month <= last):
         if month in closed:
             inputs: list[object] = [BILL.code_version, books.folder(month).versions().get(CHARGES.path)]
@@ -62,7 +64,7 @@ def bill_states(settings: Settings) -> dict[Month, BillState]:
                 }
                 for scan in scans
             ]
-            logs = [(start, min(end, ends)) for start, end in logged if start < ends]
+            logs = said_within(servers, use, day_bounds(since, settings.zone)[0], ends)
             inputs = [shared, days, logs, list(map(str, adjusted)), min(settings.today(), month.next.first)]
         state = digest(inputs)
         waits_for = DayRange(month.first, month.next.first)
@@ -79,14 +81,12 @@ def _began_before(day: StoredDay, time: int) -> bool:
     return bool(day.ran and day.ran[0] < time)
 
 
-def _logged_spans(books: Books) -> list[tuple[int, int]]:
-    """Lists the stretches of time that the stored licence logs cover."""
+def _stored_logs(settings: Settings) -> tuple[list[Server], dict[int, int]]:
     try:
-        with open_table(books.store.folder, LOG_COVERAGE.path) as file:
-            spans = file.read(["start_time", "end_time"])
-    except DataError:  # There are none, or their own asset reports the damage.
-        return []
-    return sorted(zip(*(epoch_seconds(column).tolist() for column in spans.columns), strict=True))
+        store = open_folder(LICENSE_HISTORY.location(settings))
+    except SettingsError:  # Their own asset reports it.
+        return [], {}
+    return stored_servers(store), stored_token_seconds(store)
 
 
 def _stored_state(books: Books, month: Month) -> str | None:

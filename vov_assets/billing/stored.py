@@ -36,6 +36,7 @@ def bill_from_store(month: Month, settings: Settings) -> Bill:
 
 def store_bill(books: Books, bill: Bill, sheet: bytes, state: str) -> CheckResult:
     """Writes the table, reads it back, and publishes it with the sheet only if it reconciles."""
+    books.mark_closed()
     rows = Split(bill, ["department", "project"], spreads_idle=False).frame()
     footer = Provenance.model_validate({"content": state, "bill": bill.heading.model_dump(mode="json")})
     with stage(books.folder(bill.month), books.store.folder.scratch() / f"bill-{bill.month}") as staging:

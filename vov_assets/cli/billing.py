@@ -42,6 +42,7 @@ def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...
     help="Show what nobody used as a row, or share it among the users of each resource.",
 )
 @click.option("--close", is_flag=True, help="Keep the month in the store. From then on it never changes.")
+@click.option("--force", is_flag=True, help="Close it even if it is not settled. What comes later is an adjustment.")
 @options.style
 @click.option("--xlsx", "workbook", type=options.FILE, help="Write the bill for finance, with quantities and rates.")
 @options.parquet
@@ -52,6 +53,7 @@ def bill(
     by: list[str],
     idle: str,
     close: bool,
+    force: bool,
     style: str,
     workbook: Path | None,
     parquet: Path | None,
@@ -67,6 +69,8 @@ def bill(
     from vov_assets.report.bill import as_table
     from vov_assets.report.bill_sheet import as_workbook
 
+    if force and not close:
+        raise click.UsageError("--force goes with --close.")
     invocation = Invocation(sources, ALL_DAYS, None, (), style, None, settings, parquet)
     invocation.refuse_overwriting(workbook, parquet)
     this_month = Month.of(settings.today())
@@ -76,7 +80,7 @@ def bill(
         found = books.read(chosen)
         warn([f"{chosen} was closed already, and stays as it is."] if close else [], "Note")
     elif close:
-        found = _close(chosen, books, sources, settings)
+        found = _close(chosen, books, sources, settings, force)
     else:
         found = _draw_up(chosen, books, sources, settings)
 
@@ -105,21 +109,26 @@ def _draw_up(month: Month, books: Books | None, sources: tuple[str, ...], settin
         return Biller(queues, settings, inventory, on_bytes, on_days).draw_up(month, books)
 
 
-def _close(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings) -> Bill:
+def _close(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings, force: bool) -> Bill:
+    from vov_assets.billing.closing import close_month
+
     if not books:
         raise SettingsError("a closed month is kept in a store: name one as SRC, or give no SRC and set jobs_dir")
-    if month.first > settings.today():
-        raise SettingsError(f"{month} has not begun, so it cannot be closed")
-    found = _draw_up(month, books, sources, settings)
-    if sources and (absent := settings.queues.keys() - set(found.heading.queues)):
-        raise SettingsError(f"a month is closed for all queues, and SRC lacks {some(sorted(absent))}: give no SRC")
-    if not books.close(found):
+
+    def draw_up() -> Bill:
+        found = _draw_up(month, books, sources, settings)
+        if sources and (absent := settings.queues.keys() - set(found.heading.queues)):
+            raise SettingsError(f"a month is closed for all queues, and SRC lacks {some(sorted(absent))}: give no SRC")
+        return found
+
+    if not close_month(month, books, settings, draw_up, force):
         warn([f"{month} was closed by another run meanwhile, and stays as it is."], "Note")
         return books.read(month)
-    if found.heading.unsettled:
-        warn([f"{month} was not settled. What comes later will be an adjustment. {' '.join(found.heading.unsettled)}"])
+    closed = books.read(month)
+    if unsettled := closed.heading.unsettled:
+        warn([f"{month} was not settled. What comes later will be an adjustment. {' '.join(unsettled)}"])
     click.echo(f"Closed {month} in {books.folder(month)}", err=True)
-    return books.read(month)
+    return closed
 
 
 def refresh_bills(settings: Settings) -> None:

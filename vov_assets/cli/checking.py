@@ -19,30 +19,44 @@ from vov_assets.utils.text import count, printable
 @click.argument("location", metavar="[DIR]", required=False)
 @options.pipeline_settings
 def check(location: str | None, settings: Settings) -> None:
-    """Check a run folder, or the days, licence tables and closed months of a store.
+    """Check a run folder, or the days, licence history and closed months of a store.
 
     The checks are those that Dagster shows: row order, nulls, counters, ids, schema, and agreement with the jobs.
-    With no DIR, it checks the store of every queue in the settings.
+    It also says whether all that cannot be rebuilt is whole. With no DIR, it checks every store of the settings.
     """
     if not (location or settings.jobs_dir or settings.queues):
         raise click.UsageError("Missing argument 'DIR'.")
-    errors = []
-    for place in [location] if location else map(store_location, queue_settings(settings).values()):
+    from vov_assets.billing.books import CLOSED_MONTHS
+    from vov_assets.flexnet.stored import LICENSE_HISTORY
+    from vov_assets.store.locations import open_folder
+
+    errors, with_books = [], location
+    places = [location] if location else [store_location(queue) for queue in queue_settings(settings).values()]
+    for records in () if location else (CLOSED_MONTHS, LICENSE_HISTORY):
         try:
-            _check_location(place, settings)
+            place = records.location(settings)
+            with_books = place if records is CLOSED_MONTHS else with_books
+            places += [place] if place not in places and open_folder(place).names() else []
+        except VovError as error:
+            errors.append(error)
+    for place in places:
+        try:
+            _check_location(place, settings, has_books=place == with_books)
         except VovError as error:
             errors.append(error)
     raise_together(errors)
 
 
-def _check_location(location: str, settings: Settings) -> None:
+def _check_location(location: str, settings: Settings, has_books: bool) -> None:
     from vov_assets.billing.books import Books
-    from vov_assets.daily.license_logs import verify_license_tables
     from vov_assets.daily.verify import run_folders, verify_folder
+    from vov_assets.flexnet.checks import verify_store
     from vov_assets.store.days import Store
 
-    books = Books(location)
-    results, failed = {books.folder(month): [result] for month, result in books.verify().items()}, []
+    books, failed = Books(location), []
+    results = {books.folder(month): [result] for month, result in (books.verify() if has_books else {}).items()}
+    if license_results := verify_store(books.store.folder):
+        results[books.store.folder] = license_results
     # Months can be closed from jobs files alone, and then the store has no days.
     folders = run_folders(location) if not results or books.store.days() else []
     warn(
@@ -53,8 +67,6 @@ def _check_location(location: str, settings: Settings) -> None:
         for folder in folders:
             results[folder] = verify_folder(folder, settings)
             advance(1)
-    if license_results := verify_license_tables(store := Store(location).folder):
-        results[store] = license_results
     for folder, findings in results.items():
         told: set[str] = set()  # A table that cannot be read fails several checks for one reason.
         for finding in findings:

@@ -55,15 +55,25 @@ def queue_name(location: str | Path) -> str:
 def queue_settings(settings: Settings) -> dict[str, Settings]:
     """Returns, for each queue by name, the settings with its own `jobs_dir` and `store`.
 
-    The first queue has the site's store, so a site keeps its days when it gains a second queue.
+    The first queue has the site's store, so a site keeps its days when it gains a second queue. One that already has
+    a folder below that store keeps it, wherever it now stands in the settings.
     """
     if not settings.queues:
         return {queue_name(jobs_folder(settings)): settings}
-    found: dict[str, Settings] = {}
+    below = {name: settings.store and f"{settings.store}/queues/{name}" for name in settings.queues}
+    # Unlike pathlib's, this function takes a folder that cannot be entered for none.
+    on_top = next((name for name, folder in below.items() if not os.path.isdir(folder or "")), None)  # noqa: PTH112
+    found = {}
     for name, queue in settings.queues.items():
-        inherited = settings.store and (f"{settings.store}/queues/{name}" if found else settings.store)
+        inherited = settings.store if name == on_top else below[name]
         found[name] = settings.model_copy(update={"jobs_dir": queue.jobs_dir, "store": queue.store or inherited})
     return found
+
+
+def named_stores(settings: Settings) -> set[str]:
+    """Returns the stores whose places do not follow from a jobs folder's."""
+    queues = queue_settings(settings).values() if settings.queues else ()
+    return {named.store for named in (settings, *queues) if named.store}
 
 
 def first_queue(settings: Settings) -> Settings:

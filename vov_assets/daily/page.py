@@ -6,7 +6,7 @@ from datetime import timedelta
 from vov_assets.config.places import first_queue, queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.daily.inputs import lists_stamp
-from vov_assets.daily.license_logs import tables_stamp
+from vov_assets.daily.license_logs import history_stamp
 from vov_assets.store.days import Store
 from vov_assets.tables.jobs import JOBS
 from vov_assets.utils.days import DayRange, period_before
@@ -39,7 +39,7 @@ def page_state(settings: Settings) -> PageState | None:
         {str(day): (s.tables.get(JOBS.path), s.unfinished, bool(s.failure)) for day, s in scan.items() if day in days}
         for scan in scans
     ]
-    state = digest([PAGE_VERSION, contents, lists_stamp(settings), tables_stamp(stores[0]), settings.model_dump()])
+    state = digest([PAGE_VERSION, contents, lists_stamp(settings), history_stamp(settings), settings.model_dump()])
     is_there = _PAGE in (stores[0].folder / _FOLDER).names()
     return PageState(days, state, is_there and stores[0].read_cache("report", dict[str, str]).get(_PAGE) == state)
 

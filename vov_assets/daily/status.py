@@ -1,7 +1,6 @@
 """Tells monitoring how each queue's days stand, from the jobs folders and the stores alone."""
 
 import time
-from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
@@ -43,8 +42,12 @@ def farm_status(settings: Settings) -> FarmStatus:
     except SettingsError as error:
         alarms.append(str(error))
     if settings.license_logs:
-        with suppress(UnreachableError):  # The first queue, whose store it is, says so below.
+        try:
             alarms += logs_state(settings).errors
+        except SettingsError as error:
+            alarms.append(str(error))
+        except UnreachableError:
+            pass  # The queue whose store it is says so below.
     for name, queue in queue_settings(settings).items():
         try:
             of_queue, problems = _queue_status(name, queue)

@@ -82,8 +82,7 @@ def read_through(folder: Folder, specs: Iterable[TableSpec]) -> None:
     """Verifies the checksum of every page. Raises DataError for a table that is missing or damaged."""
     for spec in specs:
         with open_table(folder, spec.path) as file:
-            for _ in file.batches():
-                pass
+            file.read_through()
 
 
 def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenance]) -> CheckResult:

@@ -10,9 +10,12 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
+from vov_assets.config.settings import Settings
 from vov_assets.defs.guard import translated_errors
 from vov_assets.defs.internals import consumer_of
-from vov_assets.defs.scope import LICENSE_ASSETS
+from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
+from vov_assets.flexnet.kept import KeptLines
+from vov_assets.flexnet.stored import LICENSE_HISTORY
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.locations import open_folder
@@ -41,6 +44,8 @@ class ParquetIOManager(dg.ConfigurableIOManager):
 
     store: str = Field(description="A folder or an s3:// URL")
     key_prefix: list[str] = Field(default=[], description="That of the assets of the store's queue")
+    settings: dg.ResourceDependency[Settings]
+    """They tell which of the site's stores has the licence history."""
 
     def handle_output(self, context: dg.OutputContext, obj: object) -> None:
         if obj is None:
@@ -59,7 +64,9 @@ class ParquetIOManager(dg.ConfigurableIOManager):
     def load_input(self, context: dg.InputContext) -> Any:
         """Loads one partition as it is, or several with a column that names them; as a DataFrame if so annotated."""
         with translated_errors():
-            if not context.has_asset_partitions:
+            if context.asset_key == LICENSE_LINES:
+                table = KeptLines(self._license_store()).read_all()
+            elif not context.has_asset_partitions:
                 table = self._read(context.asset_key, None)
             elif _is_one_partition(context):
                 table = self._read(context.asset_key, context.asset_partition_key)
@@ -76,9 +83,12 @@ class ParquetIOManager(dg.ConfigurableIOManager):
 
     def _place(self, key: dg.AssetKey, partition: str | None) -> tuple[Folder, str]:
         if key in LICENSE_ASSETS:
-            return open_folder(self.store), LICENSE_ASSETS[key].path
+            return self._license_store(), LICENSE_ASSETS[key].path
         spec, root = self._day_table(key), self._root(key)
         return root / f"day={partition}" if partition else root, spec.path if spec else _OWN_FILE
+
+    def _license_store(self) -> Folder:
+        return open_folder(LICENSE_HISTORY.location(self.settings))
 
     def _write(self, obj: object, folder: Folder, provenance: Provenance) -> int:
         if isinstance(obj, pd.DataFrame):

@@ -9,11 +9,13 @@ from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import column_schema, table_metadata
 from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import nothing_started, refresh
-from vov_assets.defs.scope import LICENSE_ASSETS
+from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
 from vov_assets.defs.stepping import Results
-from vov_assets.flexnet.update import LOG_CHECKS
-from vov_assets.store.days import Store
+from vov_assets.flexnet.checks import LOG_CHECKS
+from vov_assets.flexnet.stored import LICENSE_HISTORY
+from vov_assets.store.locations import open_folder
 from vov_assets.tables.checks import raise_on_error
+from vov_assets.tables.licenses import LOG_LINES
 from vov_assets.utils.errors import VovError
 
 LOGS_JOB = "read_license_logs"
@@ -25,24 +27,25 @@ _GROUP = "licenses"
     specs=[
         dg.AssetSpec(
             key,
-            deps=[_LOGS],
+            deps=[_LOGS if key == LICENSE_LINES else LICENSE_LINES],
             description=table.description,
             code_version=table.code_version,
             group_name=_GROUP,
             kinds={"parquet"},
             metadata={"dagster/column_schema": column_schema(table)},
         ).with_io_manager_key("io_manager")
-        for key, table in LICENSE_ASSETS.items()
+        for key, table in ({LICENSE_LINES: LOG_LINES} | LICENSE_ASSETS).items()
     ],
     check_specs=[dg.AssetCheckSpec(c.name, asset=_CHECKOUTS, description=c.description) for c in LOG_CHECKS],
 )
 def parse_license_logs(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
-    """Adds the logs' new lines to the stored checkouts and denials, which outlive the logs' rotation."""
+    """Keeps the logs' new lines, so that they outlive rotation, and derives the checkouts and denials from them."""
     with guarded(context):
         update = store_logs(farm.settings)
-        lines = sum(file.data_lines for file in update.files)
-        context.log_event(dg.AssetMaterialization(_LOGS, metadata={"files": len(update.files), "lines": lines}))
-        store = Store(farm.store).folder
+        context.log_event(dg.AssetMaterialization(_LOGS, metadata={"files": update.files}))
+        store = open_folder(LICENSE_HISTORY.location(farm.settings))
+        path = dg.MetadataValue.path(f"{store}/{LOG_LINES.path}")
+        yield dg.MaterializeResult(asset_key=LICENSE_LINES, metadata={"dagster/row_count": update.lines, "path": path})
         for key, table in LICENSE_ASSETS.items():
             counts = update.counts if key == _CHECKOUTS else {}
             metadata = counts | table_metadata(store, table.path, is_partition=False)

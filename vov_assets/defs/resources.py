@@ -60,7 +60,7 @@ class QueueResource(dg.ConfigurableResource["QueueResource"]):
 class FarmResource(dg.ConfigurableResource["FarmResource"]):
     """The farm as a whole: all its queues, its lists and its prices."""
 
-    store: str = Field(description="The first queue's, which also keeps what belongs to no one queue")
+    store: str = Field(description="The first queue's, which also keeps the report, what-ifs and plans")
     timezone: str
     settings: dg.ResourceDependency[Settings]
     """As they were when the definitions loaded."""

@@ -17,6 +17,7 @@ DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"
 JOBS_FILE = "jobs_file"
 INVENTORY = dg.AssetKey("inventory")
+LICENSE_LINES = dg.AssetKey("license_log_lines")
 LICENSE_ASSETS = {
     dg.AssetKey("license_checkouts"): CHECKOUTS,
     dg.AssetKey("license_denials"): DENIALS,

@@ -44,7 +44,9 @@ def queue_definitions(scope: QueueScope) -> dg.Definitions:
         description=f"Every table and check of one day of the queue {scope.name}.",
         tags={"dagster/retry_strategy": "ALL_STEPS"},
     )
-    io_manager = ParquetIOManager(store=store_location(scope.settings), key_prefix=scope.key_prefix)
+    io_manager = ParquetIOManager(
+        store=store_location(scope.settings), key_prefix=scope.key_prefix, settings=scope.settings
+    )
     return dg.Definitions(
         assets=day_assets(scope),
         jobs=[day_job, check_day_job(scope), *export_jobs(scope)],

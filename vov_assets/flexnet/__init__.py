@@ -1,6 +1,10 @@
-"""Turns FlexNet's debug logs into checkouts, denials and covered time, and keeps those in the store.
+"""Keeps the lines of FlexNet's debug logs, and derives checkouts, denials and covered time from them.
 
-A log's lines become events (`lines`), which get their days (`clock`) and are cut into unbroken excerpts (`log_file`).
-Excerpts of one server are gathered (`servers`), and its events paired (`pairing`). The stored tables count as one more
-excerpt (`record`), so a line may be read any number of times, from any number of copies.
+1. What a log file has gained is cut into `segments`, which are `kept` for good.
+2. Each segment has an `outline`, from which its lines get their days (`dating`).
+3. The files of one server are put in order, less what is copied (`stitching`), and its `gaps` are found.
+4. Its `events` are read once from first to last, and each IN is paired with its OUT (`pairing`, `derivation`).
+
+The tables depend on the kept lines alone, and not on when they were read. Steps 2 and 3 read no old lines, and step 4
+goes on from a checkpoint, so an update costs what is new.
 """

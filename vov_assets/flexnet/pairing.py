@@ -1,129 +1,142 @@
-"""Merges a server's events from all its excerpts, and pairs each OUT with its IN."""
+"""Follows one vendor daemon through its events, and pairs each IN with its OUT.
 
-from bisect import bisect_right
-from collections import deque
-from collections.abc import Iterator
+A log does not say which of a client's checkouts an IN returns. It is taken to be the latest of its size, so that an
+OUT whose IN is lost stays unpaired, and does not make each later checkout of that client last until the next one ends.
+"""
 
-import numpy as np
-import pyarrow as pa
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from vov_assets.flexnet.events import EVENTS, REQUEST_COLUMNS, EventKind
-from vov_assets.flexnet.servers import Server
-from vov_assets.tables.licenses import CHECKOUTS, DENIALS
-from vov_assets.utils.arrays import Array, encode, factorize, pack, stable_order, to_numpy
+from vov_assets.flexnet.clock import DAY
+from vov_assets.flexnet.events import EventKind
 
 RETURN, RESTART, END_OF_LOG = "return", "restart", "end of log"
 
-_EVENTS_AT_ONCE = 50_000
-_END_OF_TIME = 2**40
+OUT_BEFORE_THE_LOG = DAY
+"""An IN with no OUT, up to this long after a log begins or resumes, is believed to have been out since then."""
+STILL_OUT = 3 * DAY
+"""An OUT with no IN is believed for this long, or for twice as long as any returned checkout of its feature."""
+
+_REREAD_SECONDS, _LISTING_SECONDS = 60, 5
 
 Request = tuple[str, str, str]
 """A feature, a user and a host."""
 
 
-def merged_events(server: Server) -> Iterator[pa.Table]:
-    """Yields the server's events in order of time, with those that several excerpts have only once."""
-    batches = [(batch, source) for source, excerpt in enumerate(server.excerpts) for batch in excerpt.events]
-    batches.sort(key=lambda pair: pair[0].first)
-    pending, sources = EVENTS.empty_table(), np.empty(0, np.int64)
-    for index, (batch, source) in enumerate(batches):
-        events = batch.read()
-        pending, sources = pa.concat_tables([pending, events]), np.append(sources, np.full(len(events), source))
-        complete_before = batches[index + 1][0].first if index + 1 < len(batches) else _END_OF_TIME
-        is_complete = to_numpy(pending["time"]) < complete_before
-        complete = _without_copies(pending.filter(is_complete), sources[is_complete])
-        pending, sources = pending.filter(~is_complete), sources[~is_complete]
-        order = stable_order(pack(to_numpy(complete["time"]), to_numpy(complete["kind"]), bits=3))
-        for offset in range(0, len(order), _EVENTS_AT_ONCE):
-            yield complete.take(order[offset : offset + _EVENTS_AT_ONCE])
+class Checkout(NamedTuple):
+    """A row of the table, less its server. Times are epoch seconds."""
+
+    feature: str
+    user_name: str
+    host: str
+    tokens: int
+    start_time: int | None
+    end_time: int | None
+    start_logged: bool
+    ended_by: str
 
 
-def _without_copies(events: pa.Table, sources: Array) -> pa.Table:
-    """Of one request's events in one second, keeps those of the source that has the most tokens in them."""
-    if not len(events) or sources.min() == sources.max():
-        return events
-    numbers = [to_numpy(events[name]) for name in ("time", "kind", "code")]
-    request = factorize(*numbers, *(encode(events[name])[0] for name in REQUEST_COLUMNS))[0]
-    offer, examples = factorize(request, sources)
-    ranked = examples[np.argsort(np.bincount(offer, to_numpy(events["tokens"])), kind="stable")]
-    best = np.zeros(request.max() + 1, np.int64)
-    best[request[ranked]] = sources[ranked]  # The last assignment holds.
-    return events.filter(sources == best[request])
+class Held(NamedTuple):
+    start: int
+    tokens: int
+    overlaid: int = 0
+    """The seconds in which later checkouts of its client were out too, that have since been returned.
 
-
-def denials_among(events: pa.Table, server: Server) -> pa.Table:
-    denied = events.filter(to_numpy(events["kind"]) == EventKind.DENIED)
-    code = to_numpy(denied["code"])
-    return DENIALS.table(
-        server=pa.repeat(server.name, len(denied)),
-        **{name: denied[name] for name in (*REQUEST_COLUMNS, "tokens")},
-        denied_time=to_numpy(denied["time"]) * 1000,
-        code=pa.array(code, mask=code == 0),
-    )
-
-
-class Pairing:
-    """Takes a server's events in order of time, and gives the checkouts that have ended.
-
-    A log does not say which of a user's checkouts an IN returns: it is the oldest of its size. One that has no OUT was
-    out since the logs began, unless the server has started since; then it counts for no time.
+    They do not count towards its age: on a host that always runs some of a user's jobs, the first OUT is never paired.
     """
 
-    def __init__(self, server: Server) -> None:
-        self._name = server.name
-        self._firsts = [first for first, _ in server.spans]
-        self._restarts = server.restarts
-        # A restart comes before the events of its second, and a log ends after them.
-        stops = [(time, time, RESTART) for time in self._restarts]
-        self._stops = deque(sorted([*stops, *((last + 1, last, END_OF_LOG) for _, last in server.spans)]))
-        self._out: dict[Request, list[tuple[int, int]]] = {}
-        self._ended: list[tuple[str, str, str, int, int, int, bool, str]] = []
 
-    def add(self, events: pa.Table) -> pa.Table:
-        requests = zip(*(events[name].to_numpy().tolist() for name in REQUEST_COLUMNS), strict=True)
-        numbers = (to_numpy(events[name]).tolist() for name in ("time", "kind", "tokens"))
-        out, returned = EventKind.OUT.value, EventKind.IN.value
-        for request, time, kind, tokens in zip(requests, *numbers, strict=True):
-            while self._stops and self._stops[0][0] <= time:
-                self._stop()
-            if kind == out:
-                self._out.setdefault(request, []).append((time, tokens))
+@dataclass
+class Daemon:
+    """All that its events so far leave behind. A checkpoint is a copy of this."""
+
+    out: dict[str, list[Held]] = field(default_factory=dict)
+    """By the three names of a request, joined by line feeds. The oldest comes first."""
+    longest: dict[str, int] = field(default_factory=dict)
+    """By feature, the greatest age of a checkout that was returned."""
+    requested: set[str] = field(default_factory=set)
+    announced: set[str] = field(default_factory=set)
+    restarts: list[int] = field(default_factory=list)
+    reread_at: int = 0
+    announced_at: int = 0
+
+    @property
+    def features(self) -> set[str]:
+        """One that logs no request may write those elsewhere, or not at all, so its log says nothing of any feature."""
+        return self.requested and self.requested | self.announced
+
+    def follow(self, events: Iterable[tuple[int, int, str, str, str, int]], covered_since: int) -> list[Checkout]:
+        """Takes the time, kind, request and tokens of each event. Returns the checkouts that have ended."""
+        ended: list[Checkout] = []
+        taken, returned, denied = EventKind.OUT.value, EventKind.IN.value, EventKind.DENIED.value
+        for time, kind, feature, user, host, tokens in events:
+            if kind == taken:
+                self.take((feature, user, host), time, tokens)
             elif kind == returned:
-                self._return(request, time, tokens)
-        return self._take_ended()
+                self._return((feature, user, host), time, tokens, covered_since, ended)
+            elif kind != denied:
+                ended += self._announce(EventKind(kind), time, feature or "")
+                continue
+            self.requested.add(feature)
+        return ended
 
-    def finish(self) -> pa.Table:
-        while self._stops:
-            self._stop()
-        return self._take_ended()
+    def take(self, request: Request, time: int, tokens: int) -> None:
+        self.out.setdefault("\n".join(request), []).append(Held(time, tokens))
 
-    def _stop(self) -> None:
-        _, time, cause = self._stops.popleft()
-        for request, held in self._out.items():
-            self._ended += [(*request, tokens, start, time, True, cause) for start, tokens in held]
-        self._out.clear()
+    def stop(self, time: int, cause: str) -> list[Checkout]:
+        """Ends all that is out. What is too old to be believed has no known end."""
+        ended = []
+        for key, checkouts in self.out.items():
+            (feature, user, host), overlaid = key.split("\n"), 0
+            for held in reversed(checkouts):
+                overlaid += held.overlaid
+                is_believed = time - held.start - overlaid <= max(STILL_OUT, 2 * self.longest.get(feature, 0))
+                end = time if is_believed else None
+                ended.append(Checkout(feature, user, host, held.tokens, held.start, end, True, cause))
+        self.out = {}
+        return ended
 
-    def _return(self, request: Request, time: int, tokens: int) -> None:
-        held = self._out.pop(request, [])
-        while held and tokens:
-            index = 0 if held[0][1] == tokens else next((at for at, x in enumerate(held) if x[1] == tokens), 0)
-            start, had = held.pop(index)
+    def _return(self, request: Request, time: int, tokens: int, covered_since: int, ended: list[Checkout]) -> None:
+        checkouts = self.out.pop(key := "\n".join(request), [])
+        while checkouts and tokens:
+            index = len(checkouts) - 1
+            if checkouts[index].tokens != tokens:
+                index = next((at for at in reversed(range(index)) if checkouts[at].tokens == tokens), index)
+            start, had, overlaid = checkouts[index]
+            ended.append(Checkout(*request, min(had, tokens), start, time, True, RETURN))
             if had > tokens:
-                held.insert(index, (start, had - tokens))
-                had = tokens
-            self._ended.append((*request, had, start, time, True, RETURN))
+                checkouts[index], tokens = Held(start, had - tokens, overlaid), 0
+                break
+            del checkouts[index]
             tokens -= had
-        if held:
-            self._out[request] = held
+            as_latest = (checkouts[index].start if index < len(checkouts) else time) - start
+            if index:
+                below = checkouts[index - 1]
+                checkouts[index - 1] = Held(below.start, below.tokens, below.overlaid + as_latest)
+            if as_latest - overlaid > self.longest.get(request[0], 0):
+                self.longest[request[0]] = as_latest - overlaid
+        if checkouts:
+            self.out[key] = checkouts
         if tokens:
-            first = min(self._firsts[bisect_right(self._firsts, time) - 1], time)
-            has_restarted = bisect_right(self._restarts, time) > bisect_right(self._restarts, first - 1)
-            self._ended.append((*request, tokens, time if has_restarted else first, time, False, RETURN))
+            has_restarted = bool(self.restarts) and self.restarts[-1] >= covered_since
+            is_believed = not has_restarted and time - covered_since <= OUT_BEFORE_THE_LOG
+            ended.append(Checkout(*request, tokens, covered_since if is_believed else None, time, False, RETURN))
 
-    def _take_ended(self) -> pa.Table:
-        if not self._ended:
-            return CHECKOUTS.schema.empty_table()
-        columns: dict[str, object] = dict(zip(CHECKOUTS.schema.names[1:], zip(*self._ended, strict=True), strict=True))
-        columns |= {name: np.array(columns[name]) * 1000 for name in ("start_time", "end_time")}
-        server, self._ended = pa.repeat(self._name, len(self._ended)), []
-        return CHECKOUTS.table(server=server, **columns)
+    def _announce(self, kind: EventKind, time: int, features: str) -> list[Checkout]:
+        """Takes a start, a reread, or more of the features that a start lists."""
+        if kind is EventKind.REREAD:
+            self.reread_at = time
+            return []
+        if kind is EventKind.START:
+            self.announced_at = time
+        if time - self.announced_at <= _LISTING_SECONDS:
+            self.announced.update(re.sub(r"\(.*?\)", "", features).split())
+        if kind is not EventKind.START:
+            return []
+        is_reread, self.reread_at = time - self.reread_at <= _REREAD_SECONDS, 0
+        if is_reread:
+            return []
+        self.restarts.append(time)
+        return self.stop(time, RESTART)

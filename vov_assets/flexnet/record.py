@@ -1,108 +1,177 @@
-"""All that is known from the licence servers: the stored tables, brought up to date with the logs as they are now."""
+"""All that is known from the licence servers: the kept lines and the logs as they are now, as the three tables."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from vov_assets.accelerator.reader import FileRead
 from vov_assets.config.settings import Settings
-from vov_assets.flexnet.clock import LONGEST_PAUSE
-from vov_assets.flexnet.events import TimedBatch, read_touching
-from vov_assets.flexnet.log_file import Excerpt, file_stamp, find_logs, read_log
-from vov_assets.flexnet.pairing import Pairing, denials_among, merged_events
-from vov_assets.flexnet.servers import Server, gather
-from vov_assets.flexnet.stored import StoredTables
-from vov_assets.tables.licenses import CHECKOUTS, DENIALS
+from vov_assets.flexnet.batches import as_counted, touching
+from vov_assets.flexnet.copies import Copies
+from vov_assets.flexnet.derivation import Checkpoint, Derivation
+from vov_assets.flexnet.earlier import find_earlier
+from vov_assets.flexnet.files import file_stamp, find_logs
+from vov_assets.flexnet.kept import KeptLines
+from vov_assets.flexnet.kept_files import kept_files
+from vov_assets.flexnet.outline import Outline, Outlines
+from vov_assets.flexnet.parts import parts_of
+from vov_assets.flexnet.segments import Place
+from vov_assets.flexnet.stitching import stitch
+from vov_assets.flexnet.stored import Basis, StoredTable, Tables, basis_in, open_tables, read_tables
+from vov_assets.store.days import Store
+from vov_assets.store.folder import Folder
+from vov_assets.tables.licenses import CHECKOUTS, DENIALS, LICENSE_TABLES, LOG_LINES
 from vov_assets.utils.arrays import epoch_seconds
+from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, UnreachableError, explain
-from vov_assets.utils.spool import Spool
+from vov_assets.utils.text import count, printable
 
-ROWS_PER_BATCH = 100_000
-_END_OF_TIME = 2**40
+_CACHE = f"license-lines-v{CHECKOUTS.code_version}"
+
+
+@dataclass
+class _Cache:
+    """Saves reading old lines again. It never changes a result."""
+
+    ends: dict[str, Place] = field(default_factory=dict)
+    """Of the logs, by their stamps."""
+    outlines: dict[str, Outline] = field(default_factory=dict)
+    comparisons: dict[str, int] = field(default_factory=dict)
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    """That of the stored tables, by the `content` in their footers."""
 
 
 @dataclass(frozen=True)
 class ServerRecord:
-    servers: list[Server]
-    checkout_batches: list[TimedBatch]
-    denial_batches: list[TimedBatch]
-    files: list[FileRead]
-    """The logs that are there now and are in it."""
+    tables: Tables
+    basis: Basis
+    content: str
+    """A hash of all that the tables follow from, and of how they are cut into batches."""
+    is_stored: bool
+    """Whether these are the store's tables."""
     problems: list[str]
     """A message for each log that cannot be read, and each pattern that matches none."""
-    is_stored: bool
-    """Whether the stored tables hold all of it."""
+    warnings: list[str]
+    """About lines of the logs that are there now."""
 
     def checkouts(self, opens: int, closes: int) -> pa.Table:
         """Returns those that touch the time, in epoch seconds, from `opens` to before `closes`."""
-        rows = read_touching(self.checkout_batches, opens, closes, CHECKOUTS.schema)
+        batches = touching(self.tables.checkouts, opens, closes)
+        rows = as_counted(pa.concat_tables([CHECKOUTS.schema.empty_table(), *(batch.read() for batch in batches)]))
         return rows.filter((epoch_seconds(rows["start_time"]) < closes) & (epoch_seconds(rows["end_time"]) >= opens))
 
     def denials(self, opens: int, closes: int) -> pa.Table:
-        rows = read_touching(self.denial_batches, opens, closes, DENIALS.schema)
+        batches = touching(self.tables.denials, opens, closes)
+        rows = pa.concat_tables([DENIALS.schema.empty_table(), *(batch.read() for batch in batches)])
         time = epoch_seconds(rows["denied_time"])
         return rows.filter((time >= opens) & (time < closes))
 
 
-def read_record(settings: Settings, stored: StoredTables) -> ServerRecord:
-    """Reads the logs that the stored tables lack. Stored rows from before those logs are kept as they are."""
-    spool, same_zone = Spool(), stored.zone == settings.zone
-    excerpts, files, problems = _read_logs(settings, stored.files if same_zone else [], spool)
-    since = min((excerpt.spans[0][0] - LONGEST_PAUSE for excerpt in excerpts), default=_END_OF_TIME) if same_zone else 0
-    servers = gather(excerpts, stored.servers(settings.zone, since))
-    checkouts = [batch for batch in stored.checkouts if batch.last < since]
-    denials = [batch for batch in stored.denials if batch.last < since]
-    for server in servers:
-        pairing, new_checkouts, new_denials = Pairing(server), _Batching(spool), _Batching(spool)
-        for events in merged_events(server):
-            new_checkouts.add(pairing.add(events))
-            new_denials.add(denials_among(events, server))
-        new_checkouts.add(pairing.finish())
-        checkouts += new_checkouts.finish()
-        denials += new_denials.finish()
-    return ServerRecord(servers, checkouts, denials, files, problems, same_zone and files == stored.files)
+class LogReading:
+    """Reads what the logs have beyond a store's kept lines. It writes nothing but, if told to, the store's cache."""
+
+    def __init__(self, settings: Settings, store: Store | None) -> None:
+        self._settings, self._store, self._folder = settings, store, store.folder if store else None
+        self._cache = (store and store.read_cache(_CACHE, dict[str, _Cache]).get("last")) or _Cache()
+        # Tables first: another writer adds lines before it replaces them, so none of their lines can seem lost.
+        self._stored = open_tables(self._folder)
+        self.kept = KeptLines(self._folder)
+        self._outlines = Outlines(self.kept, self._cache.outlines)
+        self.files: dict[Path, Place] = {}
+        """The logs that are there now and can be read, with their ends."""
+        self._problems = self._read_logs()
+
+    def earlier_tables(self) -> tuple[list[StoredTable], bool]:
+        return find_earlier(self._folder, self._stored)
+
+    def record(self, from_scratch: bool = False) -> ServerRecord:
+        """Raises DataError if some of what the tables were derived from is lost or damaged."""
+        if problems := lost_lines(self.kept, self._stored):
+            raise DataError(f"{self._folder}/{problems[0]}")
+        earlier = self.earlier_tables()[0]
+        source, content = _source(self.kept, self._settings), "" if from_scratch else _content(self._stored)
+        basis = basis_in(self._stored[0].footer) if content.startswith(source) else None
+        if basis and basis.has_earlier_tables == bool(earlier):
+            tables, is_stored = read_tables(*self._stored), True
+        else:
+            is_stored = False
+            last = self._cache.checkpoints.get(content)
+            tables, basis, checkpoint = self._derive(earlier, (read_tables(*self._stored), last) if last else None)
+            content = source + digest([[batch.rows for batch in x] for x in (tables.checkouts, tables.denials)])
+            self._cache.checkpoints = {content: checkpoint}
+        return ServerRecord(tables, basis, content, is_stored, self._problems, list(self._warnings(basis)))
+
+    def count_lines(self) -> int:
+        return sum(self._outlines[segment].lines for segment in self.kept)
+
+    def save_cache(self) -> None:
+        assert self._store
+        self._store.write_cache(_CACHE, {"last": self._cache})
+
+    def _read_logs(self) -> list[str]:
+        paths, problems = find_logs(self._settings.license_logs)
+        lost, ends, now = _lost(self.kept, self._stored), {}, time.time()
+        for path in paths:
+            try:
+                end = self._cache.ends.get(stamp := file_stamp(path))
+                if lost or not (end and self.kept.has_all_up_to(end)):
+                    end = self.kept.add_file(path, self._settings.limits, now, lost)
+                    lost = lost and _lost(self.kept, self._stored)
+                assert end
+                self.files[path] = ends[stamp] = end
+            except (DataError, UnreachableError, PermissionError, FileNotFoundError) as error:
+                problems.append(explain(error))
+        self._cache.ends = ends
+        return problems
+
+    def _derive(
+        self, earlier: list[StoredTable], stored: tuple[Tables, Checkpoint] | None
+    ) -> tuple[Tables, Basis, Checkpoint]:
+        zone, copies = self._settings.zone, Copies(self._outlines, self._cache.comparisons)
+        logs, undated = stitch(kept_files(self._outlines), zone, copies)
+        parts = {log: parts_of(log, zone, self._outlines, copies) for log in logs}
+        self._cache.comparisons = copies.answers
+        tables, checkpoint = Derivation(parts, earlier, self._outlines, zone).tables(stored)
+        ends = [file.segments[-1].end for file in undated]
+        return tables, Basis(extents=self.kept.extents(), has_earlier_tables=bool(earlier), undated=ends), checkpoint
+
+    def _warnings(self, basis: Basis) -> Iterator[str]:
+        for path, end in self.files.items():
+            outlines = [self._outlines[segment] for segment in self.kept.leading_to(end)]
+            if odd := [outline for outline in outlines if outline.unreadable]:
+                lines = count(sum(outline.unreadable for outline in odd), "line")
+                first = odd[0].first_unreadable
+                yield f"{printable(path)}: {lines} with OUT, IN or DENIED cannot be read, first {first}"
+            if end in basis.undated:
+                lines = count(sum(outline.lines for outline in outlines), "line")
+                yield f"{printable(path)}: its {lines} are left out, as none gives the day (TIMESTAMP)"
 
 
-def _read_logs(
-    settings: Settings, known: Iterable[FileRead], spool: Spool
-) -> tuple[list[Excerpt], list[FileRead], list[str]]:
-    by_stamp = {read.fingerprint: read for read in known if not read.held_back}
-    paths, problems = find_logs(settings.license_logs)
-    excerpts, files = [], []
-    for path in paths:
-        try:
-            if read := by_stamp.get(file_stamp(path)):
-                warnings = [warning.replace(read.name, str(path), 1) for warning in read.warnings]
-                files.append(replace(read, name=str(path), warnings=warnings))
-            else:
-                found, read = read_log(path, settings, spool)
-                excerpts += found
-                files.append(read)
-        except (DataError, UnreachableError, PermissionError, FileNotFoundError) as error:
-            problems.append(explain(error))
-    return excerpts, files, problems
+def tables_are_current(store: Folder, settings: Settings) -> bool:
+    """Tells whether they follow from all the kept lines. Of two writers at once, the last need not have seen all."""
+    return _content(open_tables(store)).startswith(_source(KeptLines(store), settings))
 
 
-class _Batching:
-    """Gathers small tables into batches on disk."""
+def _source(kept: KeptLines, settings: Settings) -> str:
+    return digest([CHECKOUTS.code_version, settings.timezone, sorted(segment.name for segment in kept)])
 
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
-        self._tables: list[pa.Table] = []
-        self._batches: list[TimedBatch] = []
 
-    def add(self, table: pa.Table) -> None:
-        if len(table):
-            self._tables.append(table)
-        if sum(map(len, self._tables)) >= ROWS_PER_BATCH:
-            self.finish()
+def _content(tables: list[StoredTable]) -> str:
+    """Is empty unless all three are there, and were written together."""
+    contents = {table.footer.content for table in tables}
+    return contents.pop() if len(tables) == len(LICENSE_TABLES) and len(contents) == 1 else ""
 
-    def finish(self) -> list[TimedBatch]:
-        if self._tables:
-            table, self._tables = pa.concat_tables(self._tables), []
-            times = [table[name] for name in table.column_names if name.endswith("_time")]
-            first, last = pc.min(times[0]).value // 1000, pc.max(times[-1]).value // 1000
-            self._batches.append(TimedBatch(first, last, self._spool.keep(table)))
-        return self._batches
+
+def lost_lines(kept: KeptLines, tables: list[StoredTable]) -> list[str]:
+    """Names the segments that the tables were derived from, and that are no longer there."""
+    return [
+        f"{LOG_LINES.path}/*_{offset}-{fingerprint}*.parquet is missing, and the tables are now the only record of "
+        "its lines. Restore it from a backup, or put its log back. To do without them, delete the three tables"
+        for offset, fingerprint in _lost(kept, tables)
+    ]
+
+
+def _lost(kept: KeptLines, tables: list[StoredTable]) -> list[Place]:
+    return kept.lost({extent for table in tables if (basis := basis_in(table.footer)) for extent in basis.extents})

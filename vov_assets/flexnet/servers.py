@@ -1,137 +1,53 @@
-"""Decides which excerpts come from one server.
+"""What the table of covered time says of each server."""
 
-A rotated log seldom names its server, and two servers may run the same vendor's daemon. But one server writes the same
-lines about the same time, wherever they are copied, and two servers do not.
-"""
-
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from vov_assets.flexnet.clock import LONGEST_PAUSE
-from vov_assets.flexnet.events import EVENTS, REQUEST_COLUMNS, EventKind
-from vov_assets.flexnet.log_file import Excerpt
-
-_CHECKOUTS_COMPARED = 5000
-_CLOCK_STEP = 600  # A clock that is set back makes a server's log overlap itself.
+from vov_assets.flexnet.clock import DAY
+from vov_assets.store.provenance import Span
+from vov_assets.tables.licenses import LOG_COVERAGE
 
 
-@dataclass
+@dataclass(frozen=True)
 class Server:
-    """A vendor daemon on one machine."""
+    """A vendor daemon on one machine. Times are epoch seconds."""
 
-    excerpts: list[Excerpt]
-    name: str = ""
-
-    @property
-    def vendor(self) -> str:
-        return self.excerpts[0].vendor
-
-    @property
-    def host(self) -> str | None:
-        return next((excerpt.host for excerpt in reversed(self.excerpts) if excerpt.host), None)
-
-    @property
-    def log(self) -> str:
-        return max(self.excerpts, key=lambda excerpt: excerpt.spans[-1][1]).log
-
-    def has_log(self, log: str) -> bool:
-        return any(excerpt.log == log for excerpt in self.excerpts)
-
-    @cached_property
-    def features(self) -> set[str]:
-        """All that it is known to serve. Not to be asked before its excerpts are gathered."""
-        return {feature for excerpt in self.excerpts for feature in excerpt.features}
-
-    @property
-    def restarts(self) -> list[int]:
-        return sorted({time for excerpt in self.excerpts for time in excerpt.restarts})
-
-    @property
-    def spans(self) -> list[tuple[int, int]]:
-        """The first and the last second of each unbroken stretch that its logs cover."""
-        joined: list[tuple[int, int]] = []
-        for first, last in sorted(span for excerpt in self.excerpts for span in excerpt.spans):
-            if joined and first - joined[-1][1] <= LONGEST_PAUSE:
-                joined[-1] = joined[-1][0], max(last, joined[-1][1])
-            else:
-                joined.append((first, last))
-        return joined
+    name: str
+    vendor: str
+    host: str | None
+    log: str
+    spans: list[Span]
+    """The first and the last second of each unbroken stretch that its logs cover."""
+    restarts: list[int]
+    features: set[str]
 
 
-def gather(excerpts: Iterable[Excerpt], known: Sequence[Server]) -> list[Server]:
-    """Returns the known servers with the excerpts that are theirs, and a new server for the rest of each."""
-    by_log: dict[tuple[str, str], list[Server]] = {}
-    for excerpt in sorted(excerpts, key=lambda excerpt: excerpt.spans):
-        _join(Server([excerpt]), by_log.setdefault((excerpt.vendor, excerpt.log), []))
-    servers, logs = list(known), {server.log for server in known}
-    # A log that is known goes first, lest a stranger that happens to fit takes its server.
-    newcomers = [server for (vendor, _), group in by_log.items() if vendor for server in group]
-    for newcomer in sorted(newcomers, key=lambda server: server.log not in logs):
-        _join(newcomer, servers)
-    for server in servers:
-        for quiet in by_log.get(("", server.log), []):
-            server.excerpts += quiet.excerpts
-        server.name = server.name or _unused_name(server, {other.name for other in servers})
-    return servers
+def said_within(servers: Iterable[Server], token_seconds: Mapping[int, int], since: int, until: int) -> list[object]:
+    """Sums up what the logs say of a time. It changes when they cover more of it, or show other use in it."""
+    spans = (span for server in servers for span in server.spans)
+    covered = sorted((max(first, since), min(last, until)) for first, last in spans if first < until and last > since)
+    return [covered, [token_seconds.get(day, 0) for day in range(since // DAY, -(-until // DAY))]]
 
 
-def _join(newcomer: Server, servers: list[Server]) -> None:
-    """Adds its excerpts to the server that fits best, or else adds it as a server."""
-    fits = [(fit, server) for server in servers if server.vendor == newcomer.vendor and (fit := _fit(newcomer, server))]
-    if fits:
-        max(fits, key=lambda pair: pair[0])[1].excerpts += newcomer.excerpts
-    else:
-        servers.append(newcomer)
+def as_coverage(servers: Iterable[Server]) -> pa.Table:
+    rows = [
+        {"server": server.name, "vendor": server.vendor, "server_host": server.host, "log": server.log}
+        | {"start_time": first * 1000, "end_time": last * 1000, "features": sorted(server.features)}
+        | {"restarts": [time * 1000 for time in server.restarts if first <= time <= last]}
+        for server in servers
+        for first, last in server.spans
+    ]
+    return pa.Table.from_pylist(rows, LOG_COVERAGE.schema)
 
 
-def _fit(newcomer: Server, server: Server) -> tuple[bool, bool, bool, int] | None:
-    """Rates how likely the two are one server. None if they cannot be."""
-    same_log = server.has_log(newcomer.log)
-    overlaps = _overlaps(newcomer, server)
-    if newcomer.host and server.host and newcomer.host != server.host and (overlaps or not same_log):
-        return None
-    verdicts = (_have_same_lines(newcomer, server, first, last) for first, last in overlaps)
-    if (agrees := next((verdict for verdict in verdicts if verdict is not None), None)) is False:
-        return None
-    distance = min(abs(newcomer.spans[0][0] - last) for _, last in server.spans)
-    return bool(agrees), same_log, bool(newcomer.host and newcomer.host == server.host), -distance
-
-
-def _overlaps(one: Server, other: Server) -> list[tuple[int, int]]:
-    """Returns the times that excerpts of both cover, the latest first."""
-    ours, theirs = ([span for excerpt in server.excerpts for span in excerpt.spans] for server in (one, other))
-    shared = ((max(our[0], their[0]), min(our[1], their[1])) for our in ours for their in theirs)
-    return sorted({(first, last) for first, last in shared if first < last}, reverse=True)
-
-
-def _have_same_lines(one: Server, other: Server, first: int, last: int) -> bool | None:
-    """Compares the last checkouts of a time that both cover. None if there are none to tell by."""
-    ours, theirs = (_last_checkouts(server, first, last) for server in (one, other))
-    if len(ours & theirs) > min(len(ours), len(theirs)) / 2:
-        return True
-    if not (ours and theirs) and other.has_log(one.log):
-        return None  # This may be the file that fills a pause between two others.
-    # Rotation may cut through a second, so the lines of the first and the last prove nothing.
-    return False if last - first > _CLOCK_STEP and any(first < time < last for time, *_ in ours | theirs) else None
-
-
-def _last_checkouts(server: Server, first: int, last: int) -> set[tuple[int, str, str, str]]:
-    batches = [x for excerpt in server.excerpts for x in excerpt.events if x.first <= last and x.last >= first]
-    time, found = pc.field("time"), EVENTS.empty_table()
-    for batch in sorted(batches, key=lambda batch: -batch.last):
-        if len(found) == _CHECKOUTS_COMPARED and batch.last < found["time"][-1].as_py():
-            break
-        checkouts = batch.read().filter((pc.field("kind") == EventKind.OUT.value) & (time >= first) & (time <= last))
-        order = [(name, "descending") for name in ("time", *REQUEST_COLUMNS)]
-        found = pa.concat_tables([found, checkouts]).sort_by(order)[:_CHECKOUTS_COMPARED]
-    return set(zip(*(found[name].to_pylist() for name in ("time", *REQUEST_COLUMNS)), strict=True))
-
-
-def _unused_name(server: Server, taken: set[str]) -> str:
-    name = f"{server.vendor}@{server.host or Path(server.log).name}"
-    return next(x for x in (name, *(f"{name} ({number})" for number in range(2, len(taken) + 2))) if x not in taken)
+def servers_in(coverage: pa.Table) -> list[Server]:
+    servers: dict[str, Server] = {}
+    for row in coverage.to_pylist():
+        blank = Server(row["server"], row["vendor"], row["server_host"], row["log"], [], [], set(row["features"]))
+        server = servers.setdefault(blank.name, blank)
+        first, last, *restarts = (int(x.timestamp()) for x in (row["start_time"], row["end_time"], *row["restarts"]))
+        server.spans.append((first, last))
+        server.restarts.extend(restarts)
+    return list(servers.values())

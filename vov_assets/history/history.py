@@ -2,7 +2,8 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
@@ -122,7 +123,21 @@ class History:
         """Is told how many days each pass over the windows has advanced."""
         self.first, self.last = self.coverage.first, self.coverage.last
         self.days = DayRange(self.first, self.last)
-        self.since, self.until = self.midnight(self.first), self.midnight(self.last + _ONE_DAY)
+        self._midnights: Mapping[date, int] = {}
+
+    @property
+    def since(self) -> int:
+        return self.midnight(self.first)
+
+    @property
+    def until(self) -> int:
+        return self.midnight(self.last + _ONE_DAY)
+
+    def with_midnights(self, midnights: Mapping[date, int]) -> "History":
+        """Has some days begin at other epoch seconds than the zone says, as those of a closed month may."""
+        history = copy(self)
+        history._midnights = midnights
+        return history
 
     def within(self, days: DayRange) -> "History":
         """Opens other days of the same sources. No file is parsed again."""
@@ -151,7 +166,11 @@ class History:
         return notes
 
     def midnight(self, day: date) -> int:
-        return day_bounds(day, self.zone)[0]
+        return self._midnights.get(day) or day_bounds(day, self.zone)[0]
+
+    def _day_at(self, time: int) -> date:
+        around = (day_at(time, self.zone) + offset * _ONE_DAY for offset in (1, 0, -1, -2))
+        return next(day for day in around if self.midnight(day) <= time)
 
     @property
     def lacks_queues(self) -> bool:
@@ -174,7 +193,7 @@ class History:
             wait_from, end = to_numpy(attempts["wait_from"]), to_numpy(attempts["end"])
             for later, earlier in itertools.pairwise(_cuts(opens, closes, changes, wait_from, end)):
                 if (epoch := int(np.searchsorted(changes, earlier, "right"))) not in farms:
-                    farms = {epoch: self.inventory.on(day_at(earlier, self.zone))}
+                    farms = {epoch: self.inventory.on(self._day_at(earlier))}
                 touching = attempts.filter((wait_from < later) & (end >= earlier))
                 yield _with_host_shares(
                     Window(earlier, later, touching, self.listed_queues, self.inventory, farms[epoch], sizes, self.logs)

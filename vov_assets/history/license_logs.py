@@ -6,12 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from vov_assets.config.places import first_queue, store_location
+from vov_assets.config.places import store_location
 from vov_assets.config.settings import Settings
-from vov_assets.flexnet.record import ServerRecord, read_record
+from vov_assets.flexnet.checks import unpaired_lines
+from vov_assets.flexnet.record import LogReading, ServerRecord
 from vov_assets.flexnet.servers import Server
-from vov_assets.flexnet.stored import StoredTables
+from vov_assets.flexnet.stored import LICENSE_HISTORY
 from vov_assets.history.sources import Queue, TableSource
+from vov_assets.store.days import Store
 from vov_assets.store.locations import open_folder
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.errors import DataError, SettingsError, UnreachableError
@@ -31,23 +33,20 @@ class LicenseLogs:
 
     @cached_property
     def record(self) -> ServerRecord:
-        stored = StoredTables()
-        for location in self._stores():
-            try:
-                stored = StoredTables.open(open_folder(location))
-            except (DataError, UnreachableError) as error:
-                self._problems.append(f"Only the licence logs that are still there are read: {error}")
-            if len(stored.coverage):
-                break
-        return read_record(self._settings, stored)
+        try:
+            location = next((place for place in self._stores() if LICENSE_HISTORY.are_in(open_folder(place))), None)
+            return LogReading(self._settings, Store(location) if location else None).record()
+        except (DataError, SettingsError, UnreachableError) as error:
+            self._problems.append(f"Only the licence logs that are still there are read: {error}")
+            return LogReading(self._settings, None).record()
 
     @cached_property
     def features(self) -> list[str]:
-        return sorted({feature for server in self.record.servers for feature in server.features})
+        return sorted({feature for server in self.record.tables.servers for feature in server.features})
 
     def coverage(self, features: Collection[str]) -> tuple[Array, Array]:
         """Returns the beginnings and the ends of the time for which all use of these features is known."""
-        servers = [server for server in self.record.servers if not server.features.isdisjoint(features)]
+        servers = [server for server in self.record.tables.servers if not server.features.isdisjoint(features)]
         if (names := tuple(server.name for server in servers)) not in self._coverage:
             self._coverage[names] = _covered_spans(servers)
         return self._coverage[names]
@@ -61,12 +60,13 @@ class LicenseLogs:
         """Says what cannot be read, and how much of this time the logs miss. Nothing, if no answer has used them."""
         if "record" not in vars(self):
             return []
-        warnings = (warning for file in self.record.files for warning in file.warnings)
-        notes = [*self._problems, *(f"Licence logs: {text}" for text in (*self.record.problems, *warnings))]
+        unpaired = unpaired_lines(self.record.tables.checkouts, since, until, self._settings.zone)
+        oddities = (*self.record.problems, *self.record.warnings, *unpaired)
+        notes = [*self._problems, *(f"Licence logs: {text}" for text in oddities)]
         shares = {
             server.name: sum(max(min(last, until) - max(first, since), 0) for first, last in server.spans)
             / max(until - since, 1)
-            for server in self.record.servers
+            for server in self.record.tables.servers
             if server.features
         }
         partial = [f"{printable(name, 60)} {percent(x)}" for name, x in shares.items() if 0 < x < _WELL_COVERED]
@@ -84,8 +84,8 @@ class LicenseLogs:
     def _stores(self) -> Iterator[str]:
         """Yields where the tables may be: in the site's store, in one that is read, or in a jobs folder's own."""
         settings = self._settings
-        with suppress(SettingsError):
-            yield store_location(first_queue(settings) if settings.queues else settings)
+        if settings.store or settings.jobs_dir or settings.queues:
+            yield LICENSE_HISTORY.location(settings)
         for queue in self._queues:
             days = (source for source in queue.sources if isinstance(source, TableSource) and source.day)
             yield from sorted({source.store for source in days})

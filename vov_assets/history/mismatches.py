@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from vov_assets.flexnet.batches import as_counted
 from vov_assets.history.server_use import SLACK, ServerUse
 from vov_assets.utils.arrays import Array, factorize, matches, pack, stable_order
 from vov_assets.utils.levels import Levels
@@ -22,10 +23,10 @@ def never_checked_out(use: ServerUse, ending: Array) -> tuple[Array, Array]:
     judged = np.bincount(entry, minlength=len(held.row)) > 0
     unused = judged.copy()
     # From the latest batch back, so that only a long job with no checkout makes older ones be read.
-    for batch in sorted(use.logs.record.checkout_batches, key=lambda batch: -batch.last):
+    for batch in sorted(use.logs.record.tables.checkouts, key=lambda batch: -batch.last):
         first, last = runs.start[run] - SLACK, runs.end[run] + SLACK
         if ((first <= batch.last) & (last >= batch.first)).any():
-            out = use.as_checkouts(batch.read())
+            out = use.as_checkouts(as_counted(batch.read()))
             theirs, own = _groups((out.license, out.client), (held.license[entry], use.run_clients[run]))
             levels = Levels(theirs, out.start, out.end + 1)
             unused[entry[levels.summed_until(own, last) > levels.summed_until(own, first)]] = False

@@ -1,9 +1,13 @@
 """The few file operations that the store needs, and how a local folder does them."""
 
+import errno
 import os
 import tempfile
 import uuid
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +42,7 @@ class Folder(ABC):
 
     @abstractmethod
     def put(self, local: Path, path: str) -> None:
-        """Makes a finished file, written in a `scratch` folder, appear whole or not at all."""
+        """Makes a finished file, written in a `scratch` folder, appear whole or not at all, and outlast a power cut."""
 
     @abstractmethod
     def put_new(self, local: Path, path: str) -> bool:
@@ -96,15 +100,13 @@ class LocalFolder(Folder):
         return pa.OSFile(os.fsencode(self.path(path)))
 
     def put(self, local: Path, path: str) -> None:
-        target = self.path(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        local.replace(target)
+        with _durably(self.path(path)) as target:
+            local.replace(target)
 
     def put_new(self, local: Path, path: str) -> bool:
-        target = self.path(path)
-        target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            target.hardlink_to(local)
+            with _durably(self.path(path)) as target:
+                target.hardlink_to(local)
         except FileExistsError:
             return False
         return True
@@ -128,6 +130,23 @@ class LocalFolder(Folder):
 def local_scratch() -> Path:
     """Returns this user's folder for temporary files on this machine."""
     return Path(tempfile.gettempdir(), f"vov-assets-{os.getuid()}")
+
+
+@contextmanager
+def _durably(target: Path) -> Iterator[Path]:
+    """Makes the file's folders. Afterwards it syncs each that gained an entry, which syncing the file does not do."""
+    new = list(takewhile(lambda folder: not folder.exists(), target.parents))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    yield target
+    for entry in (target, *new):
+        descriptor = os.open(entry.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno != errno.EINVAL:  # Some network file systems cannot sync a folder.
+                raise
+        finally:
+            os.close(descriptor)
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

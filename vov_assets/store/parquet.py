@@ -124,6 +124,11 @@ class TableFile:
                     yield pa.Table.from_batches([batch]).replace_schema_metadata()
                 self._expect_rows(file.metadata.row_group(group).num_rows, rows)
 
+    def read_through(self) -> None:
+        """Verifies the checksum of every page."""
+        for _ in self.batches():
+            pass
+
     def _expect_rows(self, stated: int, read: int) -> None:
         """Compares the counts, since those in a page's header are outside its checksum."""
         if read != stated:

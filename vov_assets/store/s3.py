@@ -1,5 +1,6 @@
 """A folder in an S3 bucket. Files are staged on local disk, and S3 shows an upload only once it is complete."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,12 +27,18 @@ from vov_assets.utils.errors import OutageError, SettingsError
 READ_SECONDS = 10
 _TRIES = 3  # Together they must end well within a sensor's tick of 60 s.
 _PART_BYTES = 16 * 2**20
+_CONFLICT_PAUSES = (0, 0.2, 1, 3)  # Seconds before each try.
 
 _NO_KEY = ("NoSuchKey", "404")
 _KEY_TAKEN = ("PreconditionFailed", "412")
+_CONFLICT = ("ConditionalRequestConflict", "409")
 _DENIED = ("AccessDenied", "AllAccessDisabled", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "403")
 _MAY_PASS = ("RequestTimeout", "NoSuchUpload", "IncompleteBody", "OperationAborted", "408", "429", "TooManyRequests")
 _BAD_SETUP = (ProfileNotFound, ParamValidationError, CredentialRetrievalError, SSOError, TokenRetrievalError)
+
+
+class _ConflictError(OutageError):
+    """Another write to the key was under way. Only a further try tells whether that one succeeded."""
 
 
 class S3Folder(Folder):
@@ -80,13 +87,16 @@ class S3Folder(Folder):
     def put_new(self, local: Path, path: str) -> bool:
         if path in self.names():  # A server that ignores the condition below would replace the file.
             return False
-        try:
-            with self._errors("write"):
-                key, content = self._prefix + path, local.read_bytes()
-                self._fs.call_s3("put_object", Bucket=self._bucket, Key=key, Body=content, IfNoneMatch="*")
-        except FileExistsError:
-            return False
-        return True
+        request = {"Bucket": self._bucket, "Key": self._prefix + path, "Body": local.read_bytes(), "IfNoneMatch": "*"}
+        for pause in _CONFLICT_PAUSES:
+            time.sleep(pause)
+            try:
+                with suppress(_ConflictError), self._errors("write"):
+                    self._fs.call_s3("put_object", **request)
+                    return True
+            except FileExistsError:
+                return False
+        raise OutageError(f"cannot write {self}/{path}: another machine is writing it. Try again")
 
     def write_bytes(self, path: str, content: bytes) -> None:
         with self._errors("write"):
@@ -137,6 +147,8 @@ class S3Folder(Folder):
             return FileNotFoundError(self.location)
         if code in _KEY_TAKEN:
             return FileExistsError(self.location)
+        if code in _CONFLICT:
+            return _ConflictError(f"cannot {action} {self}: another machine is writing there ({code})")
         if code in _DENIED:
             return SettingsError(f"no permission to {action} {self} ({code}): check the AWS credentials")
         if answer and 300 <= answer["ResponseMetadata"].get("HTTPStatusCode", 0) < 500 and code not in _MAY_PASS:

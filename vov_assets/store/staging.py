@@ -1,5 +1,6 @@
 """Write, audit, publish: files are written out of sight, and appear under their names only when told to."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -34,8 +35,13 @@ class Staging:
             writer.finish(provenance)
 
     def write_text(self, path: str, text: str) -> None:
+        self.write_bytes(path, text.encode())
+
+    def write_bytes(self, path: str, content: bytes) -> None:
         self.paths.append(path)
-        self.folder.write_bytes(path, text.encode())
+        self.folder.write_bytes(path, content)
+        with self.folder.path(path).open("rb") as file:
+            os.fsync(file.fileno())
 
     def publish(self, *paths: str) -> None:
         """Publishes the named files, or all of them."""

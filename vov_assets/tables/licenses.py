@@ -14,16 +14,33 @@ _REQUEST = (
     Column("tokens", pa.int32(), "How many they asked for"),
 )
 
+LICENSE_FOLDER = "licenses"
+_READER_VERSION = "2"
+"""Raise it when a log is read differently, and the three tables are derived anew from all the kept lines."""
+
+LOG_LINES = TableSpec(
+    "licenses/lines",
+    "One row per line of a licence log, as it was written. Files are only ever added to this folder.",
+    (
+        Column("file", TEXT, "The log's path when the line was read"),
+        Column("file_id", TEXT, "A hash of the lines that were first read of the log. Rotation does not change it"),
+        Column("line", pa.int64(), "Its number in the log, from 1", False, "DELTA"),
+        Column("text", TEXT, "The line, without its line feed", False, "PLAIN"),
+    ),
+)
+
 CHECKOUTS = TableSpec(
     "licenses/checkouts.parquet",
-    "One row per checkout of a feature, on the farm or off it. One that was returned in parts has a row for each.",
+    "One row per checkout of a feature, on the farm or off it. One that was returned in parts has a row for each. "
+    "A time is null where a line seems to be lost.",
     (
         *_REQUEST,
-        Column("start_time", TIME, "The checkout, UTC; without one in the logs, when they begin", False, "DELTA"),
-        Column("end_time", TIME, "The return, a restart, or when the logs break off, UTC", False, "DELTA"),
+        Column("start_time", TIME, "The checkout, or the first line of logs that begin later, UTC", True, "DELTA"),
+        Column("end_time", TIME, "The return, a restart, or when the logs break off, UTC", True, "DELTA"),
         Column("start_logged", pa.bool_(), "Whether the logs have its OUT line", False, "PLAIN"),
         Column("ended_by", TEXT, "`return`, `restart`, or `end of log` if it was still out"),
     ),
+    _READER_VERSION,
 )
 
 DENIALS = TableSpec(
@@ -34,6 +51,7 @@ DENIALS = TableSpec(
         Column("denied_time", TIME, "When it was refused, UTC", False, "DELTA"),
         Column("code", pa.int32(), "FlexNet's error; -4 is a lack of tokens", True),
     ),
+    _READER_VERSION,
 )
 
 LOG_COVERAGE = TableSpec(
@@ -49,7 +67,8 @@ LOG_COVERAGE = TableSpec(
         Column("restarts", pa.list_(TIME), "When the daemon started, which returns every token"),
         Column("features", pa.list_(TEXT), "All that the server is known to serve"),
     ),
+    _READER_VERSION,
 )
 
 LICENSE_TABLES = (CHECKOUTS, DENIALS, LOG_COVERAGE)
-"""In the order in which they are replaced. The last says which logs are in them."""
+"""Those that are derived from the lines."""

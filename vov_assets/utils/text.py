@@ -1,7 +1,7 @@
 """Words and numbers for people to read. Text from a jobs file stays harmless wherever it is shown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _ASCII_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
@@ -39,6 +39,15 @@ def some(names: Iterable[object], most: int = 8) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """Numbers a name that is taken.
+
+    >>> unused_name("vnc", {"vnc", "vnc (2)"})
+    'vnc (3)'
+    """
+    return next(each for each in (name, *(f"{name} ({n})" for n in range(2, len(taken) + 2))) if each not in taken)
 
 
 def number(value: float) -> str:

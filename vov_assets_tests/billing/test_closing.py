@@ -93,7 +93,7 @@ def test_the_bills_together_are_right_in_whatever_order_months_are_closed(site, 
         site.write(month.first, [run(1, month.first, 3)])
     for step, index in enumerate(order, 1):
         price(site, f"[prices]\ncore_hour = 0.{step}137")
-        close(months[index])
+        close(months[index], "--force")
         add_late_job(site, months[index], f"late{step}")
     price(site, "[prices]\ncore_hour = 0.7713")
 
@@ -133,7 +133,7 @@ def test_a_late_job_is_billed_once_though_files_are_pruned_before_and_after(farm
     close(MARCH)
     prune(farm, MARCH.days)
     add_late_job(farm, MARCH)
-    close(APRIL)
+    close(APRIL, "--force")
     assert column("adjustment", APRIL) == {"late": 10, "(idle)": -10}
     farm.write(APRIL.next.first)
     assert column("adjustment", APRIL.next) == {}
@@ -166,22 +166,24 @@ def test_a_month_that_cannot_be_worked_out_again_stops_no_bill(farm, change):
     assert "Changes to 2026-03 are not in this bill" in vov("bill", "--month", APRIL).stderr
 
 
-def test_closing_an_unsettled_month_warns_and_its_missing_day_comes_later(farm):
+def test_a_month_that_is_closed_by_force_warns_and_its_missing_day_comes_later(farm):
     prune(farm, [DAY])
-    assert "Warning: 2026-03 was not settled" in close(MARCH).stderr
+    assert "Warning: 2026-03 was not settled" in close(MARCH, "--force").stderr
     fill(farm, MARCH)
     assert column("adjustment", APRIL) == {"chip": 1, "(idle)": 239, "(unknown)": -240}
 
 
 def test_a_closed_month_is_read_again_only_while_it_differs_from_the_last_close(farm, monkeypatch):
     read = []
-    monkeypatch.setattr(biller, "read_use", lambda history: read.append(history and history.first) or read_use(history))
+    monkeypatch.setattr(
+        biller, "read_use", lambda found, *rest: read.append(found and found.first) or read_use(found, *rest)
+    )
     close(MARCH)
     price(farm, hosts="name,cores,from\nnode1,10,\nnode2,10,2026-04-02")
     bill(APRIL)
     assert read == [MARCH.first, APRIL.first]
     add_late_job(farm, MARCH)
-    close(APRIL)
+    close(APRIL, "--force")
     bill(APRIL.next)
     assert read[2:] == [APRIL.first, MARCH.first, None]
 
@@ -245,12 +247,12 @@ def double_costs(path):
     [
         (double_costs, "is not what 2026-03 was closed with"),
         (lambda path: path.write_bytes(path.read_bytes()[:-99]), "is damaged"),
-        (os.unlink, "2026-04 was closed after 2026-03"),
+        (os.unlink, "month=2026-03/closed.parquet is missing"),
     ],
 )
 def test_check_finds_a_closed_month_that_was_changed(farm, damage, words):
     close(MARCH)
-    close(APRIL)
+    close(APRIL, "--force")
     damage(closed_file(farm, MARCH))
     assert words in vov("check", status=1).stderr
     price(farm, DOUBLED)
@@ -259,8 +261,10 @@ def test_check_finds_a_closed_month_that_was_changed(farm, damage, words):
 
 def test_a_month_that_was_deleted_cannot_be_closed_anew_under_one_that_adjusted_it(farm):
     close(MARCH)
-    close(APRIL)
+    close(APRIL, "--force")
     closed_file(farm, MARCH).unlink()
+    shutil.rmtree(farm.store / "_state")
+    assert "2026-04 was closed after 2026-03" in vov("check", status=1).stderr
     assert "2026-04 was closed after 2026-03" in vov("bill", "--month", MARCH, "--close", status=1).stderr
     assert not closed_file(farm, MARCH).exists()
 

@@ -50,6 +50,6 @@ def test_a_named_store_that_is_behind_leaves_the_month_unsettled(stored):
     assert "open and not settled" in result.stdout
     assert result.stderr.count(behind(stored)) == 1
     warning = f"Warning: {MARCH} was not settled. What comes later will be an adjustment. {behind(stored)}"
-    assert warning in close(MARCH, stored.store).stderr
+    assert warning in close(MARCH, stored.store, "--force").stderr
     assert f"When it was closed: {behind(stored)}" in vov("bill", "--month", MARCH).stderr
     assert column("adjustment", APRIL) == {"grown": 5, "(idle)": -5}

@@ -38,13 +38,13 @@ def test_checkouts_on_a_day_with_no_jobs_file_are_not_taken_for_outside_use(farm
 @pytest.mark.parametrize("gone", ["a.log", "vnc.swd/jobs/2026.03.15"])
 def test_a_rotated_log_or_a_pruned_file_changes_no_closed_month(farm, gone):
     farm.write(APRIL.first)
-    close(MARCH)
+    close(MARCH, "--force")
     (farm.root / gone).unlink()
     assert column("adjustment", APRIL) == {}
 
 
 def test_a_log_that_comes_later_is_an_adjustment(farm):
     (farm.root / "a.log").rename(farm.root / "later")
-    close(MARCH)
+    close(MARCH, "--force")
     (farm.root / "later").rename(farm.root / "a.log")
     assert column("adjustment", APRIL) == {"(outside)": 6, "(idle)": -6}

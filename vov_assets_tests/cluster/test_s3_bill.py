@@ -13,7 +13,7 @@ pytestmark = pytest.mark.cluster
 def test_a_closed_month_stays_and_is_adjusted(site, s3, tmp_path, monkeypatch):
     price(site)
     site.write(DAY, [run(1, DAY, 5)])
-    close(MARCH)
+    close(MARCH, "--force")
     price(site, "[prices]\ncore_hour = 2")
     assert "closed already" in close(MARCH).stderr
     site.file(DAY).unlink()

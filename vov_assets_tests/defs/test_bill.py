@@ -64,7 +64,7 @@ def test_the_sensor_keeps_a_month_current_until_it_is_closed(billed, deployment)
     assert follow(deployment) == ["2026-03", "2026-04"]
     assert {row["project"]: row["compute_cost"] for row in stored(billed, MARCH)}["late"] == 4
 
-    close(MARCH)
+    close(MARCH, "--force")
     assert follow(deployment) == ["2026-03", "2026-04"]
     before = stored(billed, MARCH)
     price(billed, "[prices]\ncore_hour = 2")
@@ -101,7 +101,7 @@ def test_backfill_refreshes_open_months_and_leaves_closed_ones(billed):
     assert "bill" not in vov("backfill", "--no-report").stdout.replace(str(billed.store), "")
     assert "Refreshed the bill for 2026-03" in vov("backfill").stdout
     assert "Refreshed" not in vov("backfill").stdout
-    close(MARCH)
+    close(MARCH, "--force")
     closed, before = billed.store / "bills/month=2026-03/closed.parquet", stored(billed, MARCH)
     content = closed.read_bytes()
     billed.write(DAY, [run(1, DAY, 9, "other")])

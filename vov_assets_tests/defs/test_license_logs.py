@@ -1,11 +1,13 @@
 """The licence servers' logs as assets, and what the commands say of their tables."""
 
+import shutil
+
 import dagster as dg
 import pyarrow as pa
 import pytest
 
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
-from vov_assets_tests.helpers import rewrite, rows, snapshot, vov
+from vov_assets_tests.helpers import CASES, rewrite, rows, snapshot, vov
 
 START = " 0:00:00 (acmed) TIMESTAMP 3/15/2026\n"
 DENIAL = ' 1:30:00 (acmed) DENIED: "sim" bob@desk2  (Licensed number of users already reached. (-4,342))\n'
@@ -41,11 +43,12 @@ def test_logs_are_stored_once_followed_as_they_grow_and_outlive_their_rotation(s
     shown = materialized(first)
     assert shown.pop("license_logs")["files"].value == 1
     assert {name: entry["dagster/row_count"].value for name, entry in shown.items()} == {
+        "license_log_lines": 4,
         "license_checkouts": 1,
         "license_denials": 1,
         "license_coverage": 1,
     }
-    assert (len(checks(first)), failed_checks(first), read()) == (3, {}, [])
+    assert (len(checks(first)), failed_checks(first), read()) == (4, {}, [])
 
     log.write_text(log.read_text() + checkout(2, "bob"))
     assert (len(read()), users(site), read()) == (1, ["ann", "bob"], [])
@@ -55,7 +58,8 @@ def test_logs_are_stored_once_followed_as_they_grow_and_outlive_their_rotation(s
 
 def test_deleted_tables_are_made_again(site, log, read):
     read()
-    for table in (site.store / "licenses").iterdir():
+    log.write_text("")
+    for table in (site.store / "licenses").glob("*.parquet"):
         table.unlink()
     assert (len(read()), users(site)) == (1, ["ann"])
 
@@ -99,9 +103,9 @@ def test_backfill_stores_the_logs_and_refreshes_the_report_when_they_change(site
     assert users(site) == ["ann", "bob"]
 
 
-def test_check_finds_wrong_and_damaged_tables_which_are_never_replaced(site, log, deployment, read):
+def test_check_finds_wrong_and_damaged_tables_which_are_then_derived_again(site, log, deployment, read):
     read()
-    assert "2 checks passed" in vov("check").stdout
+    assert "4 checks passed" in vov("check").stdout
     table = site.store / "licenses/checkouts.parquet"
 
     def swap_times(checkouts):
@@ -113,15 +117,34 @@ def test_check_finds_wrong_and_damaged_tables_which_are_never_replaced(site, log
     rewrite(table, swap_times)
     assert "in 1 row, end_time is before start_time" in vov("check", status=1).stderr
     table.write_bytes(b"not Parquet")
-    before = snapshot(site.store)
     assert "checkouts.parquet is damaged" in vov("check", status=1).stderr
-    assert "checkouts.parquet is damaged" in failure(*read())
+    assert ([result.success for result in read()], users(site)) == ([True], ["ann"])
+    vov("check")
+
+
+def test_lost_lines_are_red_everywhere_and_leave_the_tables_alone(site, log, read):
+    read()
+    next((site.store / "licenses/lines").iterdir()).unlink()
+    log.write_text("")
+    before = snapshot(site.store)
+    assert "is missing" in failure(*read())
+    for command in ("check", "status", "backfill"):
+        assert "the only record of its lines" in vov(command, status=1).stderr
     assert snapshot(site.store) == before
+
+
+def test_a_store_of_the_release_is_due_though_its_logs_are_unchanged(site, log, read):
+    read()
+    shutil.rmtree(site.store / "licenses")
+    shutil.copytree(CASES / "store-e5b3202/licenses", site.store / "licenses")
+    assert (len(read()), read()) == (1, [])
+    assert {"ann", "longer"} < set(users(site))
 
 
 def test_an_asset_of_ones_own_can_load_the_tables(site, log, deployment, read):
     @dg.asset
-    def refused(license_denials: pa.Table) -> pa.Table:
+    def refused(license_denials: pa.Table, license_log_lines: pa.Table) -> pa.Table:
+        assert license_log_lines["text"][-1].as_py() == DENIAL.rstrip("\n")
         return license_denials.select(["user_name"])
 
     read()

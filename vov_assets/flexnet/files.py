@@ -1,0 +1,76 @@
+"""Finds the log files, and tells when they have changed."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import xxhash
+
+from vov_assets.config.settings import Settings
+from vov_assets.utils.digest import digest
+
+_SAMPLE_BYTES = 2**16
+_ROTATION = re.compile(
+    r"(?i)(\.(gz|bz2|xz|zstd?|old|bak)|[.-]\d{1,3})+$|\.\d{1,3}(?=\.log)|[-_.]?20\d\d[-_.]?\d\d([-_.T]?\d\d)*"
+)
+
+
+def find_logs(patterns: Iterable[Path]) -> tuple[list[Path], list[str]]:
+    """Returns the files that the paths, folders and patterns name, and a message for each that names none."""
+    found: dict[Path, Path] = {}
+    problems = []
+    for pattern in patterns:
+        # Unlike pathlib's, these functions take a folder that cannot be entered for an empty one.
+        names = (glob.escape(str(pattern)), str(pattern), f"{pattern}/*")
+        matches = (glob.glob(name, recursive=True) for name in names)  # noqa: PTH207
+        files = next(filter(None, (list(map(Path, filter(os.path.isfile, paths))) for paths in matches)), [])
+        if not files:
+            problems.append(f"license_logs: no file is at {pattern}")
+        found |= {file.resolve(): file for file in files}
+    return sorted(found.values()), problems
+
+
+def logs_stamp(settings: Settings) -> str:
+    """Returns a text that changes when a log appears, goes or grows, and is the same on every machine."""
+    stamps = []
+    for path in find_logs(settings.license_logs)[0]:
+        try:
+            stamps.append(_sample(path))
+        except OSError as error:
+            stamps.append(str(error.strerror))
+    return digest(sorted(stamps))
+
+
+def file_stamp(path: Path) -> str:
+    """Returns a text that changes when the file does, but not when rotation renames it."""
+    return f"{_sample(path)}:{path.stat().st_mtime_ns}"
+
+
+def _sample(path: Path) -> str:
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        ends = (os.pread(file.fileno(), _SAMPLE_BYTES, offset) for offset in (0, max(size - _SAMPLE_BYTES, 0)))
+        return f"{size}:{xxhash.xxh3_64_hexdigest(b''.join(ends))}"
+
+
+def unrotated(path: Path) -> str:
+    """Returns the path less what rotation adds to it.
+
+    >>> {unrotated(Path(name)) for name in ("a2.log", "a2.log.3.gz", "a2.log-20260315", "a2-2026-03-15.log")}
+    {'a2.log'}
+    """
+    return str(path.parent / _ROTATION.sub("", path.name))
+
+
+def rotation_order(path: Path) -> tuple[int, list[int]]:
+    """Sorts the rotated copies of a log from the oldest to the newest.
+
+    >>> [path.name for path in sorted(map(Path, ["a.log", "a.log.1", "a.log.10.gz", "a.log.2"]), key=rotation_order)]
+    ['a.log.10.gz', 'a.log.2', 'a.log.1', 'a.log']
+    """
+    added = re.sub(r"(?i)bz2", "", "".join(match[0] for match in _ROTATION.finditer(path.name)))
+    numbers = [int(number) for number in re.findall(r"\d+", added)]
+    is_date = any(number >= 2000 for number in numbers)
+    return (not added), numbers if is_date else [-number for number in numbers]
