@@ -18,17 +18,24 @@ pytestmark = pytest.mark.cluster
 STORE = "s3://farm/store"
 
 
-@contextmanager
+def reply(handler, status, body):
+    handler.send_response(status)
+    handler.send_header("Content-Length", str(len(body)))
+    handler.end_headers()
+    handler.wfile.write(body.encode())
+
+
 def answering(status, code, tls=None):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            body = f"<Error><Code>{code}</Code><Message>{SECRET}</Message></Error>".encode()
-            self.send_response(status)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+            reply(self, status, f"<Error><Code>{code}</Code><Message>{SECRET}</Message></Error>")
 
-    with ThreadingHTTPServer((LOOPBACK, 0), Handler) as server:
+    return serving(Handler, tls)
+
+
+@contextmanager
+def serving(handler, tls=None):
+    with ThreadingHTTPServer((LOOPBACK, 0), handler) as server:
         server.socket = tls.wrap_socket(server.socket, server_side=True) if tls else server.socket
         Thread(target=server.serve_forever, daemon=True).start()
         use_endpoint(f"http{'s' * bool(tls)}://{LOOPBACK}:{server.server_port}")
@@ -78,3 +85,29 @@ def test_a_certificate_that_is_not_trusted_is_no_outage(tmp_path):
     tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
     with answering(200, "", tls), pytest.raises(SettingsError, match="AWS_CA_BUNDLE"):
         open_folder(STORE).names()
+
+
+@pytest.mark.parametrize(("then", "is_first"), [(200, True), (412, False), (409, None)])
+def test_a_conditional_write_that_meets_another_is_tried_again(tmp_path, monkeypatch, then, is_first):
+    monkeypatch.setattr("vov_assets.store.s3._CONFLICT_PAUSES", (0, 0, 0))
+    conditions = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            reply(self, 200, "<ListBucketResult/>")
+
+        def do_PUT(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            conditions.append(self.headers["If-None-Match"])
+            status = 409 if len(conditions) == 1 else then
+            code = {409: "ConditionalRequestConflict", 412: "PreconditionFailed"}.get(status)
+            reply(self, status, f"<Error><Code>{code}</Code></Error>" if code else "")
+
+    (local := tmp_path / "month").write_text("closed")
+    with serving(Handler):
+        if is_first is None:
+            with pytest.raises(OutageError, match="another machine is writing it"):
+                open_folder(STORE).put_new(local, "closed.parquet")
+        else:
+            assert open_folder(STORE).put_new(local, "closed.parquet") == is_first
+    assert conditions == ["*"] * (3 if is_first is None else 2)

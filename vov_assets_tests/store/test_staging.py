@@ -24,3 +24,12 @@ def test_an_export_leaves_nothing_but_its_files(tmp_path):
         staging.write_text("experiment.json", "{}")
         staging.publish()
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["experiment.json"]
+
+
+@pytest.mark.parametrize("how", ["put", "put_new"])
+def test_each_folder_that_gains_an_entry_is_synced(tmp_path, monkeypatch, how):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    (local := tmp_path / "staged").write_text("closed")
+    getattr(LocalFolder(tmp_path), how)(local, "bills/month/closed.parquet")
+    assert synced == [(tmp_path / folder).stat().st_ino for folder in ("bills/month", "bills", ".")]
