@@ -4,7 +4,7 @@ Each hour of use is paid once, by its user. So what can be read again is read ag
 
 1. Jobs are as their files have them now. For a file that is gone, they are as they were billed.
 2. Use off the farm is as the logs have it now, on days that have all their jobs and their log. On any other day it is
-   as it was billed, less the tokens of jobs that have been filed since.
+   as it was billed, less the tokens of jobs that have been filed since. Read in another zone, it never grows.
 3. All of it has today's names, departments and prices, and lies between the midnights that the month was closed with.
 """
 
@@ -49,7 +49,7 @@ def adjustment(billed: pd.DataFrame, accounts: Sequence[Account], reading: Month
     # The files of the queues that are left say nothing of whether a retired one's were whole.
     known_days = known_to(accounts).union(() if retired else reading.known_days)
     with_all_jobs = known_days.difference(pruned["day"])
-    outside_read, outside_kept = _outside(_of(Kind.OUTSIDE, then), reading, with_all_jobs, late, owned.licenses)
+    outside_read, outside_kept = _outside(_of(Kind.OUTSIDE, then), reading, with_all_jobs, late, owned)
 
     use = joined([jobs_read, outside_read, owned.repriced(joined([pruned, outside_kept]))])
     changes = summed(joined([owned.balanced(use, known_days), negated(billed)]))
@@ -61,17 +61,25 @@ def known_to(accounts: Sequence[Account]) -> set[str]:
 
 
 def _outside(
-    billed: pd.DataFrame, reading: MonthOfUse, with_all_jobs: Collection[str], late: pd.DataFrame, listed: set[str]
+    billed: pd.DataFrame, reading: MonthOfUse, with_all_jobs: Collection[str], late: pd.DataFrame, owned: Owned
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Returns the outside use that is read again, and that which stays as billed."""
     read = _of(Kind.OUTSIDE, reading.use)
     read = read[read["day"].isin(with_all_jobs)]
     billed = billed.assign(hours=billed["hours"] - _hours_like(billed, late[late["item"] == TOKENS]) * _shares(billed))
-    is_told = _is_in(billed, _DAY_AND_LICENSE, reading.logged) | ~billed["license"].isin(listed)
+    is_told = _is_in(billed, _DAY_AND_LICENSE, reading.logged) | ~billed["license"].isin(owned.licenses)
     is_logged = billed["day"].isin(with_all_jobs) & is_told
     # Logs that cover a part of a day may still tell of more than was billed.
     kept = billed[~is_logged & (_hours_like(billed, billed) > _hours_like(billed, read))]
-    return read[~_is_in(read, _DAY_AND_LICENSE, _rows(kept, _DAY_AND_LICENSE))], kept
+    read = read[~_is_in(read, _DAY_AND_LICENSE, _rows(kept, _DAY_AND_LICENSE))]
+    if reading.timezone == owned.calendar.zone.key:
+        return read, kept
+    # If that zone is wrong for this month's logs, the farm's own checkouts miss their jobs and pass for outside use.
+    billed = billed[billed["hours"] > 0]
+    growth = joined([read, kept, negated(billed)]).groupby("license")["hours"].sum()
+    grown = growth.index[growth > 0]
+    as_billed = billed[billed["license"].isin(grown)]
+    return read[~read["license"].isin(grown)], joined([kept[~kept["license"].isin(grown)], as_billed])
 
 
 def _hours_like(charges: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[float]":

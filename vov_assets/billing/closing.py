@@ -1,14 +1,16 @@
 """Closes a month, which cannot be undone. So all that speaks against it is found out first."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from vov_assets.billing.books import CLOSED_MONTHS, Books
 from vov_assets.billing.charges import Bill
 from vov_assets.billing.month import Month
 from vov_assets.config.places import named_stores, queue_settings, store_location
 from vov_assets.config.settings import Settings
+from vov_assets.daily.license_logs import store_logs
 from vov_assets.store.site import site_stores
-from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.errors import DataError, SettingsError
 
 
 def close_month(month: Month, books: Books, settings: Settings, draw_up: Callable[[], Bill], force: bool) -> bool:
@@ -30,6 +32,9 @@ def close_month(month: Month, books: Books, settings: Settings, draw_up: Callabl
         )
     if is_of_the_site:
         CLOSED_MONTHS.leave_pointers(location, settings)
+        if settings.license_logs:
+            with suppress(DataError):  # It has made the month unsettled, and new lines are kept all the same.
+                store_logs(settings)  # Else rotation would take away lines that the month was billed by.
     return books.close(bill)
 
 

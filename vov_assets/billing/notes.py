@@ -38,9 +38,9 @@ def why_unsettled(month: Month, known_days: Collection[str], today: date) -> lis
     return reasons
 
 
-def on_sources(history: History) -> list[str]:
+def on_sources(history: History, unsettled: Collection[str]) -> list[str]:
     """Passes on the history's notes, less those that are reasons why the month is not settled."""
-    return [note for note in (*history.coverage.warnings, *history.notes) if note not in history.coverage.pending]
+    return [note for note in (*history.coverage.warnings, *history.notes) if note not in unsettled]
 
 
 def on_unlisted_hosts(names: Collection[str], inventory: Inventory) -> list[str]:
@@ -66,7 +66,7 @@ def on_logs(charges: pd.DataFrame, logged: Collection[tuple[str, str]]) -> Itera
     idle = charges[(charges["kind"] == Kind.IDLE) & (charges["item"] == TOKENS) & (charges["cost"] > 0)]
     if names := set(idle["license"]) - {name for _, name in logged}:
         yield (
-            "With no licence server's log (license_logs), any use off the farm is inside idle: "
+            "Where no licence server's log (license_logs) covers a whole day, any use off the farm is inside idle: "
             f"{some(map(printable, sorted(names)))}."
         )
 

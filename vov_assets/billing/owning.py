@@ -32,7 +32,7 @@ class Owned:
 
     def __init__(self, calendar: Calendar, inventory: Inventory) -> None:
         month = calendar.month
-        self.month, self._midnights, self._inventory = month, calendar.midnights, inventory
+        self.month, self.calendar, self._inventory = month, calendar, inventory
         self._farms: dict[date, Farm] = {}
         changes = {month.first, *inventory.changes()}
         for day in month.days:
@@ -62,7 +62,7 @@ class Owned:
             for day, farm in self._farms.items()
             if farm is not self._farms.get(day - timedelta(1))
         ]
-        return [list(self._midnights.values()), farms]
+        return [list(self.calendar.midnights.values()), farms]
 
     def renamed(self, billed: pd.DataFrame) -> pd.DataFrame:
         """Gives all of a month's charges the names that their licences and host types have now.
@@ -108,7 +108,7 @@ class Owned:
         return charges.assign(spread=_spread(charges))
 
     def _hours_of(self, day: date) -> float:
-        return (self._midnights[day + timedelta(1)] - self._midnights[day]) / 3600
+        return (self.calendar.midnights[day + timedelta(1)] - self.calendar.midnights[day]) / 3600
 
     @cached_property
     def _hours(self) -> pd.DataFrame:

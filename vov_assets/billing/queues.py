@@ -22,8 +22,11 @@ def billed_names(billed: pd.DataFrame, recorded: Mapping[str, str], reading: Mon
     for folder, votes in _files_in_common(billed, reading).items():
         usual = names.get(folder, reading.queues[folder])
         names[folder] = max(sorted(votes), key=lambda name: (votes[name], name == usual))
+    # A new folder may go by a billed queue's name, unless their files could then be taken for each other.
+    billed_files = set(zip(billed["queue"], billed["filed"], strict=True))
+    clashing = {folder for file, folder in reading.files.items() if file in billed_files}
     taken = {*recorded.values(), *names.values()}
-    return {folder: unused_name(name, taken) for folder, name in reading.queues.items()} | names
+    return {x: unused_name(name, taken) if x in clashing else name for x, name in reading.queues.items()} | names
 
 
 def _files_in_common(billed: pd.DataFrame, reading: MonthOfUse) -> dict[str, Counter[str]]:

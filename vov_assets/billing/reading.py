@@ -33,6 +33,8 @@ class MonthOfUse:
     """The folder of each file that can be read and holds jobs, by its queue and its day."""
     queues: Mapping[str, str] = field(default_factory=dict)
     """The name of each jobs folder's queue."""
+    timezone: str | None = None
+    """In which the logs were read."""
     logged: frozenset[tuple[str, str]] = frozenset()
     """Each known day and licence that the licence server's logs cover whole."""
     unsettled: Sequence[str] = ()
@@ -88,14 +90,16 @@ def read_use(history: History | None, known_then: Collection[str] = ()) -> Month
         for source, contents in opened
         if contents.batches
     }
+    unsettled = [*history.coverage.pending, *(history.logs.problems if history.logs else [])]
     return MonthOfUse(
         joined([usage.charges(), outside.charges()]),
         known_days,
         files,
         {_folder(source): printable(queue.name) for queue in history.queues for source in queue.readable_sources()},
+        history.zone.key,
         outside.logged(),
-        history.coverage.pending,
-        [*notes.on_sources(history), *notes.on_unlisted_hosts(usage.unlisted_hosts, history.inventory)],
+        unsettled,
+        [*notes.on_sources(history, unsettled), *notes.on_unlisted_hosts(usage.unlisted_hosts, history.inventory)],
     )
 
 
@@ -125,7 +129,7 @@ def _what_the_logs_say(history: History) -> list[object]:
         return []
     tables, since, until = history.logs.record.tables, history.since, history.until
     use = sum((token_seconds(batch.read()) for batch in touching(tables.checkouts, since, until)), Counter[int]())
-    return said_within(tables.servers, use, since, until)
+    return [history.zone.key, said_within(tables.servers, use, since, until)]
 
 
 def _known_days(history: History) -> frozenset[str]:

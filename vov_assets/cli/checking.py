@@ -30,24 +30,23 @@ def check(location: str | None, settings: Settings) -> None:
     from vov_assets.flexnet.stored import LICENSE_HISTORY
     from vov_assets.store.locations import open_folder
 
-    errors, with_books = [], location
+    errors, holders = [], {}
     places = [location] if location else [store_location(queue) for queue in queue_settings(settings).values()]
-    for records in () if location else (CLOSED_MONTHS, LICENSE_HISTORY):
+    for records in (CLOSED_MONTHS, LICENSE_HISTORY):
         try:
-            place = records.location(settings)
-            with_books = place if records is CLOSED_MONTHS else with_books
+            holders[records] = place = location or records.location(settings)
             places += [place] if place not in places and open_folder(place).names() else []
         except VovError as error:
             errors.append(error)
     for place in places:
         try:
-            _check_location(place, settings, has_books=place == with_books)
+            _check_location(place, settings, *(holders.get(x) == place for x in (CLOSED_MONTHS, LICENSE_HISTORY)))
         except VovError as error:
             errors.append(error)
     raise_together(errors)
 
 
-def _check_location(location: str, settings: Settings, has_books: bool) -> None:
+def _check_location(location: str, settings: Settings, has_books: bool, has_licenses: bool) -> None:
     from vov_assets.billing.books import Books
     from vov_assets.daily.verify import run_folders, verify_folder
     from vov_assets.flexnet.checks import verify_store
@@ -55,7 +54,7 @@ def _check_location(location: str, settings: Settings, has_books: bool) -> None:
 
     books, failed = Books(location), []
     results = {books.folder(month): [result] for month, result in (books.verify() if has_books else {}).items()}
-    if license_results := verify_store(books.store.folder):
+    if has_licenses and (license_results := verify_store(books.store.folder)):
         results[books.store.folder] = license_results
     # Months can be closed from jobs files alone, and then the store has no days.
     folders = run_folders(location) if not results or books.store.days() else []

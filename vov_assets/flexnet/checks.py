@@ -13,10 +13,10 @@ from vov_assets.flexnet.clock import DAY
 from vov_assets.flexnet.earlier import find_earlier
 from vov_assets.flexnet.kept import KeptLines
 from vov_assets.flexnet.record import ServerRecord, lost_lines
-from vov_assets.flexnet.stored import StoredTable, Tables, open_tables, read_tables
+from vov_assets.flexnet.stored import StoredTable, Tables, has_history, known_bases, open_tables, read_tables
 from vov_assets.store.folder import Folder
 from vov_assets.tables.checks import Check, CheckResult
-from vov_assets.tables.licenses import LICENSE_FOLDER, LICENSE_TABLES
+from vov_assets.tables.licenses import LICENSE_TABLES
 from vov_assets.utils.arrays import epoch_seconds
 from vov_assets.utils.days import day_at
 from vov_assets.utils.errors import DataError
@@ -47,8 +47,8 @@ def check_logs(record: ServerRecord, zone: ZoneInfo) -> list[CheckResult]:
 
 
 def verify_store(store: Folder) -> list[CheckResult]:
-    """Reads all that is in `licenses/` through. A store that has nothing there has nothing to check."""
-    if not (store / LICENSE_FOLDER).names():
+    """Reads all that is in `licenses/` through. A store that never had anything there has nothing to check."""
+    if not has_history(store):
         return []
     opened = open_tables(store)
     results = [CheckResult(KEPT_WHOLE, list(_faults_of_kept(store, opened)))]
@@ -101,14 +101,14 @@ def _recent_gaps(tables: Tables, zone: ZoneInfo) -> Iterator[str]:
 
 def _faults_of_kept(store: Folder, tables: list[StoredTable]) -> Iterator[str]:
     kept = KeptLines(store)
-    yield from lost_lines(kept, tables)
+    yield from lost_lines(kept, known_bases(store, tables))
     for segment in kept:
         try:
             kept.read(segment)
         except DataError as error:
             yield str(error)
     try:
-        for earlier in find_earlier(store, tables)[0]:
+        for earlier in find_earlier(store)[0]:
             earlier.file.read_through()
     except DataError as error:
         yield str(error)

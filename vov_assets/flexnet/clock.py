@@ -49,6 +49,11 @@ def epoch_time(wall: int, zone: ZoneInfo, is_repeat: bool = False) -> int:
     return wall + (second if is_repeat else first)
 
 
+def is_setback(before: int, after: int, zone: ZoneInfo) -> bool:
+    """Tells whether a clock may have gone from one wall time back to another: by a correction, or as summer ends."""
+    return epoch_time(before, zone) - epoch_time(after, zone, is_repeat=True) <= PAUSE
+
+
 def epoch_times(wall: Array, zone: ZoneInfo, begins_in_repeat: bool) -> Array:
     """Converts the wall times of lines among which the clock is not set back."""
     distinct, index = np.unique(wall, return_inverse=True)

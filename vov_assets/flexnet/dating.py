@@ -10,15 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from vov_assets.flexnet.clock import BANNER, DAY, HOUR, JITTER, LONGEST_SETBACK, PAUSE, step, wall_time
+from vov_assets.flexnet.clock import BANNER, DAY, HOUR, JITTER, LONGEST_SETBACK, PAUSE, step
 from vov_assets.flexnet.kept_files import KeptFile
 from vov_assets.flexnet.outline import Burst
 from vov_assets.flexnet.segments import Segment
 
 _LONGEST_SILENCE = 25 * HOUR  # Within a file, which shows by itself that nothing was rotated away.
-_JUST_WRITTEN = 60
 
 _Placed = tuple[Segment | str, int, Burst]
 """A burst, after its source and the position of its first line there."""
@@ -54,6 +52,7 @@ class Run:
 
     file: KeptFile
     passages: list[Passage]
+    ends_file: bool
 
     @property
     def first(self) -> int:
@@ -64,7 +63,7 @@ class Run:
         return max(passage.reach for passage in self.passages)
 
     def shifted(self, seconds: int) -> "Run":
-        return Run(self.file, [passage.shifted(seconds) for passage in self.passages])
+        return Run(self.file, [passage.shifted(seconds) for passage in self.passages], self.ends_file)
 
 
 def runs_of(file: KeptFile) -> tuple[list[Run], bool]:
@@ -89,15 +88,10 @@ def runs_of(file: KeptFile) -> tuple[list[Run], bool]:
         for index, (before, after) in enumerate(pairwise(passages), 1)
         if not -LONGEST_SETBACK <= after.first - before.last <= _LONGEST_SILENCE
     ]
-    runs = [Run(file, passages[begin:end]) for begin, end in pairwise([0, *breaks, len(passages)])]
+    runs = [
+        Run(file, passages[begin:end], end == len(passages)) for begin, end in pairwise([0, *breaks, len(passages)])
+    ]
     return runs, any(passage.gives_day for passage in passages)
-
-
-def dated_by_its_file(run: Run, zone: ZoneInfo) -> Run | None:
-    """Dates a run that gives no day by the file's own time, if that is the time of its last line."""
-    written = wall_time(run.file.outlines[-1].origin.modified_at, zone)
-    days, delay = divmod(written - run.passages[-1].last, DAY)
-    return run.shifted(days * DAY) if delay <= _JUST_WRITTEN else None
 
 
 def _bursts(file: KeptFile) -> Iterator[_Placed]:

@@ -14,7 +14,7 @@ from vov_assets.flexnet.clock import HEARTBEAT, PAUSE, epoch_time, wall_time
 from vov_assets.flexnet.pairing import END_OF_LOG, Request
 from vov_assets.flexnet.servers import Server
 from vov_assets.flexnet.stitching import Log
-from vov_assets.flexnet.stored import StoredTable, Tables, basis_in, read_tables
+from vov_assets.flexnet.stored import BASIS_FILE, StoredTable, Tables, basis_in, known_bases, open_tables, read_tables
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Span
 from vov_assets.store.staging import Staging
@@ -165,31 +165,33 @@ def _as_times(seconds: Array) -> pa.Array:
     return pa.array(seconds * 1000, CHECKOUTS.schema.field("start_time").type)
 
 
-def find_earlier(store: Folder | None, tables: Sequence[StoredTable]) -> tuple[list[StoredTable], bool]:
-    """Takes those of the store's three tables that open. Returns the earlier ones, and whether they are set aside.
+def find_earlier(store: Folder | None) -> tuple[list[StoredTable], bool]:
+    """Returns the earlier tables, if there are any, and whether they are set aside.
 
     Raises DataError if some are missing or damaged, or if a damaged table may be one of them.
     """
     if not store:
         return [], True
-    bases = [basis for table in tables if (basis := basis_in(table.footer))]
-    set_aside = [name for name in (store / EARLIER_FOLDER).names() if name.endswith(".parquet")]
-    has_tables = any(spec.path.partition("/")[2] in (store / LICENSE_FOLDER).names() for spec in LICENSE_TABLES)
-    is_set_aside = len(set_aside) >= len(EARLIER_TABLES) or any(basis.has_earlier_tables for basis in bases)
-    if not (is_set_aside or set_aside) and (not has_tables or (bases and len(bases) == len(tables))):
+    # In this order, so that what another writer does meanwhile never looks like a loss.
+    has_tables = any(name.endswith(".parquet") for name in (store / LICENSE_FOLDER).names())
+    tables = open_tables(store)
+    copies = [name for name in (store / EARLIER_FOLDER).names() if name.endswith(".parquet")]
+    is_set_aside = len(copies) >= len(EARLIER_TABLES) or any(x.has_earlier_tables for x in known_bases(store, tables))
+    of_that_release = [table for table in tables if not basis_in(table.footer)]
+    if not (is_set_aside or copies or of_that_release) and (tables or not has_tables):
         return [], True
+    if not is_set_aside and len(of_that_release) == len(LICENSE_TABLES):
+        return of_that_release, False
     try:
         files = [StoredTable(store, spec) for spec in (EARLIER_TABLES if is_set_aside else LICENSE_TABLES)]
-        if any(basis_in(file.footer) for file in files):
-            raise DataError(
-                f"only some of the tables in {store}/{LICENSE_FOLDER} are of the release that kept no lines"
-            )
+        if not is_set_aside:
+            raise DataError(f"only some tables in {store}/{LICENSE_FOLDER} are of the release that kept no lines")
     except DataError as error:
         raise type(error)(
             f"{error}. They may be the only record of logs that are gone, so restore them from a backup. "
-            "To do without that record, delete every Parquet file of licenses/ that is not in lines/"
+            f"To do without that record, delete {BASIS_FILE} and all of licenses/ but lines/"
         ) from None
-    return files, is_set_aside
+    return files, True
 
 
 def set_aside(staging: Staging) -> None:

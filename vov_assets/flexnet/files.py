@@ -13,7 +13,9 @@ from vov_assets.utils.digest import digest
 
 _SAMPLE_BYTES = 2**16
 _ROTATION = re.compile(
-    r"(?i)(\.(gz|bz2|xz|zstd?|old|bak)|[.-]\d{1,3})+$|\.\d{1,3}(?=\.log)|[-_.]?20\d\d[-_.]?\d\d([-_.T]?\d\d)*"
+    r"(?i)(\.(gz|bz2|xz|zstd?|old|bak)|[.-]\d{1,3})+$"
+    r"|(?<!\d)\.\d{1,3}(?=\.log(?![.-]\d))"
+    r"|[-_.]?20\d\d[-_.]?\d\d([-_.T]?\d\d)*"
 )
 
 
@@ -60,6 +62,8 @@ def unrotated(path: Path) -> str:
 
     >>> {unrotated(Path(name)) for name in ("a2.log", "a2.log.3.gz", "a2.log-20260315", "a2-2026-03-15.log")}
     {'a2.log'}
+    >>> [unrotated(Path(name)) for name in ("a.1.log.gz", "a.1.log.3", "10.0.0.1.log")]
+    ['a.log', 'a.1.log', '10.0.0.1.log']
     """
     return str(path.parent / _ROTATION.sub("", path.name))
 

@@ -1,6 +1,7 @@
 """Puts the kept segments together again as the files that they came from."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,17 +17,10 @@ from vov_assets.flexnet.segments import Segment
 class KeptFile:
     segments: list[Segment]
     outlines: list[Outline]
-
-    @cached_property
-    def log(self) -> str:
-        """The path that it shares with its rotated copies."""
-        return unrotated(Path(self.outlines[-1].origin.path))
-
-    @cached_property
-    def order(self) -> tuple[float, tuple[int, list[int]], str]:
-        """Where nothing else tells, files were written in this order."""
-        origin = self.outlines[-1].origin
-        return origin.read_at, rotation_order(Path(origin.path)), origin.path
+    log: str
+    """The path that it shares with its rotated copies."""
+    order: tuple[float, tuple[int, list[int]], str]
+    """Where nothing else tells, files were written in this order."""
 
     @cached_property
     def vendors(self) -> set[str]:
@@ -38,6 +32,17 @@ class KeptFile:
 
 
 def kept_files(outlines: Outlines) -> Iterator[KeptFile]:
+    """Files are in the order of their names, unless rotation has reused one. Then the later read is the later file."""
+    files = [(segments, outlines[segments[-1]].origin) for segments in _distinct_files(outlines)]
+    uses = Counter(origin.path for _, origin in files)
+    renamed = {unrotated(Path(path)) for path, times in uses.items() if times > 1}
+    for segments, origin in files:
+        log = unrotated(path := Path(origin.path))
+        order = origin.read_at if log in renamed else 0, rotation_order(path), origin.path
+        yield KeptFile(segments, [outlines[segment] for segment in segments], log, order)
+
+
+def _distinct_files(outlines: Outlines) -> Iterator[list[Segment]]:
     """Leaves out a file that is only the beginning of another, as is a copy that stopped or was made earlier."""
     kept, forks = outlines.kept, _Forks(outlines)
     for end in sorted({segment.end for segment in kept if not segment.is_unfinished}):
@@ -45,8 +50,7 @@ def kept_files(outlines: Outlines) -> Iterator[KeptFile]:
         if all(segment.is_unfinished for segment in following):
             segments = kept.leading_to(end)
             if not forks.has_more_of(segments):
-                segments += sorted(following)[-1:]
-                yield KeptFile(segments, [outlines[segment] for segment in segments])
+                yield segments + sorted(following)[-1:]
 
 
 class _Forks:

@@ -77,9 +77,11 @@ def _end_to_end(log: Log, outlines: Outlines, copies: Copies) -> tuple[list[Pass
         added = copies.beyond(latest, run) if latest and is_copy else run.passages
         if not added:
             continue
-        if latest and (half := latest.file.segments[-1]).is_unfinished and _holds_last_line(latest):
-            whole = [] if is_copy else _last_line(outlines[half].opening, run, passages[-1].last, outlines)
-            passages[-1:] = ([] if passages[-1].source == half else passages[-1:]) + whole
+        if latest and latest.ends_file and (half := latest.file.segments[-1]).is_unfinished:
+            if passages[-1].source == half:  # It has no passage if it breaks off within its time.
+                passages.pop()
+            if not is_copy:
+                passages += _last_line(outlines[half].opening, run, latest.passages[-1].last, outlines)
         if not is_copy:
             seams.add(len(passages))
         passages += added
@@ -89,22 +91,15 @@ def _end_to_end(log: Log, outlines: Outlines, copies: Copies) -> tuple[list[Pass
     return passages, seams
 
 
-def _holds_last_line(run: Run) -> bool:
-    last = run.passages[-1]
-    return last.source in run.file.segments[-2:]
-
-
 def _last_line(half: str, following: Run, after: int, outlines: Outlines) -> list[Passage]:
     """Takes a file's last line, which has no line end. The next file may have all of it, or the rest of it."""
     outline = following.file.outlines[0]
     if outline.opening.startswith(half):
         return []
     line = half if outline.opens_with_time else half + outline.opening.partition("\n")[0]
-    return [
-        _as_it_stands(line, passage) if outline.opens_with_time else passage
-        for burst in bursts_of(outlines.timed_lines(line), np.zeros(1, bool))
-        for passage in [Passage.of(burst, line, 0, after + step(after, burst.clock), burst.is_startup)]
-    ]
+    bursts = bursts_of(outlines.timed_lines(line), is_request=np.zeros(1, bool))
+    passages = [Passage.of(burst, line, 0, after + step(after, burst.clock), burst.is_startup) for burst in bursts]
+    return [_as_it_stands(line, passage) for passage in passages] if outline.opens_with_time else passages
 
 
 def _as_it_stands(line: str, passage: Passage) -> Passage:

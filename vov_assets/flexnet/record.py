@@ -19,14 +19,23 @@ from vov_assets.flexnet.outline import Outline, Outlines
 from vov_assets.flexnet.parts import parts_of
 from vov_assets.flexnet.segments import Place
 from vov_assets.flexnet.stitching import stitch
-from vov_assets.flexnet.stored import Basis, StoredTable, Tables, basis_in, open_tables, read_tables
+from vov_assets.flexnet.stored import (
+    BASIS_FILE,
+    Basis,
+    StoredTable,
+    Tables,
+    basis_in,
+    known_bases,
+    open_tables,
+    read_tables,
+)
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.tables.licenses import CHECKOUTS, DENIALS, LICENSE_TABLES, LOG_LINES
 from vov_assets.utils.arrays import epoch_seconds
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, UnreachableError, explain
-from vov_assets.utils.text import count, printable
+from vov_assets.utils.text import count, printable, some
 
 _CACHE = f"license-lines-v{CHECKOUTS.code_version}"
 
@@ -77,20 +86,18 @@ class LogReading:
         self._cache = (store and store.read_cache(_CACHE, dict[str, _Cache]).get("last")) or _Cache()
         # Tables first: another writer adds lines before it replaces them, so none of their lines can seem lost.
         self._stored = open_tables(self._folder)
+        self._bases = known_bases(self._folder, self._stored)
         self.kept = KeptLines(self._folder)
         self._outlines = Outlines(self.kept, self._cache.outlines)
         self.files: dict[Path, Place] = {}
         """The logs that are there now and can be read, with their ends."""
         self._problems = self._read_logs()
 
-    def earlier_tables(self) -> tuple[list[StoredTable], bool]:
-        return find_earlier(self._folder, self._stored)
-
     def record(self, from_scratch: bool = False) -> ServerRecord:
         """Raises DataError if some of what the tables were derived from is lost or damaged."""
-        if problems := lost_lines(self.kept, self._stored):
+        if problems := lost_lines(self.kept, self._bases):
             raise DataError(f"{self._folder}/{problems[0]}")
-        earlier = self.earlier_tables()[0]
+        earlier = find_earlier(self._folder)[0]
         source, content = _source(self.kept, self._settings), "" if from_scratch else _content(self._stored)
         basis = basis_in(self._stored[0].footer) if content.startswith(source) else None
         if basis and basis.has_earlier_tables == bool(earlier):
@@ -103,6 +110,12 @@ class LogReading:
             self._cache.checkpoints = {content: checkpoint}
         return ServerRecord(tables, basis, content, is_stored, self._problems, list(self._warnings(basis)))
 
+    def as_stored(self, problem: str) -> ServerRecord | None:
+        """Gives the tables as they are, if they are whole, for when they cannot be brought up to date."""
+        if not (content := _content(self._stored)) or not self._bases:
+            return None
+        return ServerRecord(read_tables(*self._stored), self._bases[0], content, True, [problem], [])
+
     def count_lines(self) -> int:
         return sum(self._outlines[segment].lines for segment in self.kept)
 
@@ -112,13 +125,13 @@ class LogReading:
 
     def _read_logs(self) -> list[str]:
         paths, problems = find_logs(self._settings.license_logs)
-        lost, ends, now = _lost(self.kept, self._stored), {}, time.time()
+        lost, ends, now = _lost(self.kept, self._bases), {}, time.time()
         for path in paths:
             try:
                 end = self._cache.ends.get(stamp := file_stamp(path))
                 if lost or not (end and self.kept.has_all_up_to(end)):
                     end = self.kept.add_file(path, self._settings.limits, now, lost)
-                    lost = lost and _lost(self.kept, self._stored)
+                    lost = lost and _lost(self.kept, self._bases)
                 assert end
                 self.files[path] = ends[stamp] = end
             except (DataError, UnreachableError, PermissionError, FileNotFoundError) as error:
@@ -164,14 +177,16 @@ def _content(tables: list[StoredTable]) -> str:
     return contents.pop() if len(tables) == len(LICENSE_TABLES) and len(contents) == 1 else ""
 
 
-def lost_lines(kept: KeptLines, tables: list[StoredTable]) -> list[str]:
-    """Names the segments that the tables were derived from, and that are no longer there."""
+def lost_lines(kept: KeptLines, bases: list[Basis]) -> list[str]:
+    """Says if segments that the tables were derived from are no longer there."""
+    if not (lost := _lost(kept, bases)):
+        return []
+    names = some((f"*_{offset}-{fingerprint}.parquet" for offset, fingerprint in lost), 3)
     return [
-        f"{LOG_LINES.path}/*_{offset}-{fingerprint}*.parquet is missing, and the tables are now the only record of "
-        "its lines. Restore it from a backup, or put its log back. To do without them, delete the three tables"
-        for offset, fingerprint in _lost(kept, tables)
+        f"{LOG_LINES.path} lacks lines that were kept: {names}. Restore them from a backup, or put their logs back. "
+        f"To do without them, delete {BASIS_FILE} and the three tables"
     ]
 
 
-def _lost(kept: KeptLines, tables: list[StoredTable]) -> list[Place]:
-    return kept.lost({extent for table in tables if (basis := basis_in(table.footer)) for extent in basis.extents})
+def _lost(kept: KeptLines, bases: list[Basis]) -> list[Place]:
+    return kept.lost({extent for basis in bases for extent in basis.extents})

@@ -4,16 +4,16 @@ A rotated file seldom names its machine, and two machines may run the same vendo
 follow each other, or if they have the same lines where they overlap. Those under one path are joined first.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from vov_assets.flexnet.clock import DAY, HEARTBEAT, JITTER, LONGEST_SETBACK, PAUSE
+from vov_assets.flexnet.clock import is_setback
 from vov_assets.flexnet.copies import Copies
-from vov_assets.flexnet.dating import Run, dated_by_its_file, runs_of
+from vov_assets.flexnet.dating import Run
 from vov_assets.flexnet.kept_files import KeptFile
+from vov_assets.flexnet.undated import dated_runs
 
 
 @dataclass(eq=False)
@@ -47,14 +47,14 @@ def _furthest(latest: Run | None, run: Run) -> Run:
 
 def stitch(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) -> tuple[list[Log], list[KeptFile]]:
     """Returns the logs, and the files that are left out because nothing tells their day."""
-    runs, left_out = _dated_runs(files, zone, copies)
+    runs, left_out = dated_runs(files, zone, copies)
     by_path: dict[str, list[Log]] = {}
     for run in sorted(runs, key=_in_order):
         logs = by_path.setdefault(run.file.log, [])
-        _join([run], logs, [_fit_of_next_file(run, log, copies) for log in logs])
+        _join([run], logs, [_fit_of_next_file(run, log, zone, copies) for log in logs])
     logs = []
     for log in sorted((log for own in by_path.values() for log in own), key=lambda log: _in_order(log.runs[0])):
-        _join(log.runs, logs, [_fit_of_other_path(log, known, copies) for known in logs]).runs.sort(key=_in_order)
+        _join(log.runs, logs, [_fit_of_other_path(log, known, zone, copies) for known in logs]).runs.sort(key=_in_order)
     return [log for log in logs if log.vendors], left_out
 
 
@@ -73,17 +73,18 @@ def _join(runs: list[Run], logs: list[Log], fits: list[Fit]) -> Log:
     return logs[-1]
 
 
-def _fit_of_next_file(run: Run, log: Log, copies: Copies) -> Fit:
+def _fit_of_next_file(run: Run, log: Log, zone: ZoneInfo, copies: Copies) -> Fit:
     assert log.latest
     overlap = log.latest.reach - run.first
     is_copy = overlap > 0 and copies.agree(log.latest, run)
-    if overlap > 0 and not is_copy and (overlap > LONGEST_SETBACK or _differ(log.hosts, set(run.file.hosts))):
+    may_follow = is_setback(log.latest.reach, run.first, zone) and not _differ(log.hosts, set(run.file.hosts))
+    if overlap > 0 and not (is_copy or may_follow):
         return None
     shares = (not log.hosts.isdisjoint(run.file.hosts), not log.vendors.isdisjoint(run.file.vendors))
     return is_copy, log.latest.file is run.file, *shares, -abs(overlap)
 
 
-def _fit_of_other_path(log: Log, known: Log, copies: Copies) -> Fit:
+def _fit_of_other_path(log: Log, known: Log, zone: ZoneInfo, copies: Copies) -> Fit:
     if _differ(log.hosts, known.hosts) or _differ(log.vendors, known.vendors):
         return None
     is_beside = Path(log.paths[0]).parent == Path(known.runs[-1].file.log).parent
@@ -93,7 +94,7 @@ def _fit_of_other_path(log: Log, known: Log, copies: Copies) -> Fit:
     for earlier, later in _overlapping(log, known):
         if copies.agree(earlier, later):
             is_copy = True
-        elif earlier.reach - later.first > 2 * JITTER or later.reach < earlier.reach:
+        elif not is_setback(earlier.reach, later.first, zone) or later.reach < earlier.reach:
             return None
     assert known.latest
     return is_copy, bool(log.hosts & known.hosts), is_beside, -abs(known.latest.reach - log.runs[0].first)
@@ -112,52 +113,3 @@ def _overlapping(log: Log, known: Log) -> Iterator[tuple[Run, Run]]:
         if earlier and earlier.reach > run.first:
             yield earlier, run
         latest[side] = _furthest(latest.get(side), run)
-
-
-def _dated_runs(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) -> tuple[list[Run], list[KeptFile]]:
-    dated, undated, next_first = list[Run](), list[Run](), dict[str, int]()
-    for file in sorted(files, key=lambda file: file.order, reverse=True):
-        runs, gives_day = runs_of(file)
-        if not gives_day:
-            # A copy's own time matches its last line's by chance now and then, and is then later than the next file.
-            run = dated_by_its_file(runs[0], zone)
-            if not run or run.first > next_first.get(file.log, run.first) + DAY:
-                undated += runs
-                continue
-            runs = [run]
-        dated += reversed(runs)
-        if runs:
-            next_first[file.log] = runs[0].first
-    dated.reverse()
-    by_path: dict[str, list[Run]] = {}
-    for run in dated:
-        by_path.setdefault(run.file.log, []).append(run)
-    placed = {run: _dated_by_neighbours(run, by_path.get(run.file.log, dated), copies) for run in undated}
-    return [*dated, *filter(None, placed.values())], [run.file for run, found in placed.items() if not found]
-
-
-def _dated_by_neighbours(run: Run, dated: list[Run], copies: Copies) -> Run | None:
-    """Finds the day on which a run adjoins or repeats the file before or after it, and contradicts no other."""
-    position = bisect_left(dated, run.file.order, key=lambda other: other.file.order)
-    found = []
-    for neighbour in dated[max(position - 1, 0) : position + 1]:
-        earliest, latest = neighbour.first - HEARTBEAT - PAUSE, neighbour.reach + HEARTBEAT + PAUSE
-        for day in range(-((run.reach - earliest) // DAY), (latest - run.first) // DAY + 1):
-            moved = run.shifted(day * DAY)
-            overlapped = [
-                other
-                for other in dated
-                if other.file.log == neighbour.file.log and other.first < moved.reach and moved.first < other.reach
-            ]
-            verdicts = [copies.agree(other, moved) for other in overlapped]
-            if all(agrees or _barely_overlap(other, moved) for other, agrees in zip(overlapped, verdicts, strict=True)):
-                silence = abs(max(moved.first - neighbour.reach, neighbour.first - moved.reach))
-                is_copy = any(verdicts) and any(passage.has_requests for passage in run.passages)
-                is_in_order = (moved.first < neighbour.first) == (run.file.order < neighbour.file.order)
-                found.append((not is_copy, not is_in_order, silence, day))
-    return run.shifted(min(found)[-1] * DAY) if found else None
-
-
-def _barely_overlap(one: Run, other: Run) -> bool:
-    """Tells an overlap that a clock's setback explains."""
-    return min(one.reach - other.first, other.reach - one.first) <= LONGEST_SETBACK

@@ -1,13 +1,13 @@
 """Opens the three tables of a store."""
 
 import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 
 import pyarrow as pa
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from vov_assets.config.settings import Settings
 from vov_assets.flexnet.batches import TimedBatch
@@ -15,6 +15,7 @@ from vov_assets.flexnet.files import find_logs, unrotated
 from vov_assets.flexnet.kept import Extent
 from vov_assets.flexnet.segments import Place
 from vov_assets.flexnet.servers import Server, servers_in
+from vov_assets.store.days import STATE_FOLDER
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import NewerFormatError, Provenance
@@ -24,9 +25,11 @@ from vov_assets.tables.spec import TableSpec
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.text import printable
 
+BASIS_FILE = f"{STATE_FOLDER}/licenses.json"
+
 
 class Basis(BaseModel):
-    """What the tables were derived from. Each has it in its footer, so that any one shows if some of that is lost."""
+    """What the tables were derived from. Each footer has it, and so has `BASIS_FILE`: any one shows what is lost."""
 
     extents: list[Extent]
     has_earlier_tables: bool
@@ -70,6 +73,18 @@ def basis_in(footer: Provenance) -> Basis | None:
     """Returns None for a table of the release that kept no lines."""
     basis = (footer.model_extra or {}).get("basis")
     return Basis.model_validate(basis) if basis else None
+
+
+def known_bases(store: Folder | None, tables: Iterable[StoredTable]) -> list[Basis]:
+    bases = [basis for table in tables if (basis := basis_in(table.footer))]
+    with suppress(FileNotFoundError, ValidationError):
+        bases += [Basis.model_validate_json(store.read_bytes(BASIS_FILE))] if store else []
+    return bases
+
+
+def has_history(store: Folder) -> bool:
+    """Is true even if all of it has since been lost."""
+    return bool((store / LICENSE_FOLDER).names() or known_bases(store, []))
 
 
 def open_tables(store: Folder | None) -> list[StoredTable]:

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from vov_assets.config.settings import Settings
 from vov_assets.flexnet.batches import token_seconds
 from vov_assets.flexnet.checks import check_logs
-from vov_assets.flexnet.earlier import set_aside
+from vov_assets.flexnet.earlier import find_earlier, set_aside
 from vov_assets.flexnet.pairing import END_OF_LOG, RESTART
 from vov_assets.flexnet.record import LogReading, ServerRecord
 from vov_assets.flexnet.servers import as_coverage
+from vov_assets.flexnet.stored import BASIS_FILE
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
@@ -55,12 +56,13 @@ def update_license_tables(settings: Settings, store: Folder) -> LogUpdate:
     with stage(store, scratch / LICENSE_FOLDER) as staging:
         reading = LogReading(settings, Store(store.location))
         reading.kept.publish(staging)
-        if not reading.earlier_tables()[1]:
+        if not find_earlier(store)[1]:
             set_aside(staging)
         try:
             counts = _store(record := reading.record(), staging, settings)
         except DataError:  # If it is a table that is damaged, this mends it.
             counts = _store(record := reading.record(from_scratch=True), staging, settings)
+        store.write_bytes(BASIS_FILE, record.basis.model_dump_json().encode())
         lines = reading.count_lines()
         reading.save_cache()
     servers = record.tables.servers

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.flexnet.checks import unpaired_lines
 from vov_assets.flexnet.record import LogReading, ServerRecord
 from vov_assets.flexnet.servers import Server
-from vov_assets.flexnet.stored import LICENSE_HISTORY
+from vov_assets.flexnet.stored import LICENSE_HISTORY, has_history
 from vov_assets.history.sources import Queue, TableSource
 from vov_assets.store.days import Store
 from vov_assets.store.locations import open_folder
@@ -27,18 +28,25 @@ class LicenseLogs:
 
     def __init__(self, settings: Settings, queues: Sequence[Queue]) -> None:
         self._settings, self._queues = settings, queues
-        self._problems: list[str] = []
         self._holders = self._matched = 0
         self._coverage: dict[tuple[str, ...], tuple[Array, Array]] = {}
 
     @cached_property
     def record(self) -> ServerRecord:
+        reading = None
         try:
-            location = next((place for place in self._stores() if LICENSE_HISTORY.are_in(open_folder(place))), None)
-            return LogReading(self._settings, Store(location) if location else None).record()
+            location = next((place for place in self._stores() if has_history(open_folder(place))), None)
+            return (reading := LogReading(self._settings, Store(location) if location else None)).record()
         except (DataError, SettingsError, UnreachableError) as error:
-            self._problems.append(f"Only the licence logs that are still there are read: {error}")
-            return LogReading(self._settings, None).record()
+            if reading and (stored := reading.as_stored(f"only the stored tables are read: {error}")):
+                return stored
+            record = LogReading(self._settings, None).record()
+            return replace(record, problems=[f"only those that are still there are read: {error}", *record.problems])
+
+    @property
+    def problems(self) -> list[str]:
+        """What cannot be read, and so may be missing from the figures."""
+        return [f"Licence logs: {problem}" for problem in self.record.problems]
 
     @cached_property
     def features(self) -> list[str]:
@@ -61,8 +69,7 @@ class LicenseLogs:
         if "record" not in vars(self):
             return []
         unpaired = unpaired_lines(self.record.tables.checkouts, since, until, self._settings.zone)
-        oddities = (*self.record.problems, *self.record.warnings, *unpaired)
-        notes = [*self._problems, *(f"Licence logs: {text}" for text in oddities)]
+        notes = [*self.problems, *(f"Licence logs: {text}" for text in (*self.record.warnings, *unpaired))]
         shares = {
             server.name: sum(max(min(last, until) - max(first, since), 0) for first, last in server.spans)
             / max(until - since, 1)

@@ -7,6 +7,7 @@ anew while a store that the settings no longer name is known to have them.
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from vov_assets.accelerator.files import find_day_files, fingerprint_of
 from vov_assets.config.places import data_home, named_stores, queue_settings, store_location
@@ -62,8 +63,9 @@ class SiteRecords:
     def _left_behind(self, stores: list[str], pointers: dict[str, str], settings: Settings) -> Iterator[str]:
         def problem(other: str, to_do_without: str) -> str:
             return (
-                f"{other} has this site's {self.title}, but the settings no longer name it. Set store to that, or "
-                f"move its {self.folder}/ to {stores[0]}. If it is another site's, {to_do_without}"
+                f"{other} seems to have this site's {self.title}, but the settings no longer name it. "
+                f"Set store to that, or move its {self.folder}/ to {stores[0]}. "
+                f"If it is another site's, {to_do_without}"
             )
 
         yield from (problem(other, f"delete {path}") for path, other in pointers.items() if other not in stores)
@@ -71,8 +73,8 @@ class SiteRecords:
             with suppress(DataError, UnreachableError):
                 if not self.are_in(folder := open_folder(other)):
                     continue
-                if _was_built_from(Store(other), settings):
-                    yield problem(other, f"move that store out of {data_home()}")
+                if _is_orphan_of(Store(other), settings):
+                    yield problem(other, f"move it out of {data_home()}, and set that site's store")
                 elif not named_stores(settings) and self.mention(folder, settings):
                     yield problem(other, "set store to a new folder")
 
@@ -94,13 +96,18 @@ def _refuse_another_first(first: str, store: str, queues: dict[str, Settings]) -
         )
 
 
-def _was_built_from(store: Store, settings: Settings) -> bool:
-    """Tells whether it is the default store of one of these jobs folders, or has a file of one under another path."""
+def _is_orphan_of(store: Store, settings: Settings) -> bool:
+    """Tells whether a default store is that of one of these jobs folders, where it is now or where it was before."""
+    if not (days := store.days()):
+        return True  # Nothing tells whose it is, and a month must not be closed twice.
     for queue in queue_settings(settings).values() if settings.jobs_dir or settings.queues else ():
         if store.folder.location == store_location(queue.model_copy(update={"store": None})):
             return True
         files = find_day_files(queue.jobs_dir) if queue.jobs_dir else {}
-        for day in sorted(files.keys() & set(store.days()))[:1]:
-            if store.inspect(day).fingerprint == fingerprint_of(files[day], settings.limits):
+        for day in sorted(files.keys() & set(days))[:1]:
+            stored = store.inspect(day)
+            # If its own folder is still there, this one is a copy, with a history of its own.
+            is_gone = stored.reading and not Path(stored.reading.folder).is_dir()
+            if is_gone and stored.fingerprint == fingerprint_of(files[day], settings.limits):
                 return True
     return False

@@ -28,7 +28,7 @@ from vov_assets_tests.billing.farms import (
     price,
     run,
 )
-from vov_assets_tests.helpers import CASES, DAY, rewrite, vov
+from vov_assets_tests.helpers import CASES, DAY, rewrite, vov, write_jobs
 
 DOUBLED = "[prices]\ncore_hour = 2"
 SPREAD = ("--idle", "spread")
@@ -152,6 +152,35 @@ def test_neither_a_renamed_queue_nor_a_new_one_changes_a_closed_month(farm):
     farm.add_queue(toml=(farm.root / "vov.toml").read_text()).write(APRIL.first)
     assert column("adjustment", APRIL) == column("adjustment", APRIL, *SPREAD) == {}
     assert "SRC lacks night" in vov("bill", farm.jobs, "--month", APRIL, "--close", status=2).stderr
+
+
+def test_a_new_server_of_the_same_name_is_not_taken_for_the_one_that_was_billed(farm):
+    close(MARCH)
+    os.environ["VOV_JOBS_DIR"] = str(new := farm.root / "new/vnc.swd/jobs")
+    write_jobs(new / f"{DAY:%Y.%m.%d}", [run(1, DAY, 3, "soc")])
+    assert column("adjustment", APRIL) == {"soc": 3, "(idle)": -3}
+    assert "The queue vnc is no longer read" in vov("bill", "--month", APRIL).stderr
+
+
+def test_a_folder_that_moves_after_its_files_were_pruned_is_still_its_queue(farm):
+    close(MARCH)
+    prune(farm, MARCH.days)
+    add_late_job(farm, MARCH)
+    (farm.root / "new").mkdir()
+    os.environ["VOV_JOBS_DIR"] = str((farm.root / "vnc.swd").rename(farm.root / "new/vnc.swd") / "jobs")
+    assert column("adjustment", APRIL, "--by", "queue") == {"vnc": 10, "(idle)": -10}
+    assert "no longer read" not in vov("bill", "--month", APRIL).stderr
+
+
+@pytest.mark.parametrize("licenses", ["sim2,3,0.5,sim", "sim2,3,0.5,"])
+def test_a_licence_and_a_host_type_that_are_renamed_after_pruning_refund_nobody(farm, licenses):
+    header = "name,tokens,token_hour,aliases\n"
+    price(farm, hosts="name,cores,type\nnode1,10,old", licenses=header + "sim,3,0.5,")
+    farm.write(DAY, [run(1, DAY, 7, "soc", asks="License:sim#2")])
+    close(MARCH)
+    prune(farm, MARCH.days)
+    price(farm, hosts="name,cores,type\nnode1,10,new", licenses=header + licenses)
+    assert column("adjustment", APRIL) == column("adjustment", APRIL, *SPREAD) == {}
 
 
 @pytest.mark.parametrize("change", ["ruined file", "currency"])

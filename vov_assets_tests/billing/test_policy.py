@@ -125,13 +125,13 @@ def paid():
 def test_each_hour_is_paid_once_by_its_user_whatever_changes_between_closes(site, seed):
     chance = Random(seed)
     farm = Farm(site, chance)
-    harmless = [farm.change_zone, farm.rename_a_queue, farm.swap_names, farm.rename_licence_and_hosts]
+    harmless = [farm.rename_a_queue, farm.swap_names, farm.rename_licence_and_hosts]
     for month in MONTHS:
         farm.live_through(month)
         farm.write_settings()
         close(month, "--force")
-        # Without a day's jobs, a log that is found later cannot tell desktops from the farm.
-        losses = [farm.prune, farm.replace_a_queue] if farm.log_is_there else []
+        # Without a day's jobs or its zone, a log that is found later cannot tell desktops from the farm.
+        losses = [farm.prune, farm.replace_a_queue, farm.change_zone] if farm.log_is_there else []
         for change in chance.sample([*harmless, *losses, farm.find_the_log, farm.file_a_late_job], 4):
             change(month)
     farm.find_the_log(MARCH)

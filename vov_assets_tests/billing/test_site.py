@@ -104,10 +104,10 @@ def test_nothing_starts_afresh_beside_a_default_store_that_was_left_behind(farm,
         (farm.root / "vnc.swd").rename(farm.root / "moved.swd")
     queues = {"moved": ("moved", "night"), "retired": ("night",)}.get(change, ("vnc", "night"))
     configure(farm, *queues, toml=LOGS + '\nstore = "new"' * (change == "a new store"))
-    assert f"{orphan} has this site's closed months" in vov("bill", "--month", MARCH, status=2).stderr
-    assert f"{orphan} has this site's closed months" in vov("check", status=2).stderr
-    assert f"{orphan} has this site's licence history" in vov("status", status=1).stderr
-    assert f"{orphan} has this site's licence history" in vov("report", "--by", "license").stderr
+    assert f"{orphan} seems to have this site's closed months" in vov("bill", "--month", MARCH, status=2).stderr
+    assert f"{orphan} seems to have this site's closed months" in vov("check", status=2).stderr
+    assert f"{orphan} seems to have this site's licence history" in vov("status", status=1).stderr
+    assert f"{orphan} seems to have this site's licence history" in vov("report", "--by", "license").stderr
     vov("backfill", "--from", DAY, "--to", DAY, status=2)
     assert len(list(farm.root.rglob("checkouts.parquet"))) == 1
 
@@ -117,18 +117,31 @@ def test_nothing_starts_afresh_beside_a_default_store_that_was_left_behind(farm,
     vov("check")
 
 
-def test_another_sites_default_store_is_in_nobodys_way(farm, tmp_path):
-    closed_by_the_release(tmp_path / "data-home/vov-assets/other.swd-12345678/store")
-    (farm.root / "vnc.swd").rename(farm.root / "eda.swd")
-    configure(farm, "eda")
-    assert not is_closed()
+@pytest.mark.parametrize("toml", ["", 'store = "new"'])
+def test_a_default_store_that_has_closed_months_and_no_days_is_never_passed_over(farm, toml):
+    closed_by_the_release(orphan := default_store(farm, "vnc"))
+    (farm.root / "vnc.swd").rename(farm.root / "archive.swd")
+    configure(farm, "archive", toml=toml)
+    assert f"{orphan} seems to have" in vov("bill", "--month", MARCH, "--close", status=2).stderr
+
+
+def test_a_copy_of_a_site_has_a_history_of_its_own(farm):
+    configure(farm, "vnc", toml=LOGS)
+    vov("backfill", "--no-report", "--from", DAY, "--to", DAY)
+    shutil.copytree(farm.root / "vnc.swd", farm.root / "copy.swd")
+    configure(farm, "copy", toml=LOGS)
+    assert "set store to a new folder" in vov("status", status=1).stderr  # With the same logs, it may be a move.
+    (farm.root / "a.log").rename(farm.root / "b.log")
+    assert "licence logs" in vov("backfill", "--no-report", "--from", DAY, "--to", DAY).stdout
 
 
 def test_a_retired_queue_does_not_take_the_closed_months_with_it(farm):
     configure(farm, "vnc one", "night two")
     close(MARCH)
     configure(farm, "night two")
-    assert f"{farm.root / 'one'} has this site's closed months" in vov("bill", "--month", APRIL, status=2).stderr
+    assert (
+        f"{farm.root / 'one'} seems to have this site's closed months" in vov("bill", "--month", APRIL, status=2).stderr
+    )
     configure(farm, "night two", toml='store = "one"')
     assert (is_closed(), column("adjustment", APRIL)) == (True, {})
 

@@ -21,6 +21,7 @@ STORE = "s3://farm/store"
 def reply(handler, status, body):
     handler.send_response(status)
     handler.send_header("Content-Length", str(len(body)))
+    handler.send_header("Connection", "close")
     handler.end_headers()
     handler.wfile.write(body.encode())
 
@@ -93,6 +94,8 @@ def test_a_conditional_write_that_meets_another_is_tried_again(tmp_path, monkeyp
     conditions = []
 
     class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"  # The client waits for its "100 Continue".
+
         def do_GET(self):
             reply(self, 200, "<ListBucketResult/>")
 

@@ -127,9 +127,9 @@ def test_lost_lines_are_red_everywhere_and_leave_the_tables_alone(site, log, rea
     next((site.store / "licenses/lines").iterdir()).unlink()
     log.write_text("")
     before = snapshot(site.store)
-    assert "is missing" in failure(*read())
+    assert "lacks lines that were kept" in failure(*read())
     for command in ("check", "status", "backfill"):
-        assert "the only record of its lines" in vov(command, status=1).stderr
+        assert "lacks lines that were kept" in vov(command, status=1).stderr
     assert snapshot(site.store) == before
 
 

@@ -1,8 +1,9 @@
 """The lines are kept for good, so nothing that befalls the logs or the tables falsifies the history."""
 
+import os
 import shutil
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, product
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
@@ -141,18 +142,54 @@ def test_lost_lines_are_missed_and_stop_the_tables_until_their_log_is_back(logs,
         logs.update({"a.log": busy(0, days * DAY)})
     right = logs.tables()
     logs.segments()[position].unlink()
-    assert "is missing, and the tables are now the only record" in errors(logs)[0]
-    with pytest.raises(DataError, match="is missing"):
+    assert "lacks lines that were kept" in errors(logs)[0]
+    with pytest.raises(DataError, match="lacks lines"):
         logs.update({"a.log": busy(3 * DAY, 4 * DAY)})
     assert logs.tables() == right
     logs.update({"a.log.1.gz": busy(0, 3 * DAY), "a.log": None})
     assert (logs.covered(), errors(logs)) == ([(0, 4 * DAY - 900)], [])
 
 
+@pytest.mark.parametrize("is_restored", [True, False])
+def test_the_loss_of_the_whole_folder_is_noticed_even_if_an_older_one_is_restored(logs, tmp_path, is_restored):
+    logs.update({"a.log": busy(0, DAY)})
+    shutil.copytree(logs.store / "licenses", tmp_path / "backup")
+    logs.update({"a.log": busy(DAY, 2 * DAY)})
+    shutil.rmtree(logs.store / "licenses")
+    if is_restored:
+        shutil.copytree(tmp_path / "backup", logs.store / "licenses")
+    assert "lacks lines that were kept" in errors(logs)[0]
+    with pytest.raises(DataError, match="lacks lines"):
+        logs.update({"a.log": busy(2 * DAY, 3 * DAY)})
+    logs.update({"a.log.1": busy(DAY, 2 * DAY), "a.log.2": busy(0, DAY), "a.log": ""})
+    assert (logs.covered(), errors(logs)) == ([(0, 3 * DAY - 900)], [])
+
+
+@pytest.mark.parametrize("names", ["by date", "by number", "reused"])
+def test_an_hourly_file_that_comes_late_takes_its_own_day(logs, names):
+    """Only reused names need the files' own times, which are those of rotation, some minutes after the last line."""
+    for hours in ([hour for hour in range(96) if hour != 26], [26]):
+        for hour in hours:
+            name = {"by date": f"a.log-202603{15 + hour // 24}{hour % 24:02}", "by number": f"a.log.{96 - hour}"}
+            (path := logs.logs / name.get(names, "a.log.1")).write_text(busy(hour * HOUR, (hour + 1) * HOUR))
+            os.utime(path, (0, MIDNIGHT + ((hour + 1) * HOUR if names == "reused" else 50 * DAY + 7)))
+            if names == "reused":
+                logs.update()
+        logs.update()
+    assert (logs.checkouts()[26:28], logs.problems) == ([(h * HOUR - 900, h * HOUR + 900, 1) for h in (26, 27)], [])
+
+
+def test_two_servers_whose_logs_are_named_by_their_addresses(logs):
+    for hour, server in product(range(14), (1, 2)):
+        log = busy(hour * HOUR, (hour + 1) * HOUR).replace("@desk", f"@desk{server}")
+        (logs.logs / f"10.0.0.{server}.log.{14 - hour}").write_text(log)
+    assert (logs.update()["servers"], logs.token_hours()) == (2, 2 * (13 * 0.5 + 0.25))
+
+
 def test_without_the_tables_what_is_left_of_the_lines_is_read(logs):
     for days in (1, 2, 3):
         logs.update({"a.log": busy(0, days * DAY)})
-    for path in (logs.segments()[1], *(logs.store / "licenses").glob("*.parquet")):
+    for path in (logs.segments()[1], logs.store / "_state/licenses.json", *(logs.store / "licenses").glob("*.parquet")):
         path.unlink()
     logs.update({"a.log": ""})
     assert (logs.covered(), errors(logs)) == ([(0, DAY - 900), (2 * DAY, 3 * DAY - 900)], [])
