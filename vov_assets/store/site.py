@@ -64,7 +64,7 @@ class SiteRecords:
         def problem(other: str, to_do_without: str) -> str:
             return (
                 f"{other} seems to have this site's {self.title}, but the settings no longer name it. "
-                f"Set store to that, or move its {self.folder}/ to {stores[0]}. "
+                f"Move its {self.folder}/ to {stores[0]}, or if a queue has moved, set it as that one's store. "
                 f"If it is another site's, {to_do_without}"
             )
 
