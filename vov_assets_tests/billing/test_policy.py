@@ -1,6 +1,7 @@
 """Over all closed months, each hour of use is paid once, by its user."""
 
 import os
+import shutil
 from collections import Counter
 from datetime import timedelta
 from random import Random
@@ -69,7 +70,9 @@ class Farm:
             hosts=f"name,cores,type\nnode1,10,{self.host_type}",
             licenses=f"name,tokens,token_hour,aliases\n{self.licence},9,{TOKEN_HOUR},{'sim' * (self.licence != 'sim')}",
         )
-        # The server's clock is in whichever zone the settings say.
+        # The log is written anew, in the settings' zone. Beside its kept lines, it would be another server's.
+        shutil.rmtree(self.site.store / "licenses", ignore_errors=True)
+        (self.site.store / "_state/licenses.json").unlink(missing_ok=True)
         shift = {"UTC": 0, "Etc/GMT-3": 3, "Etc/GMT+2": -2}[self.zone] * HOUR
         lines = [*(moved(pair, shift) for pair in self.log), *stamps(-80 * 24 * HOUR, 60 * 24 * HOUR)]
         (self.site.root / "a.log").write_text(text(*lines) if self.log_is_there else "")
