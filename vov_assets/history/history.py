@@ -137,6 +137,12 @@ class History:
         """Has some days begin at other epoch seconds than the zone says, as those of a closed month may."""
         history = copy(self)
         history._midnights = midnights
+        # The first and the last job may now lie in a neighbouring day.
+        days = sorted(midnights)[:-1]
+        history.first = min(self.first, max(history._day_at(self.since), days[0]))
+        history.last = max(self.last, min(history._day_at(self.until - 1), days[-1]))
+        history.days = DayRange(history.first, history.last)
+        history.coverage = replace(self.coverage, first=history.first, last=history.last)
         return history
 
     def within(self, days: DayRange) -> "History":

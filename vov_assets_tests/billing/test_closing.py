@@ -28,7 +28,7 @@ from vov_assets_tests.billing.farms import (
     price,
     run,
 )
-from vov_assets_tests.helpers import CASES, DAY, rewrite, vov, write_jobs
+from vov_assets_tests.helpers import CASES, DAY, job, rewrite, vov, write_jobs
 
 DOUBLED = "[prices]\ncore_hour = 2"
 SPREAD = ("--idle", "spread")
@@ -181,6 +181,15 @@ def test_a_licence_and_a_host_type_that_are_renamed_after_pruning_refund_nobody(
     prune(farm, MARCH.days)
     price(farm, hosts="name,cores,type\nnode1,10,new", licenses=header + licenses)
     assert column("adjustment", APRIL) == column("adjustment", APRIL, *SPREAD) == {}
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("Etc/GMT+2", 0), ("Etc/GMT-3", 22)])
+def test_a_job_that_lay_in_another_day_in_the_old_zone_is_not_refunded(site, zone, hour):
+    price(site, toml=f'timezone = "{zone}"')
+    site.write(DAY, [job(1, hour * 3600, (hour + 1) * 3600)])
+    close(MARCH, "--force")
+    price(site, toml='timezone = "UTC"')
+    assert (column("compute_cost", MARCH), column("adjustment", APRIL)) == ({"chip": 1}, {})
 
 
 @pytest.mark.parametrize("change", ["ruined file", "currency"])
