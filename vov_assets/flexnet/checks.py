@@ -13,7 +13,7 @@ from vov_assets.flexnet.clock import DAY
 from vov_assets.flexnet.earlier import find_earlier
 from vov_assets.flexnet.kept import KeptLines
 from vov_assets.flexnet.record import ServerRecord, lost_lines
-from vov_assets.flexnet.stored import StoredTable, Tables, has_history, known_bases, open_tables, read_tables
+from vov_assets.flexnet.stored import StoredTable, Tables, basis_in, has_history, known_bases, open_tables, read_tables
 from vov_assets.store.folder import Folder
 from vov_assets.tables.checks import Check, CheckResult
 from vov_assets.tables.licenses import LICENSE_TABLES
@@ -55,8 +55,12 @@ def verify_store(store: Folder) -> list[CheckResult]:
     faults, backwards = [], []
     for spec in LICENSE_TABLES:
         try:
-            file = StoredTable(store, spec).file
-            rows = sum(map(_rows_that_run_backwards, file.batches()))
+            table = StoredTable(store, spec)
+            # The times of the release that kept no lines could not be null.
+            if basis_in(table.footer) and (differences := spec.differences(table.file.schema)):
+                faults += differences
+                continue
+            rows = sum(map(_rows_that_run_backwards, table.file.batches()))
             backwards += [f"{spec.path}: in {count(rows, 'row')}, end_time is before start_time"] if rows else []
         except DataError as error:
             faults.append(f"{error}. {_REBUILD}" if not results[0].problems else str(error))

@@ -63,6 +63,12 @@ def test_a_table_is_derived_again_after_its_logs_are_gone(logs, table, fate):
     assert (logs.tables(), errors(logs)) == (right, [])
 
 
+def test_check_finds_a_column_of_another_type(logs):
+    logs.update({"a.log": busy(0, DAY)})
+    rewrite(logs.store / "licenses/checkouts.parquet", lambda x: x.set_column(4, "tokens", x["tokens"].cast("int64")))
+    assert "column tokens is nullable int64, not required int32" in errors(logs)[0]
+
+
 def test_rotation_between_equal_lines_of_one_second(logs):
     month, out, back = text(*stamps(-30 * DAY, 0)), text(request(9, "OUT")), text(request(9 + 2 * HOUR, "IN"))
     logs.update({"a.log": month + out})
