@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
 LOWEST := .venv/lowest
-MAIN_JOB := accelerator daily exports opendc store test_store_format.py \
+MAIN_JOB := sources/accelerator pipeline answers/exports store test_store_format.py \
 	defs/test_assets.py defs/test_automation.py defs/test_io_manager.py defs/test_report.py defs/test_what_if.py
 
 .PHONY: run install test test-ui test-cluster test-wheel test-lowest lint bench pin

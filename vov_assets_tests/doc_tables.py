@@ -2,8 +2,8 @@
 
 import re
 
-from vov_assets.analysis.figures import FIGURES, ON_REQUEST
-from vov_assets.analysis.keys import KEYS
+from vov_assets.farm.figures.keys import KEYS
+from vov_assets.farm.figures.registry import FIGURES, ON_REQUEST
 from vov_assets_tests.helpers import ROOT
 
 

@@ -14,15 +14,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from click.testing import CliRunner
 
-from vov_assets.accelerator.duplicates import DuplicateFinder
-from vov_assets.accelerator.reader import FileReader
 from vov_assets.cli import main
 from vov_assets.config.loading import load_settings
 from vov_assets.config.places import first_queue, queue_of, queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.tables.checks import Check, CheckResult
-from vov_assets.tables.jobs import FIELDS, JOBS, REJECTS
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.sources.accelerator.duplicates import DuplicateFinder
+from vov_assets.sources.accelerator.reader import FileReader
+from vov_assets.store.tables.checks import Check, CheckResult
+from vov_assets.store.tables.jobs import FIELDS, JOBS, REJECTS
+from vov_assets.store.tables.registry import DAY_TABLES
 
 ROOT = Path(__file__).parent.parent
 CASES = Path(__file__).parent / "cases"

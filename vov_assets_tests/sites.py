@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest.mock import patch
 
-from vov_assets.history import catalog, stream
+from vov_assets.farm.history import catalog, stream
 from vov_assets.store.parquet import TableWriter
 from vov_assets_tests.helpers import vov
 

@@ -16,10 +16,10 @@ import pytest
 import yaml
 
 from vov_assets.config.settings import Limits, Settings
-from vov_assets.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
 from vov_assets.defs.exports import WorkloadConfig
 from vov_assets.defs.what_if import PlanConfig, WhatIfConfig
-from vov_assets.inventory.lists import load_inventory
+from vov_assets.pipeline.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
+from vov_assets.sources.lists.loading import load_inventory
 from vov_assets_tests import doc_tables
 from vov_assets_tests.helpers import DAY, ROOT, job, report, rows, vov, with_host_list
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from vov_assets.daily.survey import Need, survey
+from vov_assets.pipeline.daily.survey import Need, survey
 from vov_assets.store.days import Store
 from vov_assets_tests.helpers import CASES, DAY, DAY_PATHS, WORKED, report, rewrite, rows, vov
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import click
 
-from vov_assets.analysis.keys import parse_key
 from vov_assets.cli.invocation import Invocation, reads_history
 from vov_assets.cli.output import warn
+from vov_assets.farm.figures.keys import parse_key
 
 _FINDINGS_ON_A_TERMINAL = 10
 
@@ -34,7 +34,7 @@ def jobs(
 
     SRC is as for report. With no job named, it lists the longest waits.
     """
-    from vov_assets.analysis.attempts import JobChoice
+    from vov_assets.answers.jobs.attempts import JobChoice
     from vov_assets.cli.jobs import list_attempts, sum_up
 
     invocation = replace(invocation, filters=(*invocation.filters, *(f"user={user}" for user in users)))
@@ -55,10 +55,10 @@ def advise(top: int | None, invocation: Invocation) -> None:
     It looks at memory and core requests, failed work, interactive jobs left idle, hosts that fail jobs or are too few,
     and licences that are short or idle. SRC is as for report.
     """
-    from vov_assets.advice import adviser
-    from vov_assets.analysis.remarks import Remarks
-    from vov_assets.analysis.scan import Scan
-    from vov_assets.report.terminal import as_paragraphs
+    from vov_assets.answers.advice import adviser
+    from vov_assets.farm.figures.remarks import Remarks
+    from vov_assets.farm.figures.scan import Scan
+    from vov_assets.render.terminal import as_paragraphs
 
     with invocation.history(adviser.COLUMNS) as history:
         scan = Scan(history, invocation.where)

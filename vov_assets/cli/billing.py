@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vov_assets.analysis.keys import KEYS
-from vov_assets.billing.keys import BILL_KEYS
-from vov_assets.billing.month import Month
+from vov_assets.answers.bill.keys import BILL_KEYS
+from vov_assets.answers.bill.month import Month
 from vov_assets.cli import options
 from vov_assets.cli.invocation import Invocation
 from vov_assets.cli.output import progress, warn, write_file
 from vov_assets.config.settings import Settings
+from vov_assets.farm.figures.keys import KEYS
 from vov_assets.utils.days import ALL_DAYS, DayRange
 from vov_assets.utils.errors import DataError, SettingsError
 from vov_assets.utils.text import some
 
 if TYPE_CHECKING:
-    from vov_assets.billing.books import Books
-    from vov_assets.billing.charges import Bill
+    from vov_assets.answers.bill.books import Books
+    from vov_assets.answers.bill.charges import Bill
 
 
 def _keys(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
@@ -64,10 +64,10 @@ def bill(
     SRC is as for report. The totals add up, to the cent, to the cost of all that was owned. What changes in a closed
     month is the adjustment of the first open month after it.
     """
-    from vov_assets.billing.books import Books
-    from vov_assets.billing.split import Split
-    from vov_assets.report.bill import as_table
-    from vov_assets.report.bill_sheet import as_workbook
+    from vov_assets.answers.bill.books import Books
+    from vov_assets.answers.bill.sheet import as_workbook
+    from vov_assets.answers.bill.split import Split
+    from vov_assets.answers.bill.words import as_table
 
     if force and not close:
         raise click.UsageError("--force goes with --close.")
@@ -93,10 +93,10 @@ def bill(
 
 
 def _draw_up(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings) -> Bill:
-    from vov_assets.billing.biller import Biller
-    from vov_assets.history.freshness import up_to_date
-    from vov_assets.history.queues import choose_queues
-    from vov_assets.inventory.lists import load_inventory
+    from vov_assets.answers.bill.biller import Biller
+    from vov_assets.farm.history.freshness import up_to_date
+    from vov_assets.farm.history.queues import choose_queues
+    from vov_assets.sources.lists.loading import load_inventory
 
     inventory, months = load_inventory(settings), [*(books.closed_before(month) if books else []), month]
     days = DayRange(months[0].first)
@@ -110,7 +110,7 @@ def _draw_up(month: Month, books: Books | None, sources: tuple[str, ...], settin
 
 
 def _close(month: Month, books: Books | None, sources: tuple[str, ...], settings: Settings, force: bool) -> Bill:
-    from vov_assets.billing.closing import close_month
+    from vov_assets.answers.bill.closing import close_month
 
     if not books:
         raise SettingsError("a closed month is kept in a store: name one as SRC, or give no SRC and set jobs_dir")
@@ -133,12 +133,12 @@ def _close(month: Month, books: Books | None, sources: tuple[str, ...], settings
 
 def refresh_bills(settings: Settings) -> None:
     """Materializes the stored bills that are out of date, as `backfill` does after the days."""
-    from vov_assets.billing.states import bill_states
+    from vov_assets.answers.bill.states import bill_states
 
     if not (due := [month for month, state in bill_states(settings).items() if not state.is_stored]):
         return
     from vov_assets.defs.bill import BILL_JOB
-    from vov_assets.deploy.backfill import run_job
+    from vov_assets.orchestration.backfill import run_job
 
     reasons = {month: run_job(settings, BILL_JOB, str(month)) for month in due}
     if done := [month for month, reason in reasons.items() if not reason]:

@@ -26,8 +26,8 @@ def check(location: str | None, settings: Settings) -> None:
     """
     if not (location or settings.jobs_dir or settings.queues):
         raise click.UsageError("Missing argument 'DIR'.")
-    from vov_assets.billing.books import CLOSED_MONTHS
-    from vov_assets.flexnet.stored import LICENSE_HISTORY
+    from vov_assets.answers.bill.books import CLOSED_MONTHS
+    from vov_assets.sources.licenses.stored import LICENSE_HISTORY
     from vov_assets.store.locations import open_folder
 
     errors, holders = [], {}
@@ -47,9 +47,9 @@ def check(location: str | None, settings: Settings) -> None:
 
 
 def _check_location(location: str, settings: Settings, has_books: bool, has_licenses: bool) -> None:
-    from vov_assets.billing.books import Books
-    from vov_assets.daily.verify import run_folders, verify_folder
-    from vov_assets.flexnet.checks import verify_store
+    from vov_assets.answers.bill.books import Books
+    from vov_assets.pipeline.daily.verify import run_folders, verify_folder
+    from vov_assets.sources.licenses.checks import verify_store
     from vov_assets.store.days import Store
 
     books, failed = Books(location), []
@@ -91,7 +91,7 @@ def status(style: str, settings: Settings) -> None:
     """
     from tabulate import tabulate
 
-    from vov_assets.daily.status import StatusRow, condensed, farm_status
+    from vov_assets.pipeline.daily.status import StatusRow, condensed, farm_status
 
     rows, alarms, warnings = farm_status(settings)
     if style == "json":

@@ -24,7 +24,7 @@ def draft(sources: tuple[str, ...], out: Path, days: DayRange, settings: Setting
 
     Each figure is the most that jobs held at once, which is only a lower bound: correct them. SRC is as for report.
     """
-    from vov_assets.exports.draft import COLUMNS, draft_lists
+    from vov_assets.answers.exports.draft import COLUMNS, draft_lists
 
     paths = {setting: out / name for setting, name in _FILES.items()}
     unlisted = settings.model_copy(update={**dict.fromkeys(_FILES), "license_logs": []})

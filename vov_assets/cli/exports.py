@@ -12,7 +12,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
 
 if TYPE_CHECKING:
-    from vov_assets.exports.anonymize import Pseudonyms
+    from vov_assets.answers.exports.anonymize import Pseudonyms
 
 _out = click.option("--out", metavar="DIR", required=True, help="Folder to write.")
 
@@ -39,8 +39,8 @@ def convert(
     SRC is jobs files of any name, folders of them, or a store. --from and --to choose files by their day. A job that is
     rerun on a later day is one task.
     """
-    from vov_assets.exports.convert import convert
-    from vov_assets.history.queues import one_queue
+    from vov_assets.answers.exports.convert import convert
+    from vov_assets.farm.history.queues import one_queue
 
     queue, folder = one_queue(sources, settings), output_folder(out, sources, settings)
     with progress("Reading", "B", queue.file_bytes(days)) as on_bytes, progress("Writing", " rows") as on_rows:
@@ -79,8 +79,8 @@ def workload(
     SRC is jobs files, folders of them, or a store. Each attempt that ran between --from and --to becomes a task,
     whichever file it is in.
     """
-    from vov_assets.exports.workload import export_workload
-    from vov_assets.history.queues import one_queue
+    from vov_assets.answers.exports.workload import export_workload
+    from vov_assets.farm.history.queues import one_queue
 
     queue, folder = one_queue(sources, settings), output_folder(out, sources, settings)
     with progress("Reading", "B", queue.file_bytes(DayRange(days.first))) as on_bytes:

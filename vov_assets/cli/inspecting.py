@@ -9,7 +9,7 @@ from vov_assets.cli.invocation import Invocation, reads_history
 from vov_assets.cli.output import warn
 
 if TYPE_CHECKING:
-    from vov_assets.exports.anonymize import Pseudonyms
+    from vov_assets.answers.exports.anonymize import Pseudonyms
 
 
 @click.command()
@@ -21,7 +21,7 @@ def inspect(pseudonyms: "Pseudonyms | None", invocation: Invocation) -> None:
     It lists each resource term, the assumptions that the files contradict, host types, limits, tokens that the farm
     never gets, chains of jobs and the scheduler's habits. SRC is as for report.
     """
-    from vov_assets.report import inspection
+    from vov_assets.answers.inspect import answer as inspection
 
     with invocation.history(inspection.COLUMNS) as history:
         facts, warnings, notes = inspection.inspect(history, invocation.where, pseudonyms)

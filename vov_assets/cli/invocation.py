@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vov_assets.analysis.keys import Where, columns_for, parse_where
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, refuse_jobs_folder, replacing, tidying_up_on_signals, write_file
 from vov_assets.config.settings import Settings
+from vov_assets.farm.figures.keys import Where, columns_for, parse_where
 from vov_assets.utils.days import ALL_DAYS, DayRange, named_period
 from vov_assets.utils.text import count
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from vov_assets.analysis.attempts import AttemptList
-    from vov_assets.history.history import History
+    from vov_assets.answers.jobs.attempts import AttemptList
+    from vov_assets.farm.history.history import History
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Invocation:
     @contextmanager
     def history(self, columns: Iterable[str]) -> Iterator[History]:
         """Opens the history. Meanwhile a terminal shows how far the work has come."""
-        from vov_assets.history.freshness import up_to_date
-        from vov_assets.history.history import open_history
-        from vov_assets.history.queues import choose_queues, with_stored_settings
-        from vov_assets.inventory.lists import load_inventory
+        from vov_assets.farm.history.freshness import up_to_date
+        from vov_assets.farm.history.history import open_history
+        from vov_assets.farm.history.queues import choose_queues, with_stored_settings
+        from vov_assets.sources.lists.loading import load_inventory
 
         self.refuse_overwriting(*self.files)
         inventory, queues = load_inventory(self.settings), choose_queues(self.sources, self.settings)
@@ -77,7 +77,7 @@ class Invocation:
         """Prints the rows, or writes them with the notes to the files that were asked for."""
         import pandas as pd
 
-        from vov_assets.report import formats
+        from vov_assets.render import formats
 
         frames, notes = [rows] if isinstance(rows, pd.DataFrame) else rows, list(dict.fromkeys(notes))
         if self.workbook:

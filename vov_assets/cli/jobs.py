@@ -2,15 +2,22 @@
 
 import pandas as pd
 
-from vov_assets.analysis.attempts import CAUSE_SECONDS, SORT_COLUMNS, SORT_TIMES, SOURCE_COLUMNS, AttemptList, JobChoice
-from vov_assets.analysis.gatherers import CAUSE_COLUMNS
-from vov_assets.analysis.remarks import Remarks, causes_caveat
-from vov_assets.analysis.scan import Scan
-from vov_assets.analysis.stints import PAUSE_SECONDS, Stints, with_adjoining_days
+from vov_assets.answers.jobs.attempts import (
+    CAUSE_SECONDS,
+    SORT_COLUMNS,
+    SORT_TIMES,
+    SOURCE_COLUMNS,
+    AttemptList,
+    JobChoice,
+)
+from vov_assets.answers.jobs.stints import PAUSE_SECONDS, Stints, with_adjoining_days
+from vov_assets.answers.jobs.story import story
 from vov_assets.cli.invocation import Invocation
 from vov_assets.cli.output import warn
-from vov_assets.report import terminal
-from vov_assets.report.stints import story
+from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
+from vov_assets.farm.figures.remarks import Remarks, causes_caveat
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.render import terminal
 from vov_assets.utils.errors import DataError, SettingsError
 from vov_assets.utils.text import count, duration, some
 

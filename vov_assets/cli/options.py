@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from vov_assets.analysis.keys import parse_key
 from vov_assets.config.loading import load_pipeline_settings, load_settings, pass_on
 from vov_assets.config.settings import Settings
+from vov_assets.farm.figures.keys import parse_key
 from vov_assets.utils.days import DayRange, parse_day
 
 Command = Callable[..., None]
@@ -72,7 +72,7 @@ def pseudonyms(command: Command) -> Command:
     @click.option("--key-file", type=FILE, help="Holds the secret for --anonymize, instead of VOV_ANONYMIZE_KEY.")
     @wraps(command)
     def with_pseudonyms(anonymize: bool, key_file: Path | None, **options: Any) -> None:
-        from vov_assets.exports.anonymize import Pseudonyms
+        from vov_assets.answers.exports.anonymize import Pseudonyms
 
         if key_file and not anonymize:
             raise click.UsageError("--key-file has no effect without --anonymize")

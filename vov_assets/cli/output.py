@@ -16,7 +16,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.utils.errors import SettingsError, UnreachableError
 
 if TYPE_CHECKING:
-    from vov_assets.report.content import Page
+    from vov_assets.render.content import Page
     from vov_assets.store.folder import Folder
 
 
@@ -65,10 +65,10 @@ def refuse_jobs_folder(target: str | Path, sources: Iterable[str], settings: Set
 
 
 def output_folder(out: str, sources: tuple[str, ...], settings: Settings, flag: str = "--out") -> "Folder":
-    from vov_assets.accelerator.files import day_of
+    from vov_assets.sources.accelerator.files import day_of
     from vov_assets.store.days import is_store
     from vov_assets.store.locations import open_folder
-    from vov_assets.tables.usage import DAILY_USAGE
+    from vov_assets.store.tables.usage import DAILY_USAGE
 
     refuse_jobs_folder(out, sources, settings)
     folder = open_folder(out)
@@ -86,8 +86,8 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def write_page(path: Path, page: "Page") -> None:
-    from vov_assets.report.chart_library import NO_CHARTS, chart_library
-    from vov_assets.report.renderers import as_html
+    from vov_assets.render.chart_library import NO_CHARTS, chart_library
+    from vov_assets.render.renderers import as_html
 
     write_file(path, as_html(page).encode())
     if not chart_library():

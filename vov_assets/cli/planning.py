@@ -21,10 +21,10 @@ def plan(target: str, demand: float, by: str | None, html: Path | None, invocati
 
     It searches by replaying history, over all licences and types of host together. SRC is as for report.
     """
-    from vov_assets.planning.target import Target
-    from vov_assets.report.plan import PlanQuestion, answer
-    from vov_assets.report.plan_page import for_people, plan_page
-    from vov_assets.report.terminal import as_lines, as_table
+    from vov_assets.answers.plan.answer import PlanQuestion, answer
+    from vov_assets.answers.plan.page import for_people, plan_page
+    from vov_assets.answers.plan.target import Target
+    from vov_assets.render.terminal import as_lines, as_table
 
     invocation.refuse_overwriting(html)
     question = PlanQuestion(Target.parse(target), demand, by, invocation.where)

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vov_assets.analysis.keys import KEYS, columns_for, parse_key
 from vov_assets.cli import options
 from vov_assets.cli.invocation import Invocation, reads_history
 from vov_assets.cli.output import output_folder, progress, warn, write_file, write_page
+from vov_assets.farm.figures.keys import KEYS, columns_for, parse_key
 from vov_assets.utils.text import count
 
 if TYPE_CHECKING:
-    from vov_assets.report.content import Page
+    from vov_assets.render.content import Page
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -46,7 +46,7 @@ def report(
     --to are calendar days: later files are read for the jobs that ran in them. With no --by the rows are days, or with
     --compare there is one for the whole range.
     """
-    from vov_assets.report.usage import Question, answer
+    from vov_assets.answers.usage import Question, answer
 
     invocation.refuse_overwriting(html)
     if pages:
@@ -56,8 +56,8 @@ def report(
     wants_table = bool(by or compare or columns or invocation.files or not wants_page)
     needed = columns_for(keys)
     if wants_page:
-        from vov_assets.report.farm_figures import COLUMNS
-        from vov_assets.report.farm_page import farm_page
+        from vov_assets.answers.page.farm_page import farm_page
+        from vov_assets.answers.page.figures import COLUMNS
 
         needed += COLUMNS
     with invocation.history(needed) as history:
@@ -82,7 +82,7 @@ def report(
 
 def _write_subpages(page: "Page", folder: Path, invocation: Invocation) -> None:
     """The index comes last, so that it names only pages which are there."""
-    from vov_assets.report.page_files import INDEX, file_names, index
+    from vov_assets.answers.page.files import INDEX, file_names, index
 
     names = file_names(page.subpages)
     invocation.refuse_overwriting(*(folder / name for name in (*names, INDEX)))

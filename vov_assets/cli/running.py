@@ -19,8 +19,8 @@ from vov_assets.utils.errors import DataError, SettingsError, VovError
 from vov_assets.utils.text import count, some
 
 if TYPE_CHECKING:
-    from vov_assets.daily.plan import Order
-    from vov_assets.deploy.backfill import DayResult
+    from vov_assets.orchestration.backfill import DayResult
+    from vov_assets.pipeline.daily.plan import Order
 
 
 @click.command()
@@ -32,7 +32,7 @@ def ui(port: int, settings: Settings) -> None:
     They keep the store current. With no jobs folder set, they run on a made-up farm that has its own store and history.
     """
     from vov_assets.demo.files import or_demo
-    from vov_assets.deploy.processes import serve
+    from vov_assets.orchestration.processes import serve
 
     if not (settings.jobs_dir or settings.queues):
         warn(["VOV_JOBS_DIR is not set, so this is a made-up farm."], "Note")
@@ -57,7 +57,7 @@ def backfill(
     That is the licence logs, the farm report and the bills. It needs no web server. The runs and their checks are
     recorded in the Dagster instance that `ui` shows.
     """
-    from vov_assets.daily.plan import plan_backfill
+    from vov_assets.pipeline.daily.plan import plan_backfill
 
     queues = queue_settings(settings)
     if only and only not in queues:
@@ -94,7 +94,7 @@ def raise_together(errors: list[VovError]) -> None:
 
 
 def _materialize(settings: Settings, orders: list[Order], workers: int) -> list[DayResult]:
-    from vov_assets.deploy.backfill import materialize_days
+    from vov_assets.orchestration.backfill import materialize_days
 
     outcomes = []
     with progress("Materializing", "day", len(orders)) as advance:
@@ -111,11 +111,11 @@ def _label(order: Order, settings: Settings) -> str:
 
 
 def _store_license_logs(settings: Settings) -> None:
-    from vov_assets.daily.license_logs import logs_state
+    from vov_assets.pipeline.daily.license_logs import logs_state
 
     if settings.license_logs and not logs_state(settings).is_stored:
         from vov_assets.defs.license_logs import LOGS_JOB
-        from vov_assets.deploy.backfill import run_job
+        from vov_assets.orchestration.backfill import run_job
 
         if reason := run_job(settings, LOGS_JOB):
             raise DataError(f"reading the licence logs failed: {reason}")
@@ -124,14 +124,14 @@ def _store_license_logs(settings: Settings) -> None:
 
 def _finish_backfill(settings: Settings, with_report: bool) -> None:
     """Refreshes the report and the bills. A broken list or price is an error even if no day needed it."""
-    from vov_assets.daily.page import page_location, page_state
-    from vov_assets.inventory.lists import load_inventory
+    from vov_assets.pipeline.daily.page import page_location, page_state
+    from vov_assets.sources.lists.loading import load_inventory
 
     settings = with_current_prices(settings)
     load_inventory(settings)
     if with_report and (state := page_state(settings)) and not state.is_stored:
         from vov_assets.defs.report import REPORT_JOB
-        from vov_assets.deploy.backfill import run_job
+        from vov_assets.orchestration.backfill import run_job
 
         if reason := run_job(settings, REPORT_JOB):
             raise DataError(f"the farm report failed: {reason}")
@@ -148,7 +148,7 @@ def worker(slots: int, settings: Settings) -> None:
 
     It needs VOV_POSTGRES_URL and VOV_REDIS_URL, and the same settings as the machine that runs `ui`.
     """
-    from vov_assets.deploy.processes import work
+    from vov_assets.orchestration.processes import work
 
     options.pass_on_settings()
     work(settings, slots)

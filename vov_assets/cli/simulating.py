@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from vov_assets.analysis.keys import KEYS, keys_per
 from vov_assets.cli import options
 from vov_assets.cli.invocation import Invocation, reads_history
 from vov_assets.cli.output import output_folder, progress, warn, write_page
+from vov_assets.farm.figures.keys import KEYS, keys_per
 
 JOB_KEYS = keys_per("attempt", KEYS)
 """Those under which a job has one value, wherever a replay runs it."""
@@ -41,10 +41,10 @@ def simulate(
     With no change named, it tries a tenth more and less of each licence and of the hosts, and ranks them by waiting
     saved for the money. SRC is as for report. All jobs are replayed; --where chooses whose waits are shown.
     """
-    from vov_assets.report.terminal import as_table
-    from vov_assets.report.what_if import WhatIf, answer
-    from vov_assets.report.what_if_table import marked_for_terminal
-    from vov_assets.simulation.what_ifs import Changes
+    from vov_assets.answers.what_if.answer import WhatIf, answer
+    from vov_assets.answers.what_if.table import marked_for_terminal
+    from vov_assets.farm.replay.what_ifs import Changes
+    from vov_assets.render.terminal import as_table
 
     invocation.refuse_overwriting(html)
     folder = output_folder(out, invocation.sources, invocation.settings) if out else None

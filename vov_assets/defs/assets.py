@@ -5,18 +5,18 @@ from datetime import timedelta
 import dagster as dg
 
 from vov_assets.config.places import store_location
-from vov_assets.daily.build import stage_run
-from vov_assets.daily.inputs import load_hosts
-from vov_assets.daily.usage import DAILY_COLUMNS, daily_usage
-from vov_assets.daily.verify import verify_jobs, verify_table
 from vov_assets.defs.checks import check_specs
 from vov_assets.defs.metadata import column_schema
 from vov_assets.defs.reconcile import show_gap
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import DAYS_GROUP, INVENTORY, JOBS_FILE, QueueScope
 from vov_assets.defs.stepping import Results, day_step, publish
-from vov_assets.tables.registry import day_table
-from vov_assets.tables.usage import DAILY_USAGE
+from vov_assets.pipeline.daily.build import stage_run
+from vov_assets.pipeline.daily.inputs import load_hosts
+from vov_assets.pipeline.daily.usage import DAILY_COLUMNS, daily_usage
+from vov_assets.pipeline.daily.verify import verify_jobs, verify_table
+from vov_assets.store.tables.registry import day_table
+from vov_assets.store.tables.usage import DAILY_USAGE
 
 
 class ParseConfig(dg.Config):

@@ -8,11 +8,11 @@ import dagster as dg
 
 from vov_assets.config.loading import load_pipeline_settings
 from vov_assets.config.settings import Settings
-from vov_assets.daily.inputs import lists_stamp
-from vov_assets.daily.survey import DayState, Need, Survey, survey
 from vov_assets.defs.reconcile import add_failed_partitions, unrecorded_gaps, unrecorded_tables
 from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs, nothing_started
 from vov_assets.defs.scope import DAY_JOB, QueueScope
+from vov_assets.pipeline.daily.inputs import lists_stamp
+from vov_assets.pipeline.daily.survey import DayState, Need, Survey, survey
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError
 from vov_assets.utils.text import count, some

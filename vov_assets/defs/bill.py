@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from vov_assets.billing.month import Month
+from vov_assets.answers.bill.month import Month
 from vov_assets.config.settings import Settings
 from vov_assets.defs.checks import as_asset_check, partitioned_check_spec
 from vov_assets.defs.guard import guarded
@@ -17,13 +17,13 @@ from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import PARTITION_TAG, RETRY_MINUTES, busy_days, nothing_started, unfinished_runs
 from vov_assets.defs.scope import INVENTORY, LICENSE_ASSETS, QueueScope
 from vov_assets.defs.stepping import Results
-from vov_assets.tables.bill import BILL, RECONCILES, SHEET
-from vov_assets.tables.checks import CheckResult, raise_on_error
+from vov_assets.store.tables.bill import BILL, RECONCILES, SHEET
+from vov_assets.store.tables.checks import CheckResult, raise_on_error
 from vov_assets.utils.errors import VovError
 from vov_assets.utils.text import count, markdown_table, some
 
 if TYPE_CHECKING:
-    from vov_assets.billing.split import Split
+    from vov_assets.answers.bill.split import Split
 
 BILL_JOB = "refresh_bill"
 _KEY = dg.AssetKey("monthly_bill")
@@ -60,11 +60,11 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
     )
     def monthly_bill(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
         # These would slow the start of every day's run.
-        from vov_assets.billing.books import Books
-        from vov_assets.billing.split import Split
-        from vov_assets.billing.states import bill_states
-        from vov_assets.billing.stored import bill_from_store, store_bill
-        from vov_assets.report.bill_sheet import as_workbook
+        from vov_assets.answers.bill.books import Books
+        from vov_assets.answers.bill.sheet import as_workbook
+        from vov_assets.answers.bill.split import Split
+        from vov_assets.answers.bill.states import bill_states
+        from vov_assets.answers.bill.stored import bill_from_store, store_bill
 
         with guarded(context):
             settings, month = farm.priced_settings(), Month.parse(context.partition_key)
@@ -87,7 +87,7 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
     )
     def monthly_bill_sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
         """Refreshes an open month when its days, the lists or the prices have changed, and a closed one once."""
-        from vov_assets.billing.states import bill_states
+        from vov_assets.answers.bill.states import bill_states
 
         try:
             states = bill_states(farm.priced_settings())
@@ -123,7 +123,7 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
 
 
 def _metadata(split: "Split", sheet: str) -> dict[str, Any]:
-    from vov_assets.report.bill import readable_rows, status, titles
+    from vov_assets.answers.bill.words import readable_rows, status, titles
 
     bill, rows = split.bill, readable_rows(split)
     rest = f"\n\nThe sheet has {count(len(rows) - _SHOWN_ROWS, 'more row')}." if len(rows) > _SHOWN_ROWS else ""

@@ -6,14 +6,14 @@ from datetime import date
 
 import dagster as dg
 
-from vov_assets.daily.verify import checks_of, verify_folder
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.internals import check_for_partition
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import QueueScope
+from vov_assets.pipeline.daily.verify import checks_of, verify_folder
 from vov_assets.store.days import Store
-from vov_assets.tables.checks import Check, CheckResult, raise_on_error
-from vov_assets.tables.registry import DAY_TABLES, day_table
+from vov_assets.store.tables.checks import Check, CheckResult, raise_on_error
+from vov_assets.store.tables.registry import DAY_TABLES, day_table
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.text import count
 

@@ -3,14 +3,14 @@
 import dagster as dg
 from pydantic import Field
 
+from vov_assets.answers.exports.anonymize import Pseudonyms
+from vov_assets.answers.exports.convert import Written, convert
+from vov_assets.answers.exports.workload import export_workload
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import QueueScope
-from vov_assets.exports.anonymize import Pseudonyms
-from vov_assets.exports.convert import Written, convert
-from vov_assets.exports.workload import export_workload
-from vov_assets.history.queues import configured_queues
-from vov_assets.history.sources import Queue
+from vov_assets.farm.history.queues import configured_queues
+from vov_assets.farm.history.sources import Queue
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.utils.days import DayRange, parse_day

@@ -8,17 +8,17 @@ from typing import Any
 import dagster as dg
 
 from vov_assets.config.settings import Settings
-from vov_assets.daily.inputs import lists_stamp
 from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import refresh
 from vov_assets.defs.scope import INVENTORY
 from vov_assets.defs.stepping import Results
-from vov_assets.inventory.expiry import expiring_tokens
-from vov_assets.inventory.farm import Host, Inventory, License
-from vov_assets.inventory.lists import load_inventory
-from vov_assets.tables.checks import Check, CheckResult
+from vov_assets.pipeline.daily.inputs import lists_stamp
+from vov_assets.sources.lists.expiry import expiring_tokens
+from vov_assets.sources.lists.farm import Host, Inventory, License
+from vov_assets.sources.lists.loading import load_inventory
+from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError

@@ -14,16 +14,16 @@ from vov_assets.config.settings import Settings
 from vov_assets.defs.guard import translated_errors
 from vov_assets.defs.internals import consumer_of
 from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
-from vov_assets.flexnet.kept import KeptLines
-from vov_assets.flexnet.stored import LICENSE_HISTORY
+from vov_assets.sources.licenses.kept import KeptLines
+from vov_assets.sources.licenses.stored import LICENSE_HISTORY
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage
-from vov_assets.tables.registry import DAY_TABLES
-from vov_assets.tables.spec import Column, TableSpec
+from vov_assets.store.tables.registry import DAY_TABLES
+from vov_assets.store.tables.spec import Column, TableSpec
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError

@@ -3,7 +3,6 @@
 import dagster as dg
 
 from vov_assets.config.settings import Settings
-from vov_assets.daily.license_logs import logs_state, store_logs
 from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import column_schema, table_metadata
@@ -11,11 +10,12 @@ from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import nothing_started, refresh
 from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
 from vov_assets.defs.stepping import Results
-from vov_assets.flexnet.checks import LOG_CHECKS
-from vov_assets.flexnet.stored import LICENSE_HISTORY
+from vov_assets.pipeline.daily.license_logs import logs_state, store_logs
+from vov_assets.sources.licenses.checks import LOG_CHECKS
+from vov_assets.sources.licenses.stored import LICENSE_HISTORY
 from vov_assets.store.locations import open_folder
-from vov_assets.tables.checks import raise_on_error
-from vov_assets.tables.licenses import LOG_LINES
+from vov_assets.store.tables.checks import raise_on_error
+from vov_assets.store.tables.licenses import LOG_LINES
 from vov_assets.utils.errors import VovError
 
 LOGS_JOB = "read_license_logs"

@@ -5,14 +5,14 @@ from typing import Any
 
 import dagster as dg
 
-from vov_assets.report.content import Page
-from vov_assets.report.renderers import as_markdown
+from vov_assets.render.content import Page
+from vov_assets.render.renderers import as_markdown
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.jobs import JOBS, REJECTS
-from vov_assets.tables.opendc import EVENTS, EVENTS_WITH_GPUS
-from vov_assets.tables.spec import TableSpec
+from vov_assets.store.tables.jobs import JOBS, REJECTS
+from vov_assets.store.tables.opendc import EVENTS, EVENTS_WITH_GPUS
+from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.text import markdown_table
 
 _PREVIEW_ROWS = 5

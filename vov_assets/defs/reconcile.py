@@ -6,13 +6,13 @@ from datetime import date
 
 import dagster as dg
 
-from vov_assets.daily.survey import DayState, Need, Survey
-from vov_assets.daily.verify import MAY_WARN
 from vov_assets.defs import internals
 from vov_assets.defs.checks import as_asset_check, check_keys
 from vov_assets.defs.scope import JOBS_FILE, QueueScope
-from vov_assets.tables.checks import CheckResult
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.pipeline.daily.survey import DayState, Need, Survey
+from vov_assets.pipeline.daily.verify import MAY_WARN
+from vov_assets.store.tables.checks import CheckResult
+from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 NO_FILE = "No jobs file for this day."

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import dagster as dg
 
-from vov_assets.daily.page import PAGE_VERSION, page_location, page_state, store_page
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import page_metadata
 from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import busy_days, nothing_started, refresh
 from vov_assets.defs.scope import INVENTORY, LICENSE_ASSETS, QueueScope
 from vov_assets.defs.stepping import Results
-from vov_assets.report.renderers import as_html
+from vov_assets.pipeline.daily.page import PAGE_VERSION, page_location, page_state, store_page
+from vov_assets.render.renderers import as_html
 from vov_assets.utils.errors import VovError
 
 REPORT_JOB = "refresh_report"
@@ -30,7 +30,7 @@ def report_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
         description=f"One page on the latest {days} days: their cost, their waits, and what to change.",
     )
     def farm_report(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
-        from vov_assets.report.latest import latest_page  # It would slow the start of every day's run.
+        from vov_assets.answers.page.latest import latest_page  # It would slow the start of every day's run.
 
         with guarded(context):
             settings = farm.priced_settings()

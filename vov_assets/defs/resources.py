@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr
 from vov_assets.config.loading import with_current_prices
 from vov_assets.config.places import first_queue, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.daily.steps import DayBuilder
+from vov_assets.pipeline.daily.steps import DayBuilder
 from vov_assets.store.days import Store
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.errors import SettingsError

@@ -12,7 +12,7 @@ import psutil
 
 from vov_assets.defs.internals import last_run_of
 from vov_assets.defs.scope import DAY_JOB, QueueScope
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 from vov_assets.utils.errors import VovError, explain
 

@@ -10,8 +10,8 @@ import dagster as dg
 
 from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.daily.first_day import first_day
-from vov_assets.tables.licenses import CHECKOUTS, DENIALS, LOG_COVERAGE
+from vov_assets.pipeline.daily.first_day import first_day
+from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS, LOG_COVERAGE
 
 DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"

@@ -6,16 +6,16 @@ from typing import Any
 
 import dagster as dg
 
-from vov_assets.daily.steps import DayBuilder
 from vov_assets.defs.checks import check_results, check_selected
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.io_manager import StagedFiles
 from vov_assets.defs.metadata import source_metadata, table_metadata
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import JOBS_FILE, Body, QueueScope
+from vov_assets.pipeline.daily.steps import DayBuilder
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.checks import CheckResult, raise_on_error
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.store.tables.checks import CheckResult, raise_on_error
+from vov_assets.store.tables.registry import DAY_TABLES
 
 Results = Iterator[Any]
 """Materializations and check results. Dagster would take a narrower type for that of the outputs."""

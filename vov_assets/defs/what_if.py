@@ -3,19 +3,19 @@
 import dagster as dg
 from pydantic import Field
 
-from vov_assets.analysis.keys import KEYS, keys_per
+from vov_assets.answers.plan.target import Target
 from vov_assets.defs.exports import configured_days
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import page_metadata
 from vov_assets.defs.resources import FarmResource
-from vov_assets.history.freshness import up_to_date
-from vov_assets.history.history import History, open_history
-from vov_assets.history.queues import configured_queues
-from vov_assets.inventory.lists import load_inventory
-from vov_assets.planning.target import Target
-from vov_assets.report.formats import as_csv
-from vov_assets.report.renderers import as_html
-from vov_assets.simulation.what_ifs import Changes
+from vov_assets.farm.figures.keys import KEYS, keys_per
+from vov_assets.farm.history.freshness import up_to_date
+from vov_assets.farm.history.history import History, open_history
+from vov_assets.farm.history.queues import configured_queues
+from vov_assets.farm.replay.what_ifs import Changes
+from vov_assets.render.formats import as_csv
+from vov_assets.render.renderers import as_html
+from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.days import Store
 from vov_assets.utils.errors import DataError, SettingsError
 
@@ -46,7 +46,7 @@ class PlanConfig(dg.Config):
 
 @dg.op
 def replay_what_ifs(context: dg.OpExecutionContext, config: WhatIfConfig, farm: FarmResource) -> None:
-    from vov_assets.report.what_if import WhatIf, answer  # Late, as Numba would slow the start of every run.
+    from vov_assets.answers.what_if.answer import WhatIf, answer  # Late, as Numba would slow the start of every run.
 
     with guarded(context):
         out = Store(farm.store).folder / f"exports/what-if-{context.run_id[:8]}"
@@ -61,8 +61,8 @@ def replay_what_ifs(context: dg.OpExecutionContext, config: WhatIfConfig, farm: 
 
 @dg.op
 def make_plan(context: dg.OpExecutionContext, config: PlanConfig, farm: FarmResource) -> None:
-    from vov_assets.report.plan import PlanQuestion, answer  # Late, as above.
-    from vov_assets.report.plan_page import plan_page
+    from vov_assets.answers.plan.answer import PlanQuestion, answer  # Late, as above.
+    from vov_assets.answers.plan.page import plan_page
 
     with guarded(context):
         if config.by and config.by not in (keys := keys_per("attempt", KEYS)):

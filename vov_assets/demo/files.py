@@ -12,15 +12,15 @@ from zoneinfo import ZoneInfo
 
 from filelock import FileLock
 
-from vov_assets.accelerator.files import find_day_files
 from vov_assets.config.loading import read_settings_file
 from vov_assets.config.places import data_home
 from vov_assets.config.settings import Settings
 from vov_assets.demo.farm import DEPARTMENT_LIST, MARK, SETTINGS, DemoFarm
 from vov_assets.demo.runs import JobLine
 from vov_assets.demo.shift import simulate_shift
+from vov_assets.sources.accelerator.files import find_day_files
 from vov_assets.store.folder import LocalFolder
-from vov_assets.tables.jobs import FIELDS
+from vov_assets.store.tables.jobs import FIELDS
 from vov_assets.utils.days import day_at, day_bounds
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError

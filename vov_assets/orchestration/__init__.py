@@ -1,1 +1,1 @@
-"""Keeps the import path that users' own dagster.yaml files name."""
+"""Starts Dagster: its instance, its processes, the cluster's launcher and the shell's backfill."""

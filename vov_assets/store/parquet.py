@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.spec import TableSpec
+from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.arrays import count_texts
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.text import printable

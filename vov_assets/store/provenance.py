@@ -1,11 +1,12 @@
 """What every Parquet footer says about where its table came from."""
 
 import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from vov_assets.accelerator.reader import FileRead
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError
 
@@ -17,6 +18,22 @@ Span = tuple[int, int]
 
 class NewerFormatError(DataError):
     """The file must be neither trusted nor replaced by this release."""
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """What one read of one jobs file saw."""
+
+    name: str
+    fingerprint: str
+    data_lines: int
+    held_back: bool
+    warnings: list[str]
+
+
+def joint_fingerprint(fingerprints: Iterable[str]) -> str:
+    """Makes a day's fingerprint from those of the copies that were read."""
+    return "+".join(fingerprints)
 
 
 class _Footer(BaseModel):

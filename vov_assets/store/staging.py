@@ -12,7 +12,7 @@ from filelock import FileLock
 from vov_assets.store.folder import Folder, LocalFolder, local_scratch
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.spec import TableSpec
+from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.digest import digest
 
 

@@ -4,12 +4,11 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vov_assets.accelerator.files import joint_fingerprint
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
-from vov_assets.store.provenance import Provenance, ReadRecord, Span
-from vov_assets.tables.jobs import JOBS
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.store.provenance import Provenance, ReadRecord, Span, joint_fingerprint
+from vov_assets.store.tables.jobs import JOBS
+from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.errors import DataError
 
 

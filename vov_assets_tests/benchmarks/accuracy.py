@@ -5,11 +5,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from vov_assets_tests.answers.plan.true_plans import cheapest_true_farm, true_p95, yearly_cost
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.measure import row
-from vov_assets_tests.planning.true_plans import cheapest_true_farm, true_p95, yearly_cost
-from vov_assets_tests.simulation.comparing import cause_errors, what_ifs_and_truths
-from vov_assets_tests.simulation.truth import FARMS, TIDY_FARMS
+from vov_assets_tests.farm.replay.comparing import cause_errors, what_ifs_and_truths
+from vov_assets_tests.farm.replay.truth import FARMS, TIDY_FARMS
 from vov_assets_tests.sites import ask
 
 SEEDS = (11, 12)

@@ -12,8 +12,8 @@ from pyarrow import csv
 
 from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import TableWriter, open_table
-from vov_assets.tables.jobs import JOBS
-from vov_assets.tables.opendc import EVENTS, TASK_META
+from vov_assets.store.tables.jobs import JOBS
+from vov_assets.store.tables.opendc import EVENTS, TASK_META
 
 
 def load(spec):

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import pyarrow.compute as pc
 
-from vov_assets.accelerator.duplicates import DuplicateFinder
-from vov_assets.accelerator.reader import FileReader
 from vov_assets.config.settings import Settings
+from vov_assets.sources.accelerator.duplicates import DuplicateFinder
+from vov_assets.sources.accelerator.reader import FileReader
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
-from vov_assets.tables.jobs import JOBS
+from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.arrays import with_columns
 from vov_assets_tests.benchmarks.measure import run, script
 from vov_assets_tests.helpers import DAY

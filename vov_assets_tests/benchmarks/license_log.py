@@ -9,9 +9,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from vov_assets.config.settings import Settings
-from vov_assets.flexnet.update import update_license_tables
+from vov_assets.sources.licenses.update import update_license_tables
 from vov_assets.store.locations import open_folder
-from vov_assets_tests.flexnet.logs import stamps, text, use
+from vov_assets_tests.sources.licenses.logs import stamps, text, use
 
 DAY = 86_400
 CASES = [(365, 4_000, True), (365, 4_000, False), (10, 100_000, False), (40, 100_000, False)]

@@ -16,8 +16,8 @@ import dagster as dg
 
 from vov_assets.defs.scope import queue_scopes
 from vov_assets.defs.wiring import build_definitions
-from vov_assets.deploy.instance import prepare_instance
-from vov_assets.tables.registry import DAY_TABLES
+from vov_assets.orchestration.instance import prepare_instance
+from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets_tests import servers
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.command import converting

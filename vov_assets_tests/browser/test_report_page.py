@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from vov_assets.report import charts
-from vov_assets.report.content import Chart, Page, Section, Table
-from vov_assets.report.renderers import as_html
+from vov_assets.render import charts
+from vov_assets.render.content import Chart, Page, Section, Table
+from vov_assets.render.renderers import as_html
 from vov_assets_tests.helpers import DAY, job, vov, write_jobs
 from vov_assets_tests.sites import HOUR, demo_site, describe
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from vov_assets.daily.survey import Need, survey
+from vov_assets.pipeline.daily.survey import Need, survey
 from vov_assets.store.locations import open_folder
 from vov_assets.utils.errors import OutageError
 from vov_assets_tests.cluster.services import BUCKET, SECRET

@@ -3,7 +3,7 @@
 import pytest
 
 from vov_assets.store.locations import open_folder
-from vov_assets_tests.billing.farms import APRIL, MARCH, close, column, price, run
+from vov_assets_tests.answers.bill.farms import APRIL, MARCH, close, column, price, run
 from vov_assets_tests.cluster.services import BUCKET
 from vov_assets_tests.helpers import DAY, vov
 

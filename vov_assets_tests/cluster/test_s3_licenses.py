@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from vov_assets.flexnet.update import update_license_tables
+from vov_assets.sources.licenses.update import update_license_tables
 from vov_assets.store.locations import open_folder
-from vov_assets_tests.flexnet.logs import stamps, text, use
 from vov_assets_tests.helpers import vov
+from vov_assets_tests.sources.licenses.logs import stamps, text, use
 
 pytestmark = pytest.mark.cluster
 DAY = 86_400
@@ -18,7 +18,7 @@ DAY = 86_400
 WRITER = """
 import os, pathlib, sys
 from vov_assets.config.settings import Settings
-from vov_assets.flexnet.update import update_license_tables
+from vov_assets.sources.licenses.update import update_license_tables
 from vov_assets.store.locations import open_folder
 from vov_assets.utils.errors import OutageError
 

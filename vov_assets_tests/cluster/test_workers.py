@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.config.loading import load_settings
-from vov_assets.daily.survey import survey
+from vov_assets.pipeline.daily.survey import survey
 from vov_assets.store.days import Store
 from vov_assets_tests import servers
 from vov_assets_tests.cluster import services

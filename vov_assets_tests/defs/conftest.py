@@ -4,7 +4,7 @@ import pytest
 from vov_assets.config.loading import load_pipeline_settings
 from vov_assets.defs.scope import DAY_JOB, queue_scopes
 from vov_assets.defs.wiring import build_definitions
-from vov_assets.deploy.instance import prepare_instance
+from vov_assets.orchestration.instance import prepare_instance
 from vov_assets_tests.helpers import DAY
 
 

@@ -8,9 +8,9 @@ import pytest
 from dagster._core.definitions.job_base import InMemoryJob
 from dagster._core.execution.api import execute_run
 
-from vov_assets.daily.steps import DayBuilder
 from vov_assets.defs.scope import DAY_JOB
-from vov_assets.opendc.events import Events
+from vov_assets.pipeline.daily.steps import DayBuilder
+from vov_assets.pipeline.opendc.events import Events
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
 from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, ROOT, WORKED, job, lines, rewrite, rows, snapshot, vov
 

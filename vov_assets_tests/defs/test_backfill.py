@@ -11,8 +11,8 @@ import dagster as dg
 import psutil
 import pytest
 
-from vov_assets.deploy import backfill as backfilling
-from vov_assets.deploy.instance import prepare_instance
+from vov_assets.orchestration import backfill as backfilling
+from vov_assets.orchestration.instance import prepare_instance
 from vov_assets_tests.helpers import COMMAND, DAY, HEADER, job, rows, snapshot, staged, vov, wait_for
 
 DAYS = [DAY + timedelta(n) for n in range(4)]

@@ -7,9 +7,9 @@ from datetime import date
 import openpyxl
 import pytest
 
-from vov_assets.billing.owning import Owned
+from vov_assets.answers.bill.owning import Owned
 from vov_assets.defs.bill import BILL_JOB
-from vov_assets_tests.billing.farms import APRIL, MARCH, bill, close, price, run
+from vov_assets_tests.answers.bill.farms import APRIL, MARCH, bill, close, price, run
 from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
 from vov_assets_tests.helpers import DAY, HEADER, rows, vov
 

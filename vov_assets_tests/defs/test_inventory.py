@@ -9,7 +9,7 @@ import pytest
 from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
 
-from vov_assets.daily.survey import Need, survey
+from vov_assets.pipeline.daily.survey import Need, survey
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized, requested
 from vov_assets_tests.helpers import DAY, job, rows, vov
 

@@ -4,15 +4,15 @@ import dagster as dg
 import pyarrow as pa
 import pytest
 
-from vov_assets.daily.survey import Need, survey
-from vov_assets.daily.verify import verify_table
 from vov_assets.defs.assets import table_spec
 from vov_assets.defs.checks import check_specs
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.stepping import day_step, publish
+from vov_assets.pipeline.daily.survey import Need, survey
+from vov_assets.pipeline.daily.verify import verify_table
 from vov_assets.store.days import Store
-from vov_assets.tables.registry import DAY_TABLES, DayTable, day_table
-from vov_assets.tables.spec import Column, TableSpec
+from vov_assets.store.tables.registry import DAY_TABLES, DayTable, day_table
+from vov_assets.store.tables.spec import Column, TableSpec
 from vov_assets_tests.defs.results import checks, materialized
 from vov_assets_tests.helpers import DAY, rows, vov
 

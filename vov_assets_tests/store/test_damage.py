@@ -9,7 +9,7 @@ import pytest
 
 from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import open_table
-from vov_assets.tables.jobs import JOBS
+from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.errors import DataError
 from vov_assets_tests.helpers import DAY_PATHS, vov
 

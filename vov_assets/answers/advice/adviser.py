@@ -1,0 +1,112 @@
+"""Gathers the findings on all topics in one pass over a history, and ranks them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import pandas as pd
+
+from vov_assets.answers.advice.failing_hosts import FailingHosts
+from vov_assets.answers.advice.failures import FailedWork
+from vov_assets.answers.advice.finding import Finding, JudgedDays
+from vov_assets.answers.advice.host_shortage import HostShortage
+from vov_assets.answers.advice.interactive import IdleInteractiveJobs
+from vov_assets.answers.advice.license_topic import LicenseTopic
+from vov_assets.answers.advice.origins import Origins
+from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
+from vov_assets.answers.advice.sizing import Sizing
+from vov_assets.answers.advice.topic import Conclusion, Topic
+from vov_assets.farm.figures.breakdown import Breakdown
+from vov_assets.farm.figures.scan import Scan, View
+from vov_assets.farm.replay.demand import COLUMNS as REPLAY_COLUMNS
+from vov_assets.utils.text import printable, some
+
+COLUMNS = (*REPLAY_COLUMNS, *REQUEST_COLUMNS)
+"""Of the jobs table, for the history that is advised on."""
+
+_SUBJECT_COLUMNS = {
+    "memory": "class",
+    "cores": "class",
+    "interactive": "class",
+    "host": "host",
+    "hosts": "host_type",
+    "license": "license",
+}
+
+
+class Adviser:
+    def __init__(self, scan: Scan) -> None:
+        self._history, self._total = scan.history, Breakdown(scan, only=["cost"])
+        origins = Origins(scan.history.settings.advice)
+        sizing = Sizing(scan.history)
+        licenses = LicenseTopic(scan, origins, sizing)
+        self._topics: list[Topic] = [IdleInteractiveJobs(scan, origins), HostShortage(scan, sizing), licenses]
+        # Those that ended well would hide the jobs that were killed, and those that failed would all seem to.
+        self._sees_every_outcome = "status" not in scan.where
+        if self._sees_every_outcome:
+            self._topics[:0] = [Requests(scan, origins), FailedWork(scan, origins), FailingHosts(scan, origins)]
+
+    def add(self, view: View) -> None:
+        for observer in (self._total, *self._topics):
+            observer.add(view)
+
+    def findings(self) -> list[Finding]:
+        yearly_cost = JudgedDays.of(self._history).yearly(self._total.frame()["cost"].fillna(0).iloc[0])
+        return ranked((finding for conclusion in self._conclusions for finding in conclusion.findings), yearly_cost)
+
+    def nothing_found(self) -> str:
+        """Words the absence of findings, for only what was judged."""
+        judged = [what for conclusion in self._conclusions for what in conclusion.judged]
+        if not judged:
+            return "No findings, as nothing could be judged: the notes say why."
+        sentence = f"No findings in what was judged: {', '.join(judged)}."
+        return f"{sentence} The notes say what was not." if self.notes() else sentence
+
+    def notes(self) -> list[str]:
+        """Says what was not judged, and why."""
+        notes = [gap for conclusion in self._conclusions for gap in conclusion.gaps]
+        if not self._sees_every_outcome:
+            notes.append("Requests, failed work and failing hosts are not judged on jobs chosen by their status.")
+        if exempt := self._history.settings.advice.exempt_classes:
+            notes.append(f"By the settings, these classes are not judged: {some(map(printable, exempt))}.")
+        return notes
+
+    @cached_property
+    def _conclusions(self) -> list[Conclusion]:
+        return [topic.conclusion() for topic in self._topics]
+
+
+def ranked(findings: Iterable[Finding], yearly_cost: float) -> list[Finding]:
+    """Sorts findings by their worth in a year: the certain ones, then the uncertain, then those that are over.
+
+    One that is not in money ranks as its share of the farm's yearly cost.
+    """
+
+    def rank(finding: Finding) -> tuple[bool, bool, float, float, str]:
+        worth = finding.weight * yearly_cost if finding.yearly_money is None else finding.yearly_money
+        return finding.is_over, finding.doubt is not None, -worth, -finding.weight, finding.action
+
+    return sorted(findings, key=rank)
+
+
+def as_frame(findings: list[Finding]) -> pd.DataFrame:
+    """Gives a row for each finding. Programs read CSV by position, so a new column goes at the end."""
+    names = ["kind", "class", "tool", "host", "license", "recommended", "current", "worth", "worth_hours", "unit"]
+    names += ["action", "evidence", "user", "host_type", "first_day", "last_day", "worth_yearly"]
+    names += ["worth_hours_low", "worth_hours_high", "doubt"]
+    return pd.DataFrame([[row.get(name) for name in names] for row in map(_row, findings)], columns=names, dtype=object)
+
+
+def _row(finding: Finding) -> dict[str, object]:
+    low, high = finding.hours_range or (None, None)
+    row = vars(finding) | {
+        "worth": finding.money,
+        "worth_hours": finding.hours,
+        "worth_yearly": finding.yearly_money,
+        "worth_hours_low": low,
+        "worth_hours_high": high,
+        "first_day": str(finding.days.first),
+        "last_day": str(finding.days.last),
+    }
+    if finding.subject is not None:
+        row[_SUBJECT_COLUMNS[finding.kind]] = finding.subject
+    return row

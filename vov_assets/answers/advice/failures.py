@@ -1,0 +1,152 @@
+"""Finds where much of the farm goes on jobs that then fail: at a time limit, with one tool, or for one user."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from vov_assets.answers.advice.finding import Finding, JudgedDays
+from vov_assets.answers.advice.origins import Origins, add_by_key, hours_in_range, name, shares_of, whose
+from vov_assets.answers.advice.request_use import killed_for_memory
+from vov_assets.answers.advice.topic import Conclusion
+from vov_assets.farm.figures.keys import NONE
+from vov_assets.farm.figures.scan import Scan, View
+from vov_assets.store.tables.opendc import FAILED
+from vov_assets.utils.arrays import pack, unpack
+from vov_assets.utils.text import count, duration, percent
+from vov_assets.utils.totals import Totals
+
+_FEWEST_FAILURES, _LEAST_OF_THE_FARM, _LEAST_OF_THEIR_OWN = 5, 0.01, 0.25
+_MOST_OF_IT, _MOST_LIMITS_NAMED = 0.8, 4
+_STEP_SECONDS, _SHORTEST_LIMIT_SECONDS = 300, 1800  # Run times are counted in steps, to find those at which many fail.
+_NEARBY_STEPS = (-6, -5, -4, -3, -2, 2, 3, 4, 5, 6)
+
+
+class FailedWork:
+    """Each failed job counts in one finding at most. Those killed for lack of memory are left to the requests."""
+
+    def __init__(self, scan: Scan, origins: Origins) -> None:
+        self._scan, self._origins = scan, origins
+        self._sums, self._runs_by_step = Totals(), Totals()
+
+    def add(self, view: View) -> None:
+        window = view.window
+        rows = np.flatnonzero(view.ending & window["started"] & window["outcome_known"])
+        failed = ((window["outcome"] == FAILED) & ~killed_for_memory(window))[rows]
+        seconds, hours = (window["end"] - window["start"])[rows], hours_in_range(view)[rows]
+        step = np.where(seconds >= _SHORTEST_LIMIT_SECONDS, (seconds + _STEP_SECONDS // 2) // _STEP_SECONDS, 0)
+        core_hours, cost = hours * (window["cores"] * window["held_share"])[rows], hours * view.hourly_cost[rows]
+        add_by_key(self._runs_by_step, step, jobs=np.ones(len(rows)), failed=failed)
+        add_by_key(
+            self._sums,
+            pack(self._origins.numbers(window)[rows], step * failed),
+            jobs=np.ones(len(rows)),
+            core_hours=core_hours,
+            cost=cost,
+            failed=failed,
+            failed_core_hours=core_hours * failed,
+            failed_cost=cost * failed,
+        )
+
+    def conclusion(self) -> Conclusion:
+        keys, sums = self._sums.merged()
+        origin, step = unpack(keys)
+        table = self._origins.table(origin, {**sums, "step": step})
+        if not table["core_hours"].any():
+            return Conclusion(gaps=["Failed work is not judged: no job that ran has a STATUS or an EXIT."])
+        # A share of the farm is one of its cost where that is known, since licences can outweigh cores.
+        measure = "cost" if table["cost"].any() else "core_hours"
+        table["use"], table["lost"] = (
+            table[column] / table[measure].sum() for column in (measure, f"failed_{measure}")
+        )
+        left, findings = table[~table["is_exempt"]], []
+        for search in (self._at_time_limits, self._of_tools, self._of_users, self._of_users_tools, self._of_the_rest):
+            for rows, finding in list(search(left)):
+                findings.append(finding)
+                left = left.drop(rows.index)
+        return Conclusion(findings, judged=["failed work"])
+
+    def _at_time_limits(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
+        """A limit shows as a run time at which nearly all jobs fail, and far more of them than just before or after."""
+        steps = np.unique(table.loc[table["step"] > 0, "step"])
+        here = self._runs_by_step.at(steps)
+        nearby = sum(self._runs_by_step.at(steps + offset)["failed"] for offset in _NEARBY_STEPS)
+        is_limit = here["failed"] >= np.maximum(np.maximum(_MOST_OF_IT * here["jobs"], 2 * nearby), _FEWEST_FAILURES)
+        rows = table[table["step"].isin(steps[is_limit])]
+        if rows["lost"].sum() >= _LEAST_OF_THE_FARM:
+            by_limit = (
+                rows.groupby("step", as_index=False)[["failed", "lost"]].sum().sort_values("lost", ascending=False)
+            )
+            limits = (f"{jobs:,.0f} after {duration(step * _STEP_SECONDS)}" for step, jobs, _ in by_limit.to_numpy())
+            evidence = f"They failed at what look like time limits: {', '.join(islice(limits, _MOST_LIMITS_NAMED))}"
+            evidence += ", and the rest at others." if len(by_limit) > _MOST_LIMITS_NAMED else "."
+            action = "Have jobs that run into their time limit save their work, or give them longer."
+            yield rows, self._finding(rows, action, evidence)
+
+    def _of_tools(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
+        """A tool is to blame only if no one user has most of its failures."""
+        for rows in _failing_groups(table, ["tool"]):
+            if rows.groupby("user")["lost"].sum().max() <= rows["lost"].sum() / 2:
+                tool = rows["tool"].iloc[0]
+                finding = self._finding(rows, f"Find out why jobs with tool {name(tool)} fail.", _own_share(rows))
+                yield rows, replace(finding, tool=tool)
+
+    def _of_users(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
+        return ((rows, self._on_a_user(rows)) for rows in _failing_groups(table, ["user"]))
+
+    def _of_users_tools(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
+        return ((rows, self._on_a_user(rows)) for rows in _failing_groups(table, ["user", "tool"]))
+
+    def _of_the_rest(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
+        if table["failed"].sum() >= _FEWEST_FAILURES and table["lost"].sum() >= _LEAST_OF_THEIR_OWN:
+            action = "Look for a cause of failures that many users share, such as a file server or a script."
+            yield table, self._finding(table, action, "No one user or tool stands out among them.")
+
+    def _on_a_user(self, rows: pd.DataFrame) -> Finding:
+        user, by_tool = rows["user"].iloc[0], rows.groupby("tool")["lost"].sum()
+        tool = str(by_tool.idxmax())
+        if tool == NONE or by_tool.max() < _MOST_OF_IT * by_tool.sum():
+            finding = self._finding(rows, f"Ask {name(user)} why their jobs fail.", _own_share(rows))
+            return replace(finding, user=user)
+        rows = rows[rows["tool"] == tool]
+        action = f"Ask {name(user)} why their jobs with tool {name(tool)} fail."
+        return replace(self._finding(rows, action, _own_share(rows)), user=user, tool=tool)
+
+    def _finding(self, rows: pd.DataFrame, action: str, evidence: str) -> Finding:
+        shares, is_priced = shares_of(rows, rows["lost"]), rows["failed_cost"].any()
+        whole = "cost" if is_priced else "core hours"
+        return Finding(
+            "failures",
+            None,
+            action,
+            f"{count(int(rows['failed'].sum()), 'failed job')}, by {whose(shares)}, took {percent(rows['lost'].sum())} "
+            f"of the {whole} of {'the chosen' if self._scan.where else 'all'} jobs. {evidence} "
+            "A job that fails may still have done its work, as a test does that finds a bug.",
+            hours=rows["failed_core_hours"].sum(),
+            unit="core hours",
+            days=JudgedDays.of(self._scan.history),
+            weight=rows["lost"].sum(),
+            money=rows["failed_cost"].sum() if is_priced else None,
+            lead_in="Worth up to",
+            shares=shares,
+        )
+
+
+def _large_groups(table: pd.DataFrame, keys: list[str]) -> Iterator[pd.DataFrame]:
+    """Yields the groups whose failures matter to the farm."""
+    sums = table.groupby(keys)[["failed", "lost"]].transform("sum")
+    large = (sums["failed"] >= _FEWEST_FAILURES) & (sums["lost"] >= _LEAST_OF_THE_FARM)
+    return (rows for _, rows in table[large & (table[keys] != NONE).all(axis="columns")].groupby(keys))
+
+
+def _failing_groups(table: pd.DataFrame, keys: list[str]) -> Iterator[pd.DataFrame]:
+    """Yields the large groups that also lose much of their own use."""
+    return (
+        rows for rows in _large_groups(table, keys) if rows["lost"].sum() >= _LEAST_OF_THEIR_OWN * rows["use"].sum()
+    )
+
+
+def _own_share(rows: pd.DataFrame) -> str:
+    return f"Failures are {percent(rows['lost'].sum() / rows['use'].sum())} of what such jobs take."

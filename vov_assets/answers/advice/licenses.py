@@ -1,0 +1,211 @@
+"""Judges whether each licence is short or idle."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from vov_assets.answers.advice.finding import Finding, JudgedDays
+from vov_assets.answers.advice.sizing import Sizing
+from vov_assets.answers.advice.topic import Conclusion
+from vov_assets.farm.history.history import History
+from vov_assets.farm.replay.scenario import Scenario
+from vov_assets.sources.lists.farm import License
+from vov_assets.utils.text import count, duration, number, percent, printable, some
+
+FIGURES = (
+    *("jobs", "token_hours", "peak_tokens", "tokens_owned", "hours_at_limit", "server_peak_tokens", "denials"),
+    *("wait_caused_hours", "wait_hours", "wait_other_hours", "wait_limit_hours", "outside_token_hours"),
+)
+"""Of the frame by licence and day that findings are drawn from."""
+
+_MARGIN, _MOST_KEPT = 1.1, 0.75
+_LITTLE_USED = 1 / 3
+_LEAST_WAIT_PER_JOB, _LEAST_WAIT_PER_TOKEN_HOUR = 60, 0.02
+_QUEUE_SECONDS, _UNEXPLAINED_QUEUE_SECONDS = 300, 120
+MOSTLY_LOGGED = 0.9
+SHORT_HISTORY_DAYS = 90
+
+
+class LicenseAdvice:
+    def __init__(self, history: History, by_day: pd.DataFrame, strange_terms: Collection[str], sizing: Sizing) -> None:
+        """`strange_terms` are the words in the jobs' resources, and the licences, that no list explains."""
+        self._history, self._by_day = history, by_day[by_day["day"] >= str(history.coverage.covered_from)]
+        self._strange_terms, self._sizing = strange_terms, sizing
+
+    def conclusion(self) -> Conclusion:
+        conclusion, little_used = Conclusion(), []
+        for entry in self._history.inventory.on(self._history.last).owned_licenses.values():
+            days = self._days_of(entry)
+            if days.empty:
+                continue  # The filter names other licences.
+            if self._is_short(days):
+                if finding := self._short(entry, days[days["current"]]):
+                    conclusion.findings.append(finding)
+                else:
+                    conclusion.gaps.append(
+                        f"Jobs waited for {printable(entry.name, 60)}, but no number of tokens can be advised: a "
+                        "replay of the complete days since they last changed shows no saving from more of it alone."
+                    )
+            elif self._looks_idle(entry, days):
+                if reason := self._reason_to_keep(entry, days):
+                    conclusion.gaps.append(f"Whether {printable(entry.name, 60)} is idle is not judged: {reason}.")
+                else:
+                    conclusion.findings.append(self._idle(entry, days))
+            elif entry.tokens > 1 and 0 < (share := self._share_used(days)) < _LITTLE_USED:
+                little_used.append(
+                    f"{printable(entry.name, 60)} ({percent(share)} used, peak {_peak(days):,}, owned {entry.tokens:,})"
+                )
+        if little_used:
+            conclusion.gaps.append(
+                "Whether fewer tokens would do is not judged where the known use is low but the peak is high: "
+                f"{some(little_used)}. `vov-assets plan` weighs their cost against waiting."
+            )
+        return conclusion
+
+    def _days_of(self, entry: License) -> pd.DataFrame:
+        """A shortage counts only since the tokens last changed. For the peak, all days count."""
+        days = self._by_day[self._by_day["license"] == entry.name]
+        changed = (days["tokens_owned"].fillna(0) != entry.tokens).to_numpy(bool)
+        return days.assign(current=np.arange(len(days)) > np.flatnonzero(changed).max(initial=-1))
+
+    @staticmethod
+    def _is_short(days: pd.DataFrame) -> bool:
+        caused, jobs, held = days.loc[days["current"], ["wait_caused_hours", "jobs", "token_hours"]].sum()
+        return bool(caused >= max(1, _LEAST_WAIT_PER_JOB * jobs / 3600, _LEAST_WAIT_PER_TOKEN_HOUR * held))
+
+    def _looks_idle(self, entry: License, days: pd.DataFrame) -> bool:
+        """Data that is missing must not pass for a licence that is not used."""
+        if not (peak := _peak(days)) and (days["jobs"].any() or not self._by_day["token_hours"].any()):
+            return False
+        settled = [str(day) for day in self._history.coverage.settled_days]
+        seen = self._days_seen(days)
+        if seen.empty or (settled and not seen["day"].isin(settled).any()):
+            return False
+        return math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens
+
+    def _share_used(self, days: pd.DataFrame) -> float:
+        """Returns the known use as a share of the token hours owned, on the complete days. With none, it is NaN."""
+        seen = self._days_seen(days)
+        complete = seen[seen["day"].isin(map(str, self._history.coverage.settled_days))]
+        used, owned = complete[["token_hours", "outside_token_hours"]].sum().sum(), 24 * complete["tokens_owned"].sum()
+        return float(used / owned) if owned else math.nan
+
+    def _reason_to_keep(self, entry: License, days: pd.DataFrame) -> str | None:
+        """Finds what would make a low peak say nothing about the tokens that are needed."""
+        totals, is_logged = days[days["current"]].sum(numeric_only=True), _is_logged(self._days_seen(days))
+        seconds = totals[["wait_hours", "wait_other_hours", "wait_limit_hours"]] * 3600 / max(totals["jobs"], 1)
+        unexplained = 0 if is_logged else seconds["wait_other_hours"] - seconds["wait_limit_hours"]
+        if totals["wait_hours"] >= 1 and (
+            seconds["wait_hours"] > _QUEUE_SECONDS or unexplained > _UNEXPLAINED_QUEUE_SECONDS
+        ):
+            return f"its jobs queue, for {duration(seconds['wait_hours'])} each, so they may want more than they got"
+        if denials := int(np.nan_to_num(days.loc[days["current"], "denials"].sum())):
+            return f"the licence server refused it {count(denials, 'time')}"
+        if not is_logged and (terms := terms_that_may_be(entry, self._strange_terms, is_used=bool(_peak(days)))):
+            return f"jobs ask for {some(map(printable, terms), 4)}, which may be it. If so, add that to its aliases"
+        return None
+
+    def _days_seen(self, days: pd.DataFrame) -> pd.DataFrame:
+        """Returns those on which it was owned, and for which every queue has a file."""
+        filed = [str(day) for day in self._history.coverage.filed_days]
+        return days[days["day"].isin(filed) & (days["tokens_owned"].fillna(0) > 0)]
+
+    def _idle(self, entry: License, days: pd.DataFrame) -> Finding:
+        peak, days = _peak(days), self._days_seen(days)
+        recommended, is_logged = math.ceil(peak * _MARGIN), _is_logged(days)
+        current = [date.fromisoformat(day) for day in days.loc[days["current"], "day"]] or [self._history.last]
+        hours = (entry.tokens - recommended) * 24 * int(days["current"].sum())
+        action = f"Own {count(recommended, 'token')} of {printable(entry.name, 60)} instead of {entry.tokens:,}"
+        if is_logged:
+            use = f"By the licence server's log, at most {peak:,} of its {entry.tokens:,} tokens were out at once"
+        else:
+            use = (
+                f"Jobs never held more than {peak:,} of its {entry.tokens:,} tokens" if peak else "No farm job used it"
+            )
+        evidence = f"{use} in {count(len(days), 'day')}, so nobody would have waited longer."
+        if len(days) < SHORT_HISTORY_DAYS:
+            evidence += " So short a time may miss a tape-out."
+        return Finding(
+            "license",
+            entry.name,
+            f"{action}." if is_logged else f"{action}, if only the farm uses it.",
+            evidence,
+            hours=hours,
+            unit="token hours",
+            days=JudgedDays(min(current), max(current), len(current)),
+            weight=hours / (24 * float(self._by_day["tokens_owned"].sum())),
+            money=None if entry.token_hour is None else hours * entry.token_hour,
+            recommended=recommended,
+            current=entry.tokens,
+            doubt=None if is_logged else _NO_LOG,
+        )
+
+    def _short(self, entry: License, days: pd.DataFrame) -> Finding | None:
+        by_day = pd.DataFrame(
+            {"jobs": self._by_day.groupby("day")["jobs"].sum(), "hours": days.set_index("day")["wait_caused_hours"]}
+        )
+        added = self._sizing.addition(entry.tokens, lambda more: Scenario(tokens={entry.name: more}), by_day)
+        if not added:
+            return None
+        evidence = (
+            f"Jobs waited {number(days['wait_caused_hours'].sum())} hours for it alone in {count(len(days), 'day')}"
+        )
+        peak, full = int(days["peak_tokens"].max()), days["hours_at_limit"].sum() / 24 / len(days)
+        if not full:
+            evidence += f", and never got more than {peak:,} of its {entry.tokens:,} tokens"
+        elif not days["outside_token_hours"].sum():
+            evidence += f", and held all of its {entry.tokens:,} tokens for {percent(full)} of the time"
+        if outside := days["outside_token_hours"].sum():
+            evidence += (
+                f". Users outside the farm had {percent(outside / (outside + days['token_hours'].sum()))} of its use."
+            )
+        else:
+            evidence += "." if full else ": others seem to use the rest."
+        return Finding(
+            "license",
+            entry.name,
+            f"Own {entry.tokens + added.more:,} tokens of {printable(entry.name, 60)} instead of {entry.tokens:,}.",
+            evidence + added.price(self._history.settings.currency),
+            hours=added.saved_hours,
+            unit="hours of waiting",
+            days=added.days,
+            weight=added.weight,
+            recommended=entry.tokens + added.more,
+            current=entry.tokens,
+            lead_in="A replay saves",
+            doubt=added.doubt,
+            hours_range=added.hours_range,
+        )
+
+
+_NO_LOG = "No log of the licence server (license_logs) covers these days, so use outside the farm is unknown."
+
+
+def _peak(days: pd.DataFrame) -> int:
+    return int(days[["peak_tokens", "server_peak_tokens"]].astype(float).fillna(0).to_numpy().max())
+
+
+def _is_logged(days: pd.DataFrame) -> bool:
+    return bool(days["server_peak_tokens"].notna().mean() >= MOSTLY_LOGGED)
+
+
+def terms_that_may_be(entry: License, terms: Collection[str], is_used: bool) -> list[str]:
+    """Finds the terms whose name is like the licence's. For one that seems unused, any that is counted may be it.
+
+    >>> terms_that_may_be(License("rtlsim", 9), ["linux", "rtlsim_pro#1", "wan:spice#2"], is_used=True)
+    ['rtlsim_pro#1']
+    """
+    names = [name.lower().rpartition(":")[2] for name in (entry.name, *entry.aliases)]
+
+    def is_like(term: str) -> bool:
+        word = re.split("[#/]", term.lower().rpartition(":")[2])[0]
+        return any(name in word or (len(word) > 2 and word in name) for name in names) or bool(
+            difflib.get_close_matches(word, names, cutoff=0.8)
+        )
+
+    return sorted(term for term in terms if is_like(term) or (not is_used and re.search("[#:]", term)))

@@ -1,0 +1,214 @@
+"""The rules by which a request is cut or raised. Each judges jobs that are alike: of one class and size of request."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from vov_assets.answers.advice.finding import Finding, JudgedDays
+from vov_assets.answers.advice.origins import name, shares_of, whose, work_name
+from vov_assets.answers.advice.request_use import CORES, MEMORY, RequestUse
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.replay.requests import RequestChange
+from vov_assets.utils.text import count, percent, some
+
+FEWEST_JOBS = 50
+_LEAST_KNOWN_HOURS, _LEAST_KNOWN_JOBS, _MOST_UNSEEN_JOBS = 0.9, 0.5, 0.02
+_LEAST_SAVING, _LEAST_WEIGHT = 1 / 3, 0.002
+_MARGIN_ON_THE_LARGEST = 0.4  # Of the margin on the 99th percentile.
+_FEWEST_DEATHS, _TIMES_AS_DEADLY = 3, 3
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Narrows a class to one tool, one user, or both."""
+
+    tool: str | None = None
+    user: str | None = None
+
+
+@dataclass(frozen=True)
+class RequestAdvice:
+    finding: Finding
+    change: RequestChange | None
+
+
+class Rule(ABC):
+    """Judges rows of `RequestUse.table`."""
+
+    def __init__(self, use: RequestUse, table: pd.DataFrame, scan: Scan) -> None:
+        self._use, self._resource, self._scan = use, use.resource, scan
+        self._margin, self._farm_hours = (
+            scan.history.settings.advice.margin_percent / 100,
+            table["asked_hours"].sum() or 1,
+        )
+
+    @abstractmethod
+    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+        """Sifts many groups at once: gives the most hours that each one's finding can be worth, or NaN for none."""
+
+    @abstractmethod
+    def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
+        """Judges one group that has passed the sieve."""
+
+    def _finding(self, rows: pd.DataFrame, scope: Scope, amounts: "pd.Series[float]", evidence: str) -> Finding:
+        """Makes a finding on so many hours of the resource for each row. The rule then adds what to do."""
+        job_class, stand_in = rows.iloc[0][["job_class", "stand_in"]]
+        shares, jobs = shares_of(rows, amounts), count(int(rows["jobs"].sum()), "job")
+        by_request = rows.groupby("most_asked")["jobs"].sum()
+        return Finding(
+            self._resource.kind,
+            stand_in or job_class,
+            action="",
+            evidence=f"It covers {jobs}, by {whose(shares)}. {evidence}",
+            hours=amounts.sum() / self._resource.per_unit,
+            unit=self._resource.unit,
+            days=JudgedDays.of(self._scan.history),
+            weight=amounts.sum() / self._farm_hours,
+            current=int(by_request.index[int(by_request.argmax())]),
+            tool=stand_in or scope.tool,
+            user=scope.user,
+            shares=shares,
+        )
+
+    def _whom(self, rows: pd.DataFrame, scope: Scope) -> str:
+        jobs = "the chosen jobs" if self._scan.where else "the jobs"
+        if scope.user:
+            jobs += f" of {name(scope.user)}"
+        if scope.tool:
+            jobs += f" with tool {name(scope.tool)}"
+        return f"{work_name(rows)}, for {jobs} that now ask for {self._asked(rows)}"
+
+    def _asked(self, rows: pd.DataFrame) -> str:
+        least, most = (self._resource.text(amount) for amount in (rows["least_asked"].min(), rows["most_asked"].max()))
+        return most if least == most else f"{least.removesuffix(' cores')} to {most}"
+
+    def _measured(self, rows: pd.DataFrame) -> str:
+        text, what = self._resource.text, "peak" if self._resource is MEMORY else "mean use"
+        usual, largest = text(self._use.usual_use(rows)), text(rows["largest_use"].max())
+        measured = f"Of {count(int(rows['known'].sum()), 'measured job')}, the {what} is at most"
+        return f"{measured} {largest}." if usual == largest else f"{measured} {usual} in 99 %, and {largest} in all."
+
+    def _change(self, rows: pd.DataFrame, amount: int, is_cut: bool) -> RequestChange:
+        origins = frozenset(zip(rows["job_class"], rows["tool"], rows["user"], strict=True))
+        least, most = int(rows["least_asked"].min()), int(rows["most_asked"].max())
+        return RequestChange(self._resource.column, origins, least, most, amount, is_cut)
+
+    def _raise(self, rows: pd.DataFrame, scope: Scope, finding: Finding, needed: float, wanted: float) -> RequestAdvice:
+        """Recommends what is `wanted`, as far as a host can give it."""
+        text, largest_host = self._resource.text, rows["largest_host"].min()
+        amount = self._resource.rounded_up(wanted)
+        if amount > largest_host:
+            amount = int(largest_host)
+            if needed > largest_host or amount <= rows["least_asked"].min():
+                action = f"Split the work, or find larger hosts, in {self._whom(rows, scope)}."
+                evidence = f"{finding.evidence} No listed host is that large: the largest has {text(amount)}."
+                return RequestAdvice(replace(finding, action=action, evidence=evidence), None)
+            finding = replace(finding, evidence=f"{finding.evidence} The largest listed host allows no more margin.")
+        action = f"Ask for at least {text(amount)} in {self._whom(rows, scope)}."
+        # Some of the jobs may be unable to use any host but the one that they ran on, so a replay stops at its size.
+        change = self._change(rows, int(min(amount, rows["smallest_host"].min())), is_cut=False)
+        return RequestAdvice(replace(finding, action=action, recommended=amount), change)
+
+
+class Killed(Rule):
+    """Jobs die at the memory that they ask for, so what they need is unknown."""
+
+    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+        enough = (self._resource.tolerated_share * sums["jobs"]).clip(lower=_FEWEST_DEATHS)
+        # Without an exit code to tell, jobs must fail far more often when they reach their request than otherwise.
+        otherwise = (sums["failed"] - sums["died"]) / (sums["jobs"] - sums["at_request"]).clip(lower=1)
+        deadly = sums["died"] >= (_TIMES_AS_DEADLY * otherwise).clip(0.5, 0.9) * sums["at_request"]
+        dying = (sums["killed_for_memory"] >= enough) | ((sums["died"] >= enough) & deadly)
+        # Where jobs go beyond their request and live, the request is no limit.
+        return sums["died_core_hours"].where(dying & (sums["lived_beyond"] < sums["died"]))
+
+    def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
+        died, asked = rows["died"].sum(), rows.loc[rows["died"] > 0, "most_asked"].max()
+        evidence = (
+            f"{died:,.0f} of them ({percent(died / rows['jobs'].sum())}) died on reaching their request. "
+            "No run shows how much those need, so look again after the change."
+        )
+        finding = replace(
+            self._finding(rows, scope, rows["died"], evidence),
+            hours=rows["died_core_hours"].sum(),
+            unit="core hours",
+            weight=(rows["asked_hours"] * rows["died"] / rows["jobs"]).sum() / self._farm_hours,
+            money=rows["died_cost"].sum() or None,
+        )
+        needed = max(asked + 1, self._use.enough(rows))
+        return self._raise(rows, scope, finding, needed, max(2 * asked, needed * (1 + self._margin)))
+
+
+class TooLittle(Rule):
+    """Jobs use more than they ask for."""
+
+    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+        applies = (sums["known"] >= FEWEST_JOBS) & (sums["over"] > self._resource.tolerated_share * sums["measured"])
+        if is_narrowed:
+            applies &= sums["asked_hours"] + sums["beyond_hours"] > _LEAST_WEIGHT * self._farm_hours
+        return sums["beyond_hours"].where(applies) / self._resource.per_unit
+
+    def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
+        over = percent(rows["over"].sum() / rows["measured"].sum())
+        evidence = f"{self._measured(rows)} {over} go well beyond their request, and crowd other jobs."
+        finding = replace(
+            self._finding(rows, scope, rows["beyond_hours"] if rows["beyond_hours"].any() else rows["over"], evidence),
+            hours=rows["beyond_hours"].sum() / self._resource.per_unit,
+            money=rows["beyond_cost"].sum() if rows["priced_hours"].any() else None,
+            lead_in="Use beyond the request comes to",
+        )
+        needed = self._use.enough(rows)
+        return self._raise(
+            rows, scope, finding, needed, needed * (1 + self._margin) if self._resource is MEMORY else needed
+        )
+
+
+class TooMuch(Rule):
+    """Jobs ask for far more than any of them uses."""
+
+    def can_judge(self, sums: pd.DataFrame) -> "pd.Series[bool]":
+        """Tells the groups whose known runs stand for all of their jobs."""
+        known = (sums["known"] >= FEWEST_JOBS) & (sums["known_hours"] >= _LEAST_KNOWN_HOURS * sums["telling_hours"])
+        if self._resource is CORES:
+            return known & (sums["known_hours"] >= _LEAST_KNOWN_JOBS * sums["hours"])
+        # Too few cores slow a job, but too little memory kills it. Those that did not end well may be the large ones.
+        jobs = sums["jobs"] - sums["brief"]
+        unseen = sums["unseen"] + sums["killed"]
+        return known & (sums["known"] >= _LEAST_KNOWN_JOBS * jobs) & (unseen <= _MOST_UNSEEN_JOBS * jobs)
+
+    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+        saved = sums["asked_hours"] - sums["largest_use"] * sums["hours"]
+        is_worth_it = saved > (_LEAST_SAVING * sums["asked_hours"]).clip(lower=_LEAST_WEIGHT * self._farm_hours)
+        return saved.where(self.can_judge(sums) & is_worth_it) / self._resource.per_unit
+
+    def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
+        resource = self._resource
+        if resource is CORES and rows["is_interactive"].any():
+            return None  # People work in bursts, of which a mean says nothing.
+        unseen = rows[rows["unseen"] > 0] if resource is MEMORY else rows[:0]
+        everything, rows = rows, rows.drop(unseen.index)
+        # Never below the largest seen: the rare job that needs it all would be killed.
+        on_the_largest = self._margin * _MARGIN_ON_THE_LARGEST if resource is MEMORY else 0
+        amount = resource.rounded_up(
+            max(self._use.usual_use(rows) * (1 + self._margin), everything["largest_use"].max() * (1 + on_the_largest))
+        )
+        excess = (rows["asked_hours"] / rows["hours"] - amount).clip(lower=0).fillna(0)
+        saved = excess * rows["hours"]
+        if saved.sum() <= max(_LEAST_SAVING * rows["asked_hours"].sum(), _LEAST_WEIGHT * self._farm_hours):
+            return None
+        action = f"Ask for at most {resource.text(amount)} in {self._whom(rows, scope)}."
+        evidence = self._measured(rows)
+        if len(unseen):
+            spared = (f"{name(user)} with tool {name(tool)}" for user, tool in unseen[["user", "tool"]].to_numpy())
+            action += f" Leave those of {some(dict.fromkeys(spared), 3)} as they are."
+            evidence += " Of those to be left, none was measured to a good end."
+        if resource is CORES:
+            evidence += " A mean hides bursts, so try it on a few jobs first."
+        finding = replace(
+            self._finding(rows, scope, saved, evidence),
+            action=action,
+            money=excess @ rows["cost_per_unit"] if rows["priced_hours"].any() else None,
+            recommended=amount,
+        )
+        return RequestAdvice(finding, self._change(rows, amount, is_cut=True))

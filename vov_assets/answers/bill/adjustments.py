@@ -1,0 +1,105 @@
+"""Works out what a closed month would cost now, less all that was billed for it.
+
+Each hour of use is paid once, by its user. So what can be read again is read again, and what cannot stays as billed:
+
+1. Jobs are as their files have them now. For a file that is gone, they are as they were billed.
+2. Use off the farm is as the logs have it now, on days that have all their jobs and their log. On any other day it is
+   as it was billed, less the tokens of jobs that have been filed since. Read in another zone, it never grows.
+3. All of it has today's names, departments and prices, and lies between the midnights that the month was closed with.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from vov_assets.answers.bill.charges import TOKENS, Account, Kind, joined, negated, summed
+from vov_assets.answers.bill.owning import Owned
+from vov_assets.answers.bill.queues import billed_names
+from vov_assets.answers.bill.reading import MonthOfUse
+
+_FILE = ["queue", "filed"]
+_DAY_AND_LICENSE = ["day", "license"]
+
+
+class Adjustment(NamedTuple):
+    charges: pd.DataFrame
+    known_days: list[str]
+    queues: dict[str, str]
+    pruned_days: list[str]
+    """Those of the jobs files that the billed use stands in for."""
+    retired_queues: list[str]
+    """Those that were billed, and of which no file is left."""
+
+
+def adjustment(billed: pd.DataFrame, accounts: Sequence[Account], reading: MonthOfUse, owned: Owned) -> Adjustment:
+    """Takes the month's charges and accounts from all closed bills, and what is read of it now."""
+    then = owned.renamed(billed)
+    jobs_then = _of(Kind.USE, then)
+    recorded = {folder: name for account in accounts for folder, name in account.queues.items()}
+    names = billed_names(jobs_then, recorded, reading)
+    jobs_read = _of(Kind.USE, reading.use)
+    files = zip(jobs_read["queue"], jobs_read["filed"], strict=True)
+    jobs_read = jobs_read.assign(queue=pd.Series([names[reading.folder_of(*x)] for x in files], jobs_read.index, "str"))
+    present = {*_rows(jobs_read, _FILE), *((names[folder], day) for (_, day), folder in reading.files.items())}
+    pruned = jobs_then[~_is_in(jobs_then, _FILE, present)]
+    late = jobs_read[~_is_in(jobs_read, _FILE, _rows(jobs_then, _FILE))]
+
+    retired = set(pruned["queue"]).difference(names.values())
+    # The files of the queues that are left say nothing of whether a retired one's were whole.
+    known_days = known_to(accounts).union(() if retired else reading.known_days)
+    with_all_jobs = known_days.difference(pruned["day"])
+    outside_read, outside_kept = _outside(_of(Kind.OUTSIDE, then), reading, with_all_jobs, late, owned)
+
+    use = joined([jobs_read, outside_read, owned.repriced(joined([pruned, outside_kept]))])
+    changes = summed(joined([owned.balanced(use, known_days), negated(billed)]))
+    return Adjustment(changes, sorted(known_days), names, sorted(pruned["filed"].unique()), sorted(retired))
+
+
+def known_to(accounts: Sequence[Account]) -> set[str]:
+    return {day for account in accounts for day in account.known_days}
+
+
+def _outside(
+    billed: pd.DataFrame, reading: MonthOfUse, with_all_jobs: Collection[str], late: pd.DataFrame, owned: Owned
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Returns the outside use that is read again, and that which stays as billed."""
+    read = _of(Kind.OUTSIDE, reading.use)
+    read = read[read["day"].isin(with_all_jobs)]
+    billed = billed.assign(hours=billed["hours"] - _hours_like(billed, late[late["item"] == TOKENS]) * _shares(billed))
+    is_told = _is_in(billed, _DAY_AND_LICENSE, reading.logged) | ~billed["license"].isin(owned.licenses)
+    is_logged = billed["day"].isin(with_all_jobs) & is_told
+    # Logs that cover a part of a day may still tell of more than was billed.
+    kept = billed[~is_logged & (_hours_like(billed, billed) > _hours_like(billed, read))]
+    read = read[~_is_in(read, _DAY_AND_LICENSE, _rows(kept, _DAY_AND_LICENSE))]
+    if reading.timezone == owned.calendar.zone.key:
+        return read, kept
+    # If that zone is wrong for this month's logs, the farm's own checkouts miss their jobs and pass for outside use.
+    billed = billed[billed["hours"] > 0]
+    growth = joined([read, kept, negated(billed)]).groupby("license")["hours"].sum()
+    grown = growth.index[growth > 0]
+    as_billed = billed[billed["license"].isin(grown)]
+    return read[~read["license"].isin(grown)], joined([kept[~kept["license"].isin(grown)], as_billed])
+
+
+def _hours_like(charges: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[float]":
+    """Gives, for each charge, the hours of the others that have its day and licence."""
+    hours = others.groupby(_DAY_AND_LICENSE)["hours"].sum().to_dict()
+    keys = zip(charges["day"], charges["license"], strict=True)
+    return pd.Series([hours.get(key, 0.0) for key in keys], charges.index, float)
+
+
+def _shares(charges: pd.DataFrame) -> "pd.Series[float]":
+    return charges["hours"] / _hours_like(charges, charges)
+
+
+def _of(kind: Kind, charges: pd.DataFrame) -> pd.DataFrame:
+    return charges[charges["kind"] == kind]
+
+
+def _rows(charges: pd.DataFrame, columns: list[str]) -> list[tuple[str, str]]:
+    return list(charges[columns].drop_duplicates().itertuples(index=False, name=None))
+
+
+def _is_in(charges: pd.DataFrame, columns: list[str], pairs: Collection[tuple[str, str]]) -> "pd.Series[bool]":
+    return pd.Series(pd.MultiIndex.from_frame(charges[columns]).isin(set(pairs)), charges.index, bool)

@@ -1,0 +1,120 @@
+"""What the reader of a bill must know beside its sums."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import date, datetime
+
+import pandas as pd
+
+from vov_assets.answers.bill.calendar import Calendar
+from vov_assets.answers.bill.charges import RESOURCE, TOKENS, UNLISTED, USED, Bill, Kind, summed, to_cents
+from vov_assets.answers.bill.month import Month
+from vov_assets.farm.figures.keys import NONE
+from vov_assets.farm.history.history import History
+from vov_assets.sources.lists.farm import Inventory
+from vov_assets.utils.days import as_ranges
+from vov_assets.utils.text import count, printable, some
+
+_ITEMS = {"cores": "cores", "memory": "memory", "gpus": "GPUs"}
+
+
+def resource_name(item: str, host_type: str, license: str) -> str:
+    """Names a resource for people.
+
+    >>> resource_name("gpus", "a100", NONE), resource_name("cores", UNLISTED, NONE)
+    ('GPUs of a100 hosts', 'cores of unlisted hosts')
+    """
+    if item == TOKENS:
+        return f"licence {printable(license, 80)}"
+    return f"{_ITEMS[item]} of {'unlisted' if host_type == UNLISTED else printable(host_type, 80)} hosts"
+
+
+def why_unsettled(month: Month, known_days: Collection[str], today: date) -> list[str]:
+    reasons = ["The month is not over."] if month.last >= today else []
+    if unknown := [day for day in month.days if str(day) not in known_days]:
+        reasons.append(
+            f"Jobs files are missing or not yet whole for {count(len(unknown), 'day')}: {_listed(unknown)}. "
+            f"What no known job used then is {Kind.UNKNOWN.label}, not idle, and is never spread."
+        )
+    return reasons
+
+
+def on_sources(history: History, unsettled: Collection[str]) -> list[str]:
+    """Passes on the history's notes, less those that are reasons why the month is not settled."""
+    return [note for note in (*history.coverage.warnings, *history.notes) if note not in unsettled]
+
+
+def on_unlisted_hosts(names: Collection[str], inventory: Inventory) -> list[str]:
+    if not inventory.hosts:
+        return ["With no host list (host_list), no host counts as owned, and the total leaves compute out."]
+    return [f"Jobs ran on hosts that the host list lacks: {some(map(printable, sorted(names)))}."] if names else []
+
+
+def on_charges(charges: pd.DataFrame) -> Iterator[str]:
+    unpriced = charges[charges["rate"].isna()]
+    if names := {_ITEMS.get(item) or resource_name(item, "", name) for item, _, name in _resources(unpriced)}:
+        yield f"Left out, for lack of a price on some or all of the days: {some(sorted(names))}."
+    beyond = charges[charges["kind"] == Kind.NOT_OWNED]
+    if cents := -to_cents(beyond["cost"].sum()):
+        names = {resource_name(*resource) for resource in _resources(beyond[beyond["cost"] < 0])}
+        yield (
+            f"Use worth {cents / 100:,.2f} goes beyond what the lists say was owned, and is taken off again as "
+            f"{Kind.NOT_OWNED.label}: {some(sorted(names))}. Check the lists and their dates."
+        )
+
+
+def on_logs(charges: pd.DataFrame, logged: Collection[tuple[str, str]]) -> Iterator[str]:
+    idle = charges[(charges["kind"] == Kind.IDLE) & (charges["item"] == TOKENS) & (charges["cost"] > 0)]
+    if names := set(idle["license"]) - {name for _, name in logged}:
+        yield (
+            "Where no licence server's log (license_logs) covers a whole day, any use off the farm is inside idle: "
+            f"{some(map(printable, sorted(names)))}."
+        )
+
+
+def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: Sequence[str]) -> Iterator[str]:
+    if changes.empty:
+        return
+    use = to_cents(changes.loc[changes["kind"].isin(USED), "cost"].sum())
+    yield (
+        f"Adjustments for {month}, which is closed: its cost of use changed by {use / 100:+,.2f}, "
+        f"and its cost of owning by {cents / 100:+,.2f}."
+    )
+    if pruned:
+        days = _listed(map(date.fromisoformat, pruned))
+        yield f"For {month}, the use that was billed stands in for jobs files that are gone: {days}."
+
+
+def on_retired_queues(names: Iterable[str]) -> list[str]:
+    return [
+        f"The queue {name} is no longer read. What closed months billed for it stays. If it ran jobs in this month "
+        "too, put it back into the settings: until then, their use counts as idle, or as outside use."
+        for name in names
+    ]
+
+
+def on_calendar(calendar: Calendar) -> list[str]:
+    if calendar == Calendar.of(calendar.month, calendar.zone):
+        return []
+    begins, ends = (f"{datetime.fromtimestamp(time, calendar.zone):%Y-%m-%d %H:%M}" for time in calendar.span)
+    return [f"This month runs from {begins} to {ends}, to meet a month that was closed in another time zone."]
+
+
+def on_departments(bill: Bill, keys: Collection[str]) -> list[str]:
+    """Names every project with use in no department, if the bill has departments or is split by them."""
+    use = summed(bill.charges_for(bill.month).query("kind == 'use'"), ["department", "project"])
+    lacking = use[use["department"] == NONE].sort_values("cost", ascending=False)
+    if lacking.empty or not (bill.has_departments or "department" in keys):
+        return []
+    projects = [
+        f"{'jobs with no project' if name == NONE else printable(name, 80)} ({cost:,.2f})"
+        for name, cost in zip(lacking["project"], lacking["cost"], strict=True)
+    ]
+    return [f"In no department (department_list), with their cost of use: {some(projects, 50)}."]
+
+
+def _resources(charges: pd.DataFrame) -> Iterable[tuple[str, str, str]]:
+    return charges[RESOURCE].drop_duplicates().itertuples(index=False, name=None)
+
+
+def _listed(days: Iterable[date]) -> str:
+    return some(as_ranges(days), 16)

@@ -1,0 +1,100 @@
+"""Splits a bill by some keys, in whole cents."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from vov_assets.answers.bill import notes
+from vov_assets.answers.bill.charges import RESOURCE, TOKENS, USED, Bill, Kind, summed
+from vov_assets.answers.bill.rounding import rounded_table, shares_of
+
+COMPUTE, LICENSES, IDLE, ADJUSTMENT = COSTS = ("compute_cost", "license_cost", "idle_cost", "adjustment")
+MONEY = (*COSTS, "total")
+
+
+@dataclass(frozen=True)
+class Split:
+    bill: Bill
+    keys: Sequence[str]
+    spreads_idle: bool
+
+    @cached_property
+    def lines(self) -> pd.DataFrame:
+        """A line for each `row` of the bill, `column`, month, resource and rate, with its `hours` and `cents`.
+
+        A row is its `kind` and its labels, `key0` and so on. A share of the idle cost has neither hours nor a rate.
+        """
+        charges = self.bill.charges
+        by = list(dict.fromkeys(["month", "kind", *self.keys, *RESOURCE, "rate"]))
+        sums = summed(charges, by)
+        is_use = sums["kind"].isin(USED)
+        column = np.select([~is_use, sums["item"] == TOKENS], [IDLE, LICENSES], COMPUTE)
+        lines = sums.assign(column=column, amount=sums["cost"], is_share=False)
+        if self.spreads_idle:
+            stays = is_use | (sums["spread"] == 0)
+            shares = sums.assign(column=IDLE, amount=sums["spread"], hours=np.nan, rate=np.nan, is_share=True)
+            # An adjustment may move only a part of its idle cost, as when a resource gains its first user.
+            rest = (shares["amount"] + sums["cost"])[~stays]
+            lines = pd.concat([lines[stays], shares[is_use], shares[~stays].assign(amount=rest)], ignore_index=True)
+        special = lines["kind"].map(lambda kind: Kind(kind).label)
+        labels = {name: lines[key].where(lines["kind"] == Kind.USE, special) for name, key in self._labels.items()}
+        is_own = lines["month"] == self.bill.heading.month
+        lines = lines.assign(**labels, column=lines["column"].where(is_own, ADJUSTMENT))
+        # An adjustment sums up old and new rates, and shares of idle cost, so it has only an amount.
+        lines.loc[~is_own, ["hours", "rate", "is_share"]] = [np.nan, np.nan, False]
+        described = [*self.row, "column", "month", *RESOURCE, "rate", "is_share"]
+        lines = lines.groupby(described, dropna=False, as_index=False)[["hours", "amount"]].sum(min_count=1)
+        exact, code = lines["amount"].to_numpy(float) * 100, pd.Index(COSTS).get_indexer(pd.Index(lines["column"]))
+        of_the_month = shares_of(self.bill.owning_cents, np.bincount(code, exact, len(COSTS))[:-1])
+        totals = np.append(of_the_month, self.bill.total_cents - self.bill.owning_cents)
+        return lines.assign(cents=rounded_table(exact, lines.groupby(self.row).ngroup().to_numpy(), code, totals))
+
+    @property
+    def row(self) -> list[str]:
+        """The columns of `lines` and `rows` that tell one row from another."""
+        return ["kind", *self._labels]
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A row for each payer, in cents. Use of which none has a price is null."""
+        lines = self.lines
+        is_known = lines["rate"].notna() | ~lines["column"].isin([COMPUTE, LICENSES])
+        cells = lines.assign(cents=lines["cents"].where(is_known)).groupby([*self.row, "column"])["cents"]
+        rows = cells.sum(min_count=1).unstack(fill_value=0).reindex(columns=COSTS, fill_value=0)
+        has_use = lines["column"].isin([COMPUTE, LICENSES]).groupby([lines[name] for name in self.row]).any()
+        rows = rows[has_use | (rows != 0).any(axis=1)].astype(float).rename_axis(columns=None)
+        rows = rows.assign(total=rows.sum(axis=1)).reset_index()
+        # The rows of one department stay together, and the largest sums come first.
+        order = [rows["kind"].map(list(Kind).index)]
+        for depth, name in enumerate(self._labels, 2):
+            order += [-rows.groupby(self.row[:depth])["total"].transform("sum"), rows[name]]
+        return rows.iloc[np.lexsort([pd.factorize(values, sort=True)[0] for values in reversed(order)])]
+
+    def frame(self) -> pd.DataFrame:
+        """Gives the rows as programs get them: the keys, and money."""
+        columns = {key: self.rows[name] for name, key in self._labels.items()}
+        return pd.DataFrame(columns | {name: self.rows[name] / 100 for name in MONEY}).reset_index(drop=True)
+
+    def owning(self) -> pd.DataFrame:
+        """Gives each priced resource and rate, with the `hours` owned, those `used`, and the cost in `cents`."""
+        charges = self.bill.charges_for(self.bill.month).dropna(subset="rate")
+        charges = charges.assign(used=charges["hours"].where(charges["kind"].isin(USED), 0), amount=charges["cost"])
+        owned = charges.groupby([*RESOURCE, "rate"], as_index=False)[["hours", "used", "amount"]].sum()
+        owned = owned[owned["hours"].round(4) > 0].assign(is_license=lambda rows: rows["item"] == TOKENS)
+        exact, section = owned["amount"].to_numpy(float) * 100, owned["is_license"].to_numpy(int)
+        subtotals = shares_of(self.bill.owning_cents, np.bincount(section, exact, 2))
+        return owned.assign(cents=rounded_table(exact, np.arange(len(owned)), section, subtotals))
+
+    def notes(self) -> list[str]:
+        heading = self.bill.heading
+        when = "When it was closed: " if heading.closed_at else ""
+        unsettled = [f"{when}{reason}" for reason in heading.unsettled]
+        return [*unsettled, *notes.on_departments(self.bill, self.keys), *heading.notes]
+
+    @property
+    def _labels(self) -> dict[str, str]:
+        """The keys, by the columns that hold their labels. A key such as `license` also describes a line."""
+        return {f"key{index}": key for index, key in enumerate(self.keys)}

@@ -1,0 +1,87 @@
+"""Gathers the facts of an inspection in one pass, and lays them out."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+
+import pandas as pd
+
+from vov_assets.answers.exports.anonymize import Pseudonyms
+from vov_assets.answers.inspect import assumptions, learned
+from vov_assets.answers.inspect.fact import TOPICS, Fact
+from vov_assets.answers.inspect.terms import TermCensus
+from vov_assets.farm.figures.keys import Where
+from vov_assets.farm.figures.remarks import Remarks
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.history.history import History
+from vov_assets.farm.replay import demand
+from vov_assets.render.terminal import width
+from vov_assets.utils.text import percent, printable
+
+COLUMNS = (*demand.COLUMNS, *assumptions.COLUMNS)
+"""Of the jobs table, for the history that is inspected."""
+
+_MOST_LINES = 25
+_NONE_FOUND = {
+    "waiting": "No job waited.",
+    "term": "No job has any.",
+    "host_type": "Not judged: that needs a host list.",
+    "limit": "None found. A limit shows only if jobs waited at it again and again.",
+    "unavailable": "None found. They show only with a list, and while jobs queue or in the licence server's log.",
+    "chain": "None found.",
+}
+
+
+def inspect(history: History, where: Where, pseudonyms: Pseudonyms | None) -> tuple[list[Fact], list[str], list[str]]:
+    """Returns the facts, the warnings and the notes. With `pseudonyms`, none of them holds a name or a text."""
+
+    def named(kind: str, name: str) -> str:
+        if not pseudonyms:
+            return printable(name, 80)
+        return pseudonyms.name(kind, name.lower() if kind == "word" else name)
+
+    scan = Scan(history, where)
+    terms, checks, seen = TermCensus(scan), assumptions.AssumptionCheck(scan), learned.Observations()
+    work = demand.Demand.collect(scan, others=[terms, checks, seen, remarks := Remarks(scan)])
+    facts = [
+        *learned.waiting(work, seen),
+        *checks.facts(),
+        *terms.facts(named),
+        *learned.host_types(work, seen, named),
+        *learned.limits(work, seen, named),
+        *learned.unavailable(work, named, shows_logs=not pseudonyms),
+        *learned.outages(work, named),
+        *learned.chains(work, named),
+        *learned.scheduler(work),
+    ]
+    notes = [f"The days are {history.days}."]
+    if where:
+        notes.append("The filter chooses the jobs for the waiting, the assumptions and the terms. The rest is of all.")
+    if pseudonyms:
+        return facts, [], [*notes, "Names are pseudonyms. The notes on the files and the licence logs are left out."]
+    return facts, remarks.warnings(), [*notes, *remarks.notes()]
+
+
+def as_frame(facts: Sequence[Fact]) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, facts), columns=[field.name for field in fields(Fact)], dtype=object)
+
+
+def as_text(facts: Sequence[Fact]) -> str:
+    sections = []
+    for topic, title in TOPICS.items():
+        own = [fact for fact in facts if fact.topic == topic]
+        lines = [_line(fact) for fact in own[:_MOST_LINES]] or [_NONE_FOUND[topic]]
+        if len(own) > _MOST_LINES:
+            lines.append(f"And {len(own) - _MOST_LINES:,} more, which --format csv lists.")
+        wrapped = (
+            textwrap.fill(line, min(width(), 120), initial_indent="  ", subsequent_indent="      ") for line in lines
+        )
+        sections.append("\n".join([title, *wrapped]))
+    return "\n\n".join(sections)
+
+
+def _line(fact: Fact) -> str:
+    if fact.topic == "waiting" and fact.share is not None:
+        return f"{percent(fact.share):>5}  {fact.finding.removeprefix('waited ')}: {fact.evidence}"
+    share = f"{percent(fact.share):>5}  " if fact.topic == "term" and fact.share is not None else ""
+    return f"{share}{fact.name}: {fact.finding}. {fact.evidence}"

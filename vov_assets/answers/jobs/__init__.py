@@ -1,0 +1,1 @@
+"""Finds jobs, and says why each waited."""

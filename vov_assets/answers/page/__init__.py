@@ -1,0 +1,1 @@
+"""The farm's page, and one for each project and department."""

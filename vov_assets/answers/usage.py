@@ -1,0 +1,101 @@
+"""Makes the table that `report` prints: figures by some keys, compared, sorted and cut as asked."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from vov_assets.farm.figures.breakdown import Breakdown, natural_order
+from vov_assets.farm.figures.comparison import COMPARED, Comparison
+from vov_assets.farm.figures.keys import Where, needs_hours
+from vov_assets.farm.figures.registry import figure_names, figures_after_changes
+from vov_assets.farm.figures.remarks import Remarks, notes_on_figures
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.history.history import History
+from vov_assets.render.terminal import fitted_table, suiting_columns
+from vov_assets.utils.errors import SettingsError
+
+
+@dataclass(frozen=True)
+class Question:
+    keys: Sequence[str]
+    where: Where
+    columns: Sequence[str] = ()
+    """With none, all that suit the format."""
+    sort: str | None = None
+    top: int | None = None
+    compare: bool = False
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that the user has named."""
+        return [name for name in (*self.columns, self.sort) if name and name != "all"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    frame: pd.DataFrame
+    table: str
+    warnings: list[str]
+    notes: list[str]
+
+
+def answer(history: History, question: Question, for_terminal: bool) -> Answer:
+    """Gathers the table. For a terminal, only the columns that may be shown are worked out."""
+    keys = list(question.keys)
+    scan = Scan(history, question.where, hourly=needs_hours(keys))
+    known = _known_columns(scan, question)
+    required, optional = known, list[str]()
+    if question.columns and "all" not in question.columns:
+        required = list(dict.fromkeys([*keys, *question.columns]))
+    elif for_terminal and not question.columns:
+        required, optional = list(dict.fromkeys([*keys, *question.named])), _suiting(scan, question, known)
+
+    wanted = [*required, *optional, *question.named]
+    breakdown, remarks = (
+        Breakdown(scan, keys, [*wanted, *COMPARED] if question.compare else wanted),
+        Remarks(scan, keys),
+    )
+    if question.compare:
+        scan.run([breakdown, remarks, comparison := Comparison(scan, [breakdown])])
+        (frame,), notes = comparison.frames(), comparison.notes
+    else:
+        scan.run([breakdown, remarks])
+        frame, notes = breakdown.frame(), []
+
+    frame = _sorted(frame, question)[: 0 if remarks.filter_is_mistyped else question.top]
+    table, shown = fitted_table(frame, required, optional) if for_terminal else ("", required)
+    unknown = [name for name in optional if frame[name].isna().all()]  # A note may tell why they are not shown.
+    notes = [*notes, *remarks.notes([*shown, *unknown]), *notes_on_figures(frame[shown], scan)]
+    return Answer(frame[shown], table, remarks.warnings(), notes)
+
+
+def _known_columns(scan: Scan, question: Question) -> list[str]:
+    """Lists all columns in the order of a CSV file, and refuses a name that is none of them."""
+    figures = figure_names(scan, question.keys)
+    compared = [name for name in COMPARED if name in figures and question.compare]
+    changes = [f"{name}_{suffix}" for name in compared for suffix in ("before", "change")]
+    later = figures_after_changes(figures)
+    known = [*question.keys, *(name for name in figures if name not in later), *changes, *later]
+    for name in question.named:
+        if name not in known:
+            near = difflib.get_close_matches(name, known)
+            hint = f"did you mean {' or '.join(near)}?" if near else f"there are {', '.join(known)}"
+            raise SettingsError(f"there is no column {name!r} under these keys and lists; {hint}")
+    return known
+
+
+def _suiting(scan: Scan, question: Question, known: Sequence[str]) -> list[str]:
+    suiting = [name for name in suiting_columns(question.keys, "license" in scan.where) if name in known]
+    if question.compare:
+        return [column for name in suiting if name in COMPARED for column in (name, f"{name}_change")]
+    return suiting
+
+
+def _sorted(frame: pd.DataFrame, question: Question) -> pd.DataFrame:
+    if not question.sort:
+        return frame
+    if question.sort in question.keys:
+        return frame.iloc[natural_order(question.sort, frame[question.sort]).argsort(kind="stable")]
+    return frame.sort_values(question.sort, ascending=False, kind="stable")

@@ -1,0 +1,1 @@
+"""Says what other licences, hosts or work would do to the waiting."""

@@ -1,0 +1,110 @@
+"""Answers a what-if from its question to its files. The command and the Dagster job both call it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
+from vov_assets.answers.exports.replays import CARRIED_COLUMNS, ReplayWriter
+from vov_assets.answers.what_if.page import what_if_page
+from vov_assets.answers.what_if.table import UNRELIABLE, rows_by_key, what_if_rows
+from vov_assets.farm.figures.keys import Where, columns_for
+from vov_assets.farm.figures.remarks import Remarks
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.history.history import History
+from vov_assets.farm.replay import trust
+from vov_assets.farm.replay.demand import COLUMNS, Demand
+from vov_assets.farm.replay.scenario import Scenario
+from vov_assets.farm.replay.study import AS_IT_IS, Estimate, Study, replayable
+from vov_assets.farm.replay.what_ifs import Changes, usual_scenarios
+from vov_assets.render.content import Page
+from vov_assets.store.folder import Folder
+from vov_assets.utils.text import duration, printable, some
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    changes: Changes
+    advised: bool = False
+    key: str | None = None
+    where: Where = field(default_factory=dict)
+    out: Folder | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        """Of the jobs table, for its history."""
+        columns = [*COLUMNS, *columns_for([*self.where, self.key or ""]), "exec_host"]
+        if self.advised:
+            columns += REQUEST_COLUMNS
+        if self.out:
+            columns += CARRIED_COLUMNS
+        return columns
+
+
+@dataclass(frozen=True)
+class WhatIfAnswer:
+    frame: pd.DataFrame
+    page: Page
+    assessment: str
+    agrees: bool
+    warnings: list[str]
+
+
+def answer(history: History, question: WhatIf, on_replay: Callable[[float], object] = lambda _: None) -> WhatIfAnswer:
+    """Replays the what-ifs. With no change named, it tries a little more and less of everything, and ranks those."""
+    history, notes = replayable(history)
+    farm = history.inventory.on(history.last)
+    # A wrong value, or too much work, is refused before the history is read.
+    scenarios = question.changes.scenarios(history.inventory, farm)
+    if question.advised:
+        scenarios = question.changes.scenarios(history.inventory, farm, _advised(history))
+    is_ranked, scenarios = not scenarios, scenarios or usual_scenarios(farm)
+
+    scan = Scan(history, question.where)
+    remarks = Remarks(scan, filter(None, [question.key]))
+    study = Study(Demand.collect(scan, question.key, ReplayWriter.KEPT if question.out else (), [remarks]), on_replay)
+    notes += remarks.notes()
+    if question.out:
+        writer = ReplayWriter(question.out, history)
+        study.replay([AS_IT_IS, *scenarios], writer.write)
+        notes += writer.notes()
+    estimates = study.estimate(scenarios)
+
+    rows, warnings = what_if_rows(study, estimates, is_ranked), remarks.warnings()
+    by_key = rows_by_key(study, estimates, rows, question.key) if question.key else None
+    frame = rows.reset_index(drop=True) if by_key is None else by_key
+    if question.key and (labels := trust.disagreeing_labels(study)):
+        warnings.append(f"the replay disagrees with history too much to rely on for {some(map(printable, labels))}")
+    notes = [*_on_figures(study, estimates, frame), *notes]
+    page = what_if_page(study, estimates, rows, by_key, notes)
+    return WhatIfAnswer(frame, page, trust.assessment(study), study.agrees, warnings)
+
+
+def _advised(history: History) -> Scenario:
+    """Judges the requests of all jobs: a filter chooses whose waits are shown, and must not change the replay."""
+    scan = Scan(history)
+    scan.run([requests := Requests(scan)])
+    return requests.scenario()
+
+
+def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame) -> list[str]:
+    history, notes = study.demand.history, []
+    if frame["reliable"].eq(False).any():
+        notes.append(f"A wait marked {UNRELIABLE} cannot be relied on: go by its range.")
+    bought = (one for one in estimates if one.likely.scenario.demand != 1 and one.likely is not one.baseline)
+    for baseline in {one.baseline.name: one.baseline for one in bought if one.baseline.total("started_jobs")}.values():
+        notes.append(
+            f"Savings under {baseline.name} are against that demand with nothing bought, where the mean wait is "
+            f"{duration(baseline.mean_wait)}."
+        )
+    notes += trust.notes(study, [study.as_it_is, *(one.likely for one in estimates)])
+    if study.demand.scan.where:
+        notes.append("The filter chooses among the waits. Utilization and cost are the whole farm's.")
+    if history.inventory.has_prices:
+        currency = f" in {printable(history.settings.currency)}," if history.settings.currency else ""
+        notes.append(
+            f"Cost is that of owning all that has a price, used or not:{currency} for {history.days} unless its "
+            "heading says a year."
+        )
+    return notes

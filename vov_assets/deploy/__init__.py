@@ -1,1 +1,0 @@
-"""Starts Dagster: its instance, its processes, the cluster's launcher and the shell's backfill."""

@@ -1,0 +1,401 @@
+"""The registry of figures. Gathering, the order of columns, tables, sheets, pages and the docs' table all read it.
+
+A new figure is one entry at the end of `FIGURES`, as programs read CSV by position. Its rule is a `Sum`, a `Formula`
+over other figures and `INGREDIENTS`, or the column of a `Gatherer`.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from enum import Flag, auto
+
+import numpy as np
+
+from vov_assets.farm.figures import sums
+from vov_assets.farm.figures.capacity import Calendar, FarmFull, Offered, Owning, TokensAtLimit
+from vov_assets.farm.figures.costs import RESOURCES
+from vov_assets.farm.figures.gatherers import Causes, Peaks, QueuePeaks, Users, Waits
+from vov_assets.farm.figures.keys import CALENDAR_KEYS, TIME_KEYS
+from vov_assets.farm.figures.logged import Mismatches, ServerFigures
+from vov_assets.farm.figures.rules import Formula, Gathered, Gatherer, Rule, Sum
+from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.figures.sums import cost_of, once_per_job, shared_by_cores
+from vov_assets.utils.arrays import Array, ratio
+from vov_assets.utils.units import Unit
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Tells whether a table under some keys has a figure."""
+
+    text: str
+    holds: Callable[[Scan, Collection[str]], bool]
+
+
+ALWAYS = Condition("", lambda scan, keys: True)
+WITH_HOSTS = Condition("With a host list", lambda scan, keys: bool(scan.history.inventory.hosts))
+BY_LICENSE = Condition("Under `license`", lambda scan, keys: "license" in keys)
+OF_LICENSES = Condition("With `license` as a key or filter", lambda scan, keys: "license" in (*keys, *scan.where))
+BY_CALENDAR = Condition("Under `hour`, `day`, `week`, `month`", lambda scan, keys: bool({*keys} & {*CALENDAR_KEYS}))
+OF_THE_FARM = Condition(
+    "With a host list, under time and `queue`",
+    lambda scan, keys: WITH_HOSTS.holds(scan, keys) and {*keys} <= {*TIME_KEYS, "queue"},
+)
+BY_LICENSE_WITHOUT_HOSTS = Condition(
+    BY_LICENSE.text, lambda scan, keys: "license" in keys and not WITH_HOSTS.holds(scan, keys)
+)
+ON_REQUEST = Condition("Only for pages and bills that name it", lambda scan, keys: False)
+
+
+class Basis(Flag):
+    """What a figure may rest on. A note on one of these is shown only beside such a figure."""
+
+    HOSTS = auto()
+    LICENSES = auto()
+    PRICES = auto()
+    WAITS = auto()
+    OUTCOMES = auto()
+
+
+_NO_BASIS = Basis(0)
+_OF_CAUSES = Basis.HOSTS | Basis.LICENSES | Basis.WAITS
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    unit: Unit
+    meaning: str
+    rule: Rule
+    applies: Condition = ALWAYS
+    rests_on: Basis = _NO_BASIS
+
+
+def _quotient(above: str, below: str) -> Formula:
+    return Formula(ratio, [above, below])
+
+
+def _known_with(values: str, evidence: str) -> Formula:
+    """Takes the values where the evidence is above 0. Elsewhere the figure is unknown."""
+    return Formula(lambda values, evidence: np.where(evidence > 0, values, np.nan), [values, evidence])
+
+
+def _known_if_listed(values: str) -> Formula:
+    return Formula(lambda values, owned: np.where(np.isnan(owned), np.nan, values), [values, "tokens_owned"])
+
+
+def _known_cost(cost: Array, priced_core_hours: Array, core_hours: Array, has_prices: Array) -> Array:
+    """Keeps the cost of a row that had some priced use, or that had no use while there were prices."""
+    return np.where((priced_core_hours > 0) | ((core_hours == 0) & has_prices), cost, np.nan)
+
+
+def _cause(cause: str, title: str, reason: str) -> Figure:
+    meaning = f"The part of `wait_hours` {reason}; null with no list"
+    return Figure(f"wait_{cause}_hours", f"{title}, hours", Unit.AMOUNT, meaning, Gathered(Causes), ALWAYS, _OF_CAUSES)
+
+
+def _logged(name: str, title: str, unit: Unit, meaning: str, by: type[Gatherer] = ServerFigures) -> Figure:
+    return Figure(name, title, unit, meaning, Gathered(by), BY_LICENSE, Basis.LICENSES)
+
+
+INGREDIENTS: dict[str, Rule] = {
+    "measured_core_hours": shared_by_cores("measured_core_hours"),
+    "spare_ram_gb_hours": shared_by_cores("unused_ram_gb_hours"),
+    "pieces_with_known_memory": shared_by_cores("sized_pieces"),
+    "run_seconds": once_per_job("run_seconds"),
+    "wait_seconds": Gathered(Waits),
+    "blocked_hours": Gathered(Causes),
+    "hours_held_of_offered": Sum(sums.hours_held_of_offered),
+    "offered_hours": Gathered(Offered),
+    "offered_core_hours": Gathered(Offered),
+    "hours_without_free_token": Gathered(TokensAtLimit),
+    "hours_without_free_cores": Gathered(FarmFull),
+    "has_prices": Gathered(Offered),
+    "priced_core_hours": Sum(sums.priced_core_hours),
+    "priced_cost": cost_of(*RESOURCES),
+    "priced_token_cost": Sum(sums.token_cost),
+    "pieces_with_token_price": Sum(sums.has_token_price),
+}
+"""What formulas need, and no table shows."""
+
+_UTILIZATION = Figure(
+    "utilization",
+    "Utilization",
+    Unit.SHARE,
+    "Core hours ÷ those of the hosts listed for the row's time, queue, host and host type. "
+    "Under `license`: token hours ÷ those owned",
+    _quotient("hours_held_of_offered", "offered_hours"),
+    WITH_HOSTS,
+)
+
+FIGURES = [
+    Figure("jobs", "Jobs", Unit.COUNT, "Attempts that ended in the period", once_per_job("jobs")),
+    Figure(
+        "failed_jobs",
+        "Failed jobs",
+        Unit.COUNT,
+        "Those whose status maps to FAILED",
+        once_per_job("failed_jobs"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure("users", "Users", Unit.COUNT, "Distinct users with an attempt that ran or ended", Gathered(Users)),
+    Figure(
+        "core_hours",
+        "Core hours",
+        Unit.AMOUNT,
+        "Cores held, whether busy or not, less SUSPTIME where a file has it",
+        shared_by_cores("core_hours"),
+    ),
+    Figure(
+        "cpu_hours",
+        "CPU hours",
+        Unit.AMOUNT,
+        "CPU time used, taken to grow evenly over an attempt",
+        shared_by_cores("cpu_hours"),
+    ),
+    Figure("gpu_hours", "GPU hours", Unit.AMOUNT, "GPUs held, less SUSPTIME", Sum(sums.gpu_hours)),
+    Figure(
+        "cpu_efficiency",
+        "CPU efficiency",
+        Unit.SHARE,
+        "CPU hours ÷ core hours, among jobs whose CPU time is known. A 0 in under a minute is not known",
+        _quotient("cpu_hours", "measured_core_hours"),
+    ),
+    Figure(
+        "failed_core_hours",
+        "Failed core hours",
+        Unit.AMOUNT,
+        "Core hours of attempts that failed",
+        shared_by_cores("failed_core_hours"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure(
+        "unused_ram_gb_hours",
+        "Unused GB hours",
+        Unit.AMOUNT,
+        "Memory asked for minus peak used, at least 0, among jobs where both are known; null if there is none. "
+        "A MAXRAM of 0 is not known. 1 GB is 1024 MB",
+        _known_with("spare_ram_gb_hours", "pieces_with_known_memory"),
+    ),
+    Figure(
+        "wait_mean_s",
+        "Mean wait",
+        Unit.SECONDS,
+        "Of the attempts that started in the period",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "wait_p50_s",
+        "Median wait",
+        Unit.SECONDS,
+        "Half of those attempts waited no longer",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "wait_p95_s",
+        "p95 wait",
+        Unit.SECONDS,
+        "95 % of them waited no longer. Percentiles are exact, and interpolate linearly",
+        Gathered(Waits),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "expansion_factor",
+        "Expansion factor",
+        Unit.FACTOR,
+        "(Total wait + total run time) ÷ total run time, of the same attempts",
+        Formula(lambda wait, run: ratio(wait + run, run), ["wait_seconds", "run_seconds"]),
+        rests_on=Basis.WAITS,
+    ),
+    Figure("peak_cores", "Peak cores", Unit.COUNT, "The most cores held at one instant", Gathered(Peaks)),
+    Figure("peak_running_jobs", "Peak running jobs", Unit.COUNT, "The most jobs that ran at once", Gathered(Peaks)),
+    _UTILIZATION,
+    Figure("token_hours", "Token hours", Unit.AMOUNT, "Tokens held by farm jobs", Sum(sums.token_hours), OF_LICENSES),
+    Figure("peak_tokens", "Peak tokens", Unit.COUNT, "The most that they held at once", Gathered(Peaks), OF_LICENSES),
+    Figure(
+        "p95_tokens",
+        "p95 tokens",
+        Unit.COUNT,
+        "The tokens that were enough for 95 % of the time, idle time included: 0 for a licence needed an hour a day",
+        Gathered(Peaks),
+        OF_LICENSES,
+    ),
+    Figure(
+        "provisional",
+        "Provisional",
+        Unit.FLAG,
+        "Whether the row has days that lack the jobs which were still running",
+        Gathered(Calendar),
+        BY_CALENDAR,
+    ),
+    replace(_UTILIZATION, applies=BY_LICENSE_WITHOUT_HOSTS),  # Its place in the CSV where there is no host list.
+    Figure(
+        "tokens_owned",
+        "Tokens owned",
+        Unit.COUNT,
+        "The most owned in the period; null if the licence is not listed, or has no limit",
+        Gathered(Offered),
+        OF_LICENSES,
+        rests_on=Basis.LICENSES,
+    ),
+    Figure(
+        "hours_at_limit",
+        "Hours at limit",
+        Unit.AMOUNT,
+        "The time in which farm jobs held all of those",
+        _known_if_listed("hours_without_free_token"),
+        OF_LICENSES,
+        rests_on=Basis.LICENSES,
+    ),
+    Figure(
+        "token_cost",
+        "Cost of tokens used",
+        Unit.MONEY,
+        "This licence's part of `cost`",
+        _known_with("priced_token_cost", "pieces_with_token_price"),
+        BY_LICENSE,
+        rests_on=Basis.PRICES,
+    ),
+    Figure(
+        "wait_caused_hours",
+        "Wait hours caused",
+        Unit.AMOUNT,
+        "The waiting in which this licence was short and a host had room",
+        _known_if_listed("blocked_hours"),
+        BY_LICENSE,
+        rests_on=_OF_CAUSES,
+    ),
+    Figure(
+        "cost",
+        "Cost of use",
+        Unit.MONEY,
+        "Core, memory, GPU and token hours at the prices of their time and host; null with no prices. "
+        "What stood idle is not in it",
+        Formula(_known_cost, ["priced_cost", "priced_core_hours", "core_hours", "has_prices"]),
+        rests_on=Basis.PRICES,
+    ),
+    Figure(
+        "failure_rate",
+        "Failure rate",
+        Unit.SHARE,
+        "Failed jobs ÷ jobs",
+        _quotient("failed_jobs", "jobs"),
+        rests_on=Basis.OUTCOMES,
+    ),
+    Figure(
+        "wait_hours",
+        "Hours waited",
+        Unit.AMOUNT,
+        "Time spent waiting in the period, by jobs that never started too",
+        once_per_job("wait_hours"),
+        rests_on=Basis.WAITS,
+    ),
+    _cause("license", "Licences", "spent waiting for a licence"),
+    _cause("cores", "Cores", "spent waiting for cores"),
+    _cause("memory", "Memory", "spent waiting for memory"),
+    _cause("several", "Licences and hosts", "spent waiting for both a licence and a host"),
+    _cause("other", "Other", "that no lack of licences or hosts explains"),
+    Figure(
+        "queue_mean",
+        "Mean queue",
+        Unit.AMOUNT,
+        "Jobs waiting, on average",
+        _quotient("wait_hours", "hours"),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "queue_peak",
+        "Peak queue",
+        Unit.COUNT,
+        "The most jobs that waited at once",
+        Gathered(QueuePeaks),
+        rests_on=Basis.WAITS,
+    ),
+    Figure(
+        "hours_full",
+        "Hours full",
+        Unit.AMOUNT,
+        "The time with at least 95 % of the cores held",
+        _known_with("hours_without_free_cores", "offered_core_hours"),
+        OF_THE_FARM,
+        rests_on=Basis.HOSTS,
+    ),
+    Figure(
+        "wait_limit_hours",
+        "At a limit, hours",
+        Unit.AMOUNT,
+        "The part of `wait_other_hours` in which the job's user, group or class was at a limit",
+        Gathered(Causes),
+        rests_on=_OF_CAUSES,
+    ),
+    Figure("hours", "Hours", Unit.AMOUNT, "The length of the row's time", Gathered(Calendar), ON_REQUEST),
+    Figure("cores_mean", "Cores in use", Unit.AMOUNT, "On average", _quotient("core_hours", "hours"), ON_REQUEST),
+    Figure(
+        "cores_offered", "Cores listed", Unit.AMOUNT, "On average", _quotient("offered_core_hours", "hours"), ON_REQUEST
+    ),
+    Figure(
+        "cost_of_owning",
+        "Cost of owning",
+        Unit.MONEY,
+        "What all listed hosts and licences cost in the row's time, used or not",
+        Gathered(Owning),
+        ON_REQUEST,
+    ),
+    Figure("ram_gb_hours", "GB hours", Unit.AMOUNT, "Memory asked for", shared_by_cores("ram_gb_hours"), ON_REQUEST),
+    Figure("core_cost", "Cost of cores used", Unit.MONEY, "Their part of `cost`", cost_of("cores"), ON_REQUEST),
+    Figure("ram_cost", "Cost of memory used", Unit.MONEY, "Its part of `cost`", cost_of("memory"), ON_REQUEST),
+    Figure("gpu_cost", "Cost of GPUs used", Unit.MONEY, "Their part of `cost`", cost_of("gpus"), ON_REQUEST),
+    _logged(
+        "server_peak_tokens",
+        "Peak on the server",
+        Unit.COUNT,
+        "The most tokens out at once by the [licence server's log](licenses.md), on and off the farm. This and the "
+        "next two are null where no log covers the time, and with any further key but time",
+    ),
+    _logged("outside_token_hours", "Outside token hours", Unit.AMOUNT, "Of checkouts that are no farm job's"),
+    _logged(
+        "denials",
+        "Denials",
+        Unit.COUNT,
+        "Requests refused for lack of tokens. One user's tries for one feature count once, until five minutes pass "
+        "without one",
+    ),
+    _logged(
+        "unasked_jobs",
+        "Used without asking",
+        Unit.COUNT,
+        "Jobs that checked the licence out, though their line does not name it; null where no log covers the time",
+        Mismatches,
+    ),
+    _logged(
+        "unused_jobs",
+        "Asked and never used",
+        Unit.COUNT,
+        "Jobs that held the licence and never checked it out; null if a log covers the run of none",
+        Mismatches,
+    ),
+]
+
+
+def find_figure(name: str) -> Figure | None:
+    return next((figure for figure in FIGURES if figure.name == name), None)
+
+
+def rule_for(name: str) -> Rule:
+    return figure.rule if (figure := find_figure(name)) else INGREDIENTS[name]
+
+
+def figure_names(scan: Scan, keys: Collection[str], only: Collection[str] | None = None) -> list[str]:
+    """Lists the figures of a table under these keys, in order: all that apply, or those of them that are in `only`."""
+    if only is None:
+        return [figure.name for figure in FIGURES if figure.applies.holds(scan, keys)]
+    available = (figure for figure in FIGURES if figure.applies is ON_REQUEST or figure.applies.holds(scan, keys))
+    return [figure.name for figure in available if figure.name in only]
+
+
+def figures_after_changes(names: Collection[str]) -> list[str]:
+    """Picks the figures that are newer than the columns of `--compare`, and so must follow those in a CSV file."""
+    newer = FIGURES[[figure.name for figure in FIGURES].index("hours_full") + 1 :]
+    return [figure.name for figure in newer if figure.name in names]

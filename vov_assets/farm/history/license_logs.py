@@ -1,0 +1,118 @@
+"""Gives a history what the licence servers' logs say, from the store and from the logs as they are now."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from vov_assets.config.places import store_location
+from vov_assets.config.settings import Settings
+from vov_assets.farm.history.sources import Queue, TableSource
+from vov_assets.sources.licenses.checks import unpaired_lines
+from vov_assets.sources.licenses.record import LogReading, ServerRecord
+from vov_assets.sources.licenses.servers import Server
+from vov_assets.sources.licenses.stored import LICENSE_HISTORY, has_history
+from vov_assets.store.days import Store
+from vov_assets.store.locations import open_folder
+from vov_assets.utils.arrays import Array
+from vov_assets.utils.errors import DataError, SettingsError, UnreachableError
+from vov_assets.utils.text import percent, printable, some
+
+_WELL_COVERED = 0.98  # A log begins a little after midnight, and lags behind the clock.
+
+
+class LicenseLogs:
+    """Reads nothing until it is asked, as many answers need no log."""
+
+    def __init__(self, settings: Settings, queues: Sequence[Queue]) -> None:
+        self._settings, self._queues = settings, queues
+        self._holders = self._matched = 0
+        self._coverage: dict[tuple[str, ...], tuple[Array, Array]] = {}
+
+    @cached_property
+    def record(self) -> ServerRecord:
+        reading = None
+        try:
+            location = next((place for place in self._stores() if has_history(open_folder(place))), None)
+            return (reading := LogReading(self._settings, Store(location) if location else None)).record()
+        except (DataError, SettingsError, UnreachableError) as error:
+            if reading and (stored := reading.as_stored(f"only the stored tables are read: {error}")):
+                return stored
+            record = LogReading(self._settings, None).record()
+            return replace(record, problems=[f"only those that are still there are read: {error}", *record.problems])
+
+    @property
+    def problems(self) -> list[str]:
+        """What cannot be read, and so may be missing from the figures."""
+        return [f"Licence logs: {problem}" for problem in self.record.problems]
+
+    @cached_property
+    def features(self) -> list[str]:
+        return sorted({feature for server in self.record.tables.servers for feature in server.features})
+
+    def coverage(self, features: Collection[str]) -> tuple[Array, Array]:
+        """Returns the beginnings and the ends of the time for which all use of these features is known."""
+        servers = [server for server in self.record.tables.servers if not server.features.isdisjoint(features)]
+        if (names := tuple(server.name for server in servers)) not in self._coverage:
+            self._coverage[names] = _covered_spans(servers)
+        return self._coverage[names]
+
+    def count_matches(self, holders: int, matched: int) -> None:
+        """Takes how many jobs of a window held a logged licence, and for how many the logs have the user and host."""
+        self._holders += holders
+        self._matched += matched
+
+    def notes(self, since: int, until: int) -> list[str]:
+        """Says what cannot be read, and how much of this time the logs miss. Nothing, if no answer has used them."""
+        if "record" not in vars(self):
+            return []
+        unpaired = unpaired_lines(self.record.tables.checkouts, since, until, self._settings.zone)
+        notes = [*self.problems, *(f"Licence logs: {text}" for text in (*self.record.warnings, *unpaired))]
+        shares = {
+            server.name: sum(max(min(last, until) - max(first, since), 0) for first, last in server.spans)
+            / max(until - since, 1)
+            for server in self.record.tables.servers
+            if server.features
+        }
+        partial = [f"{printable(name, 60)} {percent(x)}" for name, x in shares.items() if 0 < x < _WELL_COVERED]
+        if not any(shares.values()):
+            notes.append("No licence log covers these days, so use off the farm is unknown.")
+        elif partial:
+            notes.append(f"Figures from the licence logs are only of the time that they cover: {some(partial)}.")
+        if self._matched < self._holders / 2:
+            notes.append(
+                "Most jobs have no checkout in the licence logs. If those give other users, hosts or times than the "
+                "jobs files, the farm's own use counts as outside use."
+            )
+        return notes
+
+    def _stores(self) -> Iterator[str]:
+        """Yields where the tables may be: in the site's store, in one that is read, or in a jobs folder's own."""
+        settings = self._settings
+        if settings.store or settings.jobs_dir or settings.queues:
+            yield LICENSE_HISTORY.location(settings)
+        for queue in self._queues:
+            days = (source for source in queue.sources if isinstance(source, TableSource) and source.day)
+            yield from sorted({source.store for source in days})
+            for folder in sorted(queue.origins()):
+                with suppress(SettingsError):
+                    yield store_location(settings.model_copy(update={"jobs_dir": folder, "store": None}))
+
+
+def _covered_spans(servers: Sequence[Server]) -> tuple[Array, Array]:
+    """Returns the beginnings and ends of the time for which these servers' sum is known.
+
+    That is when any of their logs covers it, and none has a gap: before its first log and after its last, a server is
+    taken not to be there.
+    """
+    spans = [np.array(server.spans).T for server in servers]
+    edges = np.unique(np.concatenate(spans, axis=None))
+    is_covered, has_gap = np.zeros(len(edges), bool), np.zeros(len(edges), bool)
+    for firsts, lasts in spans:
+        covers = np.searchsorted(firsts, edges, "right") > np.searchsorted(lasts, edges, "right")
+        is_covered |= covers
+        has_gap |= ~covers & (edges >= firsts[0]) & (edges < lasts[-1])
+    changes = edges[np.diff(is_covered & ~has_gap, prepend=False)]
+    return changes[::2], changes[1::2]

@@ -1,0 +1,58 @@
+"""Fits the reservations for large jobs by replays: history shows that hosts are kept, but hardly how many."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from vov_assets.farm.replay.demand import Demand
+from vov_assets.farm.replay.engine.types import NOT_YET
+from vov_assets.farm.replay.guesses import LIKELY
+from vov_assets.farm.replay.runner import Runner
+from vov_assets.farm.replay.scenario import Scenario
+from vov_assets.farm.waits.reservations import Reservations
+from vov_assets.utils.arrays import to_numpy
+
+_SHORT_WAIT = 60
+_USUAL_PATIENCES = (60, 120, 300, 600, 1800)
+_CLEARLY_BETTER = 0.9  # One host that empties a little later changes a day's waits, so a small gain is chance.
+
+
+def with_fitted_reservations(demand: Demand) -> Demand:
+    """Takes the reservations under which the waits of the jobs that they keep out come closest to history's."""
+    seen = demand.reservations
+    if not seen:
+        return demand
+    # The part with the most waiting is enough, and keeps this quick on a large farm.
+    sample = replace(demand, arrivals=[max(demand.arrivals, key=lambda part: _waiting(part.jobs()))])
+
+    @cache
+    def misfit(candidate: Reservations) -> float:
+        runner = Runner(replace(sample, reservations=candidate))
+        (found,) = runner.run([(Scenario(), LIKELY)], lambda replay: _misfit(pa.concat_tables(replay), seen.cores))
+        return found * _CLEARLY_BETTER if candidate.hosts == seen.hosts else found
+
+    choices = {
+        "cores": {seen.least_cores, seen.cores},
+        "hosts": {max(round(seen.hosts * factor), 1) for factor in (0.5, 0.7, 1, 1.5)},
+        "patience": {seen.patience, *_USUAL_PATIENCES},
+    }
+    best = seen
+    for name in ("cores", "hosts", "patience", "hosts"):
+        best = min((replace(best, **{name: value}) for value in sorted(choices[name])), key=misfit)
+    return replace(demand, reservations=best)
+
+
+def _waiting(jobs: pa.Table) -> int:
+    return int((to_numpy(jobs["start"]) - to_numpy(jobs["wait_from"])).sum())
+
+
+def _misfit(jobs: pa.Table, large_from: int) -> float:
+    """Returns by how much each small job's wait is off, in logarithms. Their mean wait would fit too many choices."""
+    jobs = jobs.filter((to_numpy(jobs["new_start"]) != NOT_YET) & (to_numpy(jobs["cores"]) < large_from))
+    real, replayed = (
+        to_numpy(jobs[start]) - to_numpy(jobs[queued]) + _SHORT_WAIT
+        for start, queued in (("start", "wait_from"), ("new_start", "queued"))
+    )
+    return float(np.abs(np.log(replayed / real)).sum())

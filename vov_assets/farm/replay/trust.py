@@ -1,0 +1,65 @@
+"""Puts into words how far a study can be trusted, and what it had to assume."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from vov_assets.farm.replay.outcome import Outcome
+from vov_assets.farm.replay.study import MOSTLY_HOLDS, Study, far_apart
+from vov_assets.utils.text import count, duration, percent, printable, some
+
+
+def assessment(study: Study) -> str:
+    real, replayed = study.history.mean_wait, study.as_it_is.mean_wait
+    if math.isnan(real):
+        return "No job started in these days, so there is nothing to compare."
+    if study.leaves_out_many:
+        return (
+            f"The replay of the farm as it is could not run {count(study.as_it_is.stuck, 'job')} that really ran, so "
+            "the lists are wrong and the what-ifs cannot be relied on."
+        )
+    error = f" ({replayed / real - 1:+z.0%})" if real else ""
+    text = (
+        f"Replayed as it is, the farm has a mean wait of {duration(replayed)}; really it was {duration(real)}{error}."
+    )
+    if not study.comes_close:
+        text += (
+            " They disagree too much to rely on the what-ifs: check the lists, and see what `vov-assets inspect` found."
+        )
+    text += f" {percent(study.hold_share)} of history's waiting is kept as holds: the files show no reason for it"
+    if study.hold_share > MOSTLY_HOLDS:
+        return f"{text}. With so much unexplained, the what-ifs cannot be relied on: go by their ranges."
+    return f"{text}, so no what-if changes it."
+
+
+def disagreeing_labels(study: Study) -> list[str]:
+    """Returns the labels for which the replay is far from history. Errors can cancel in the mean over all jobs."""
+    labels = study.demand.names.label
+    real, replayed = (o.waits.columns(np.arange(len(labels)))["wait_mean_s"] for o in (study.history, study.as_it_is))
+    return sorted(label for label, is_far in zip(labels, far_apart(real, replayed), strict=True) if is_far)
+
+
+def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
+    demand, inventory, found = study.demand, study.demand.history.inventory, []
+    for outcome in outcomes:
+        if outcome.stuck:
+            ids = some(outcome.stuck_ids) + (" and others" if outcome.stuck > 8 else "")
+            found.append(
+                f"{outcome.name}: {count(outcome.stuck, 'job')} could never run, for lack of cores, memory, GPUs or "
+                f"tokens, and the waits leave them out: {ids}."
+            )
+    for what, listed in (("host", inventory.hosts), ("licence", inventory.licenses)):
+        if not listed:
+            found.append(f"With no {what} list, {what}s are taken to be unlimited.")
+    if demand.ignores_gpus:
+        found.append("The host list has no GPU, so GPUs are taken to be unlimited.")
+    unseen = demand.unseen.sightings.items()
+    if estimated := sorted(printable(name) for name, seen in unseen if isinstance(name, str) and seen.starts):
+        found.append(
+            f"Tokens of {some(estimated)} seem to be in use outside the farm. That use is estimated, and stays in "
+            "every what-if; the licence server's log (license_logs) would give it exactly."
+        )
+    if not demand.holds.has_converged:
+        found.append("The estimate of the holds had not settled, so they may be somewhat off.")
+    return found

@@ -1,0 +1,150 @@
+"""Materializes days with no daemon. Worker processes last across days, as starting Dagster costs more than a day."""
+
+import multiprocessing
+import os
+import signal
+import uuid
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from threading import Thread
+
+import dagster as dg
+
+from vov_assets.config.settings import Settings
+from vov_assets.defs.runs import fail_dead_runs, process_tag
+from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
+from vov_assets.defs.wiring import build_definitions
+from vov_assets.orchestration.instance import database_errors, prepare_instance
+from vov_assets.pipeline.daily.plan import Order
+
+
+@dataclass(frozen=True)
+class DayResult:
+    order: Order
+    error: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    is_gap: bool = False
+    """The day has neither a file nor stored jobs, and the run only cleared its failure."""
+
+
+class _Runner:
+    def __init__(self, settings: Settings) -> None:
+        queues = queue_scopes(settings)
+        self._queues = {queue.name: queue for queue in queues}
+        self._definitions = build_definitions(settings, queues)
+        self._instance = dg.DagsterInstance.get()
+
+    def run(self, order: Order) -> DayResult:
+        queue = self._queues[order.queue]
+        result = self.execute(
+            queue.named(DAY_JOB),
+            {queue.named("parse_jobs_file"): {"config": {"force": True}}} if order.force else {},
+            str(order.day),
+            [queue.key(asset) for asset in order.assets] if order.assets else None,
+        )
+        warnings = [
+            str(problem.value)
+            for check in result.get_asset_check_evaluations()
+            if check.severity == dg.AssetCheckSeverity.WARN
+            for problem in check.metadata.values()
+        ]
+        if not result.success:
+            return DayResult(order, _reason(result), warnings)
+        built = {event.asset_key for event in result.get_asset_materialization_events()}
+        if order.has_file and "jobs" in (order.assets or ["jobs"]) and queue.key(JOBS_FILE) not in built:
+            return DayResult(order, "its jobs file vanished before it was read: is the jobs folder still mounted?")
+        return DayResult(order, None, warnings, is_gap=not built)
+
+    @database_errors()
+    def execute(
+        self, job: str, ops: dict[str, object], day: str | None = None, assets: list[dg.AssetKey] | None = None
+    ) -> dg.ExecuteInProcessResult:
+        run_id = str(uuid.uuid4())
+        return self._definitions.resolve_job_def(job).execute_in_process(
+            {"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            self._instance,
+            day,
+            asset_selection=assets,
+            raise_on_error=False,
+            run_id=run_id,
+            # The daemon could not retry it, as it belongs to no code location.
+            tags={"dagster/max_retries": "0", "vov/from_shell": "true", **process_tag(run_id)},
+        )
+
+
+def _reason(result: dg.ExecuteInProcessResult) -> str:
+    if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
+        return "its run was terminated"
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.user_failure_data and failure.user_failure_data.description:
+            return failure.user_failure_data.description
+        if error := failure.error and (failure.error.cause or failure.error):
+            return error.message.strip()
+    return f"see run {result.run_id} in the UI"
+
+
+def run_job(settings: Settings, job: str, partition: str | None = None) -> str | None:
+    """Runs a job in this process. Returns the reason if it fails."""
+    prepare_instance(settings)
+    result = _Runner(settings).execute(job, {}, partition)
+    return None if result.success else _reason(result)
+
+
+def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[DayResult]:
+    """Starts a run for each day. A day that fails, or takes its process with it, stops no other."""
+    prepare_instance(settings)
+    if len(orders) == 1:
+        yield _Runner(settings).run(orders[0])
+        return
+    idle: SimpleQueue[ProcessPoolExecutor] = SimpleQueue()
+
+    def run(order: Order) -> DayResult:
+        worker = idle.get()
+        try:
+            return worker.submit(_run_in_worker, settings, order).result()
+        except BrokenProcessPool:
+            worker = _new_worker()
+            with dg.DagsterInstance.get() as instance:
+                fail_dead_runs(instance)
+            return DayResult(order, "its process was killed, perhaps for lack of memory")
+        finally:
+            idle.put(worker)
+
+    for _ in range(workers):
+        idle.put(_new_worker())
+    threads = ThreadPoolExecutor(workers)
+    try:
+        yield from (future.result() for future in as_completed([threads.submit(run, order) for order in orders]))
+    finally:
+        threads.shutdown(cancel_futures=True)
+        while not idle.empty():
+            idle.get().shutdown()
+
+
+_runners: list[_Runner] = []  # A worker process makes one, for its first day.
+
+
+def _new_worker() -> ProcessPoolExecutor:
+    """Starts a process in a pool of its own, since one killed process breaks a whole pool."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's; during a run Dagster takes it too.
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _run_in_worker(settings: Settings, order: Order) -> DayResult:
+    if not _runners:
+        _runners.append(_Runner(settings))
+    return _runners[0].run(order)

@@ -1,0 +1,98 @@
+"""Reads the messages that bear on tokens, such as `(acmed) OUT: "sim" mira@wren01  (4 licenses)`."""
+
+import re
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from vov_assets.sources.licenses.lines import daemons_of
+from vov_assets.utils.arrays import Array, encode, to_numpy
+
+REQUEST_COLUMNS = ("feature", "user_name", "host")
+NO_TOKENS_LEFT = -4
+STARTED = r"^\(\S+\) +Server started on (?P<host>\S+)(?: +for:(?P<features>.*))?"
+
+_LIKE_A_REQUEST = r"^\(\S+\) +(OUT|IN|DENIED):"
+_REQUEST = (
+    r'^\(\S+\) +(?P<kind>OUT|IN|DENIED): +"?(?P<feature>[^\s"]+)"? +(?:\([^)]*\) +)?'
+    r"(?P<user_name>\S.*?)@(?P<host>[^\s@:]+)(?P<rest>[\s:].*)?$"
+)
+_MORE_FEATURES = r"^\(\S+\) +(?P<features>(?:[\w.+-]+ *\t\s*)+[\w.+-]*)$"
+
+
+class EventKind(IntEnum):
+    OUT = 0
+    IN = 1
+    DENIED = 2
+    START = 3
+    """A daemon that only rereads its licence file says the same, but returns no tokens."""
+    REREAD = 4
+    MORE_FEATURES = 5
+    """The list of features that a start begins goes on."""
+
+
+def find_requests(messages: pa.Array) -> tuple[Array, Array]:
+    """Tells which messages begin with OUT, IN or DENIED, and which of those cannot be read."""
+    is_like_one = to_numpy(pc.match_substring_regex(messages, _LIKE_A_REQUEST))
+    return is_like_one, is_like_one & ~to_numpy(pc.match_substring_regex(messages, _REQUEST))
+
+
+def is_half_a_request(line: str) -> bool:
+    """Judges a line with no line end. A server ends a request with spaces after the host, or with a bracket.
+
+    >>> [is_half_a_request(f'1:00:00 (d) IN: "a" b@c{end}') for end in ("", "  ", "  (4 ", "  (4 licenses)")]
+    [True, False, True, False]
+    """
+    is_request = re.search(r"\) +(OUT|IN|DENIED):", line)
+    return bool(is_request) and (line.count("(") > line.count(")") or not re.search(r"@.*[\s)]$", line))
+
+
+def read_events(messages: pa.Array, times: Array) -> pa.Table:
+    """Returns a row for each event, in the order of the lines.
+
+    Its columns are `time`, `vendor`, `kind`, the REQUEST_COLUMNS, `tokens`, and `code`: a denial's error, or 0. For a
+    start, `feature` is a list of names as it was written.
+    """
+    encoded = pc.dictionary_encode(messages)  # A user's lines repeat but for their time.
+    distinct, index = _events(encoded.dictionary), to_numpy(encoded.indices)
+    rows = np.flatnonzero((to_numpy(distinct["kind"]) >= 0)[index])
+    return distinct.take(index[rows]).append_column("time", pa.array(times[rows]))
+
+
+def _events(messages: pa.Array) -> pa.Table:
+    """Gives any message that is no event a negative `kind`."""
+    request, start, more = (pc.extract_regex(messages, form) for form in (_REQUEST, STARTED, _MORE_FEATURES))
+    names = pa.array([member.name for member in EventKind])
+    kind = np.select(
+        [
+            to_numpy(request.is_valid()),
+            to_numpy(start.is_valid()),
+            to_numpy(pc.match_substring(messages, "Rereading")),
+            to_numpy(more.is_valid()),
+        ],
+        [
+            to_numpy(pc.index_in(pc.struct_field(request, "kind"), names), null=-1),
+            EventKind.START,
+            EventKind.REREAD,
+            EventKind.MORE_FEATURES,
+        ],
+        default=-1,
+    )
+    codes, rests = encode(pc.struct_field(request, "rest"))
+    tokens, errors = np.array([_tokens_and_error(rest or "") for rest in rests], np.int32)[codes].T.copy()
+    columns = {name: pc.struct_field(request, name) for name in REQUEST_COLUMNS}
+    columns["feature"] = pc.coalesce(columns["feature"], *(pc.struct_field(x, "features") for x in (start, more)))
+    return pa.table({"vendor": daemons_of(messages), "kind": kind, **columns, "tokens": tokens, "code": errors})
+
+
+def _tokens_and_error(rest: str) -> tuple[int, int]:
+    """Reads what follows the host.
+
+    >>> _tokens_and_error(" (4 licenses) (Licensed number of users already reached. (-4,342))")
+    (4, -4)
+    """
+    tokens, error = re.search(r"\((\d{1,7}) licen[sc]es?\)", rest), re.search(r"\((-\d{1,6})[,)]", rest)
+    code = int(error[1]) if error else NO_TOKENS_LEFT if "users already reached" in rest else 0
+    return max(int(tokens[1]), 1) if tokens else 1, code

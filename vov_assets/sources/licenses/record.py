@@ -1,0 +1,192 @@
+"""All that is known from the licence servers: the kept lines and the logs as they are now, as the three tables."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+
+from vov_assets.config.settings import Settings
+from vov_assets.sources.licenses.batches import as_counted, touching
+from vov_assets.sources.licenses.copies import Copies
+from vov_assets.sources.licenses.derivation import Checkpoint, Derivation
+from vov_assets.sources.licenses.earlier import find_earlier
+from vov_assets.sources.licenses.files import file_stamp, find_logs
+from vov_assets.sources.licenses.kept import KeptLines
+from vov_assets.sources.licenses.kept_files import kept_files
+from vov_assets.sources.licenses.outline import Outline, Outlines
+from vov_assets.sources.licenses.parts import parts_of
+from vov_assets.sources.licenses.segments import Place
+from vov_assets.sources.licenses.stitching import stitch
+from vov_assets.sources.licenses.stored import (
+    BASIS_FILE,
+    Basis,
+    StoredTable,
+    Tables,
+    basis_in,
+    known_bases,
+    open_tables,
+    read_tables,
+)
+from vov_assets.store.days import Store
+from vov_assets.store.folder import Folder
+from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS, LICENSE_TABLES, LOG_LINES
+from vov_assets.utils.arrays import epoch_seconds
+from vov_assets.utils.digest import digest
+from vov_assets.utils.errors import DataError, UnreachableError, explain
+from vov_assets.utils.text import count, printable, some
+
+_CACHE = f"license-lines-v{CHECKOUTS.code_version}"
+
+
+@dataclass
+class _Cache:
+    """Saves reading old lines again. It never changes a result."""
+
+    ends: dict[str, Place] = field(default_factory=dict)
+    """Of the logs, by their stamps."""
+    outlines: dict[str, Outline] = field(default_factory=dict)
+    comparisons: dict[str, int] = field(default_factory=dict)
+    checkpoints: dict[str, Checkpoint] = field(default_factory=dict)
+    """That of the stored tables, by the `content` in their footers."""
+
+
+@dataclass(frozen=True)
+class ServerRecord:
+    tables: Tables
+    basis: Basis
+    content: str
+    """A hash of all that the tables follow from, and of how they are cut into batches."""
+    is_stored: bool
+    """Whether these are the store's tables."""
+    problems: list[str]
+    """A message for each log that cannot be read, and each pattern that matches none."""
+    warnings: list[str]
+    """About lines of the logs that are there now."""
+
+    def checkouts(self, opens: int, closes: int) -> pa.Table:
+        """Returns those that touch the time, in epoch seconds, from `opens` to before `closes`."""
+        batches = touching(self.tables.checkouts, opens, closes)
+        rows = as_counted(pa.concat_tables([CHECKOUTS.schema.empty_table(), *(batch.read() for batch in batches)]))
+        return rows.filter((epoch_seconds(rows["start_time"]) < closes) & (epoch_seconds(rows["end_time"]) >= opens))
+
+    def denials(self, opens: int, closes: int) -> pa.Table:
+        batches = touching(self.tables.denials, opens, closes)
+        rows = pa.concat_tables([DENIALS.schema.empty_table(), *(batch.read() for batch in batches)])
+        time = epoch_seconds(rows["denied_time"])
+        return rows.filter((time >= opens) & (time < closes))
+
+
+class LogReading:
+    """Reads what the logs have beyond a store's kept lines. It writes nothing but, if told to, the store's cache."""
+
+    def __init__(self, settings: Settings, store: Store | None) -> None:
+        self._settings, self._store, self._folder = settings, store, store.folder if store else None
+        self._cache = (store and store.read_cache(_CACHE, dict[str, _Cache]).get("last")) or _Cache()
+        # Tables first: another writer adds lines before it replaces them, so none of their lines can seem lost.
+        self._stored = open_tables(self._folder)
+        self._bases = known_bases(self._folder, self._stored)
+        self.kept = KeptLines(self._folder)
+        self._outlines = Outlines(self.kept, self._cache.outlines)
+        self.files: dict[Path, Place] = {}
+        """The logs that are there now and can be read, with their ends."""
+        self._problems = self._read_logs()
+
+    def record(self, from_scratch: bool = False) -> ServerRecord:
+        """Raises DataError if some of what the tables were derived from is lost or damaged."""
+        if problems := lost_lines(self.kept, self._bases):
+            raise DataError(f"{self._folder}/{problems[0]}")
+        earlier = find_earlier(self._folder)[0]
+        source, content = _source(self.kept, self._settings), "" if from_scratch else _content(self._stored)
+        basis = basis_in(self._stored[0].footer) if content.startswith(source) else None
+        if basis and basis.has_earlier_tables == bool(earlier):
+            tables, is_stored = read_tables(*self._stored), True
+        else:
+            is_stored = False
+            last = self._cache.checkpoints.get(content)
+            tables, basis, checkpoint = self._derive(earlier, (read_tables(*self._stored), last) if last else None)
+            content = source + digest([[batch.rows for batch in x] for x in (tables.checkouts, tables.denials)])
+            self._cache.checkpoints = {content: checkpoint}
+        return ServerRecord(tables, basis, content, is_stored, self._problems, list(self._warnings(basis)))
+
+    def as_stored(self, problem: str) -> ServerRecord | None:
+        """Gives the tables as they are, if they are whole, for when they cannot be brought up to date."""
+        if not (content := _content(self._stored)) or not self._bases:
+            return None
+        return ServerRecord(read_tables(*self._stored), self._bases[0], content, True, [problem], [])
+
+    def count_lines(self) -> int:
+        return sum(self._outlines[segment].lines for segment in self.kept)
+
+    def save_cache(self) -> None:
+        assert self._store
+        self._store.write_cache(_CACHE, {"last": self._cache})
+
+    def _read_logs(self) -> list[str]:
+        paths, problems = find_logs(self._settings.license_logs)
+        lost, ends, now = _lost(self.kept, self._bases), {}, time.time()
+        for path in paths:
+            try:
+                end = self._cache.ends.get(stamp := file_stamp(path))
+                if lost or not (end and self.kept.has_all_up_to(end)):
+                    end = self.kept.add_file(path, self._settings.limits, now, lost)
+                    lost = lost and _lost(self.kept, self._bases)
+                assert end
+                self.files[path] = ends[stamp] = end
+            except (DataError, UnreachableError, PermissionError, FileNotFoundError) as error:
+                problems.append(explain(error))
+        self._cache.ends = ends
+        return problems
+
+    def _derive(
+        self, earlier: list[StoredTable], stored: tuple[Tables, Checkpoint] | None
+    ) -> tuple[Tables, Basis, Checkpoint]:
+        zone, copies = self._settings.zone, Copies(self._outlines, self._cache.comparisons)
+        logs, undated = stitch(kept_files(self._outlines), zone, copies)
+        parts = {log: parts_of(log, zone, self._outlines, copies) for log in logs}
+        self._cache.comparisons = copies.answers
+        tables, checkpoint = Derivation(parts, earlier, self._outlines, zone).tables(stored)
+        ends = [file.segments[-1].end for file in undated]
+        return tables, Basis(extents=self.kept.extents(), has_earlier_tables=bool(earlier), undated=ends), checkpoint
+
+    def _warnings(self, basis: Basis) -> Iterator[str]:
+        for path, end in self.files.items():
+            outlines = [self._outlines[segment] for segment in self.kept.leading_to(end)]
+            if odd := [outline for outline in outlines if outline.unreadable]:
+                lines = count(sum(outline.unreadable for outline in odd), "line")
+                first = odd[0].first_unreadable
+                yield f"{printable(path)}: {lines} with OUT, IN or DENIED cannot be read, first {first}"
+            if end in basis.undated:
+                lines = count(sum(outline.lines for outline in outlines), "line")
+                yield f"{printable(path)}: its {lines} are left out, as none gives the day (TIMESTAMP)"
+
+
+def tables_are_current(store: Folder, settings: Settings) -> bool:
+    """Tells whether they follow from all the kept lines. Of two writers at once, the last need not have seen all."""
+    return _content(open_tables(store)).startswith(_source(KeptLines(store), settings))
+
+
+def _source(kept: KeptLines, settings: Settings) -> str:
+    return digest([CHECKOUTS.code_version, settings.timezone, sorted(segment.name for segment in kept)])
+
+
+def _content(tables: list[StoredTable]) -> str:
+    """Is empty unless all three are there, and were written together."""
+    contents = {table.footer.content for table in tables}
+    return contents.pop() if len(tables) == len(LICENSE_TABLES) and len(contents) == 1 else ""
+
+
+def lost_lines(kept: KeptLines, bases: list[Basis]) -> list[str]:
+    """Says if segments that the tables were derived from are no longer there."""
+    if not (lost := _lost(kept, bases)):
+        return []
+    names = some((f"*_{offset}-{fingerprint}.parquet" for offset, fingerprint in lost), 3)
+    return [
+        f"{LOG_LINES.path} lacks lines that were kept: {names}. Restore them from a backup, or put their logs back. "
+        f"To do without them, delete {BASIS_FILE} and the three tables"
+    ]
+
+
+def _lost(kept: KeptLines, bases: list[Basis]) -> list[Place]:
+    return kept.lost({extent for basis in bases for extent in basis.extents})

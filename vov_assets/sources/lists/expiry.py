@@ -1,0 +1,39 @@
+"""Finds the tokens that are about to expire."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from vov_assets.sources.lists.farm import Inventory
+from vov_assets.utils.text import count, printable
+
+NOTICE_DAYS = 60
+
+
+@dataclass(frozen=True)
+class Expiry:
+    name: str
+    last_day: date
+    tokens: int | None
+    """Those that are lost after that day. None for a licence that is uncounted until then."""
+    remaining: int
+
+    def __str__(self) -> str:
+        name, rest = printable(self.name, 60), f"which leaves {self.remaining or 'none'}"
+        if self.tokens is None:
+            return f"Uncounted use of {name} ends after {self.last_day}, {rest}."
+        verb = "expires" if self.tokens == 1 else "expire"
+        return f"{count(self.tokens, 'token')} of {name} {verb} after {self.last_day}, {rest}."
+
+
+def expiring_tokens(inventory: Inventory, today: date) -> list[Expiry]:
+    """Returns what expires within NOTICE_DAYS, the soonest first. Tokens that another row renews do not."""
+    last_days = {entry.days.last for entry in inventory.licenses if entry.days.last}
+    found = []
+    for day in sorted(day for day in last_days if today <= day <= today + timedelta(NOTICE_DAYS)):
+        before, after = inventory.licenses_on(day), inventory.licenses_on(day + timedelta(1))
+        for name, left in after.items():
+            if left.counted and not before[name].counted:
+                found.append(Expiry(name, day, None, left.tokens))
+            elif left.counted and left.tokens < before[name].tokens:
+                found.append(Expiry(name, day, before[name].tokens - left.tokens, left.tokens))
+    return found

@@ -1,0 +1,130 @@
+"""Reads the host list."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from vov_assets.sources.lists.cells import RowValues
+from vov_assets.sources.lists.farm import Host, HostNames, HostSize
+from vov_assets.sources.lists.rows import read_entries, refuse_disagreement
+from vov_assets.sources.lists.sheet import DAY_HEADINGS, Form, Sheet, read_content, read_sheet
+
+_MOST_HOSTS = 1_000_000
+_FORM = Form(
+    "host_list",
+    {
+        "name": "hostname host name hosts hostnames range nameorrange node nodes nodename machine server tasker",
+        "cores": "corestotal totalcores cores cpucores corecount coresperhost numcores ncores numberofcores cpus ncpus "
+        "cpucount slotstotal slots",
+        "mhz": "mhz coremhz cpumhz ghz coreghz cpughz speed cpuspeed corespeed clock clockspeed frequency",
+        "ram_mb": "ramtotal totalram memtotal totalmemory ram memory mem ramsize memorysize",
+        "gpus": "gpus gpucount numgpus ngpus gpu",
+        "gpu_mhz": "gpumhz gpughz gpuspeed gpuclock",
+        **DAY_HEADINGS,
+        "queue": "queue queues",
+        "type": "type hosttype nodetype machinetype",
+        "resources": "resources resource offers features",
+        "core_hour": "corehour pricepercorehour costpercorehour corehourprice",
+        "gpu_hour": "gpuhour pricepergpuhour costpergpuhour gpuhourprice",
+    },
+    names=("name",),
+    required="cores",
+)
+_PLAIN_NAME = re.compile(r"\w+(?:\.\w+)*")
+_FIRST_TO_LAST = re.compile(
+    r"(?<![\w.-])([a-z][\w.-]{0,62}?)(\d{1,6})((?:\.[a-z][\w.-]{0,200}?)?)"
+    r"(?: ?(?:-|\u2013|\.\.+| to ) ?\1| ?\.\.+ ?)(\d{1,6})\3(?![\w.-])"
+)
+
+
+def read_hosts(path: Path) -> tuple[list[Host], list[str]]:
+    """Returns the hosts, and notes on what was passed over."""
+    sheet = read_sheet(_FORM, path, read_content(_FORM.setting, path))
+    entries = list(islice(read_entries(sheet, partial(_hosts, alike={})), _MOST_HOSTS + 1))
+    if len(entries) > _MOST_HOSTS:
+        raise sheet.error(entries[-1][0], f"the list names over {_MOST_HOSTS:,} hosts")
+    # Rows may name one host with and without its domain.
+    full_names = HostNames({host.name for _, host in entries if "." in host.name})
+    for index, (line, host) in enumerate(entries):
+        if (name := full_names.resolve(host.name)) != host.name:
+            entries[index] = line, replace(host, name=name)
+    refuse_disagreement(sheet, entries, lambda host: host.name)
+    _note_possible_ranges(sheet, entries)
+    return [host for _, host in entries], sheet.notes
+
+
+def is_host_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[\w.-]+", name))
+
+
+def _hosts(values: RowValues, alike: dict[tuple[str, ...], Host]) -> Iterator[Host]:
+    """Yields a row's hosts. Most rows of a long list differ only in their name, so the rest is read once."""
+    if (key := values.besides("name")) not in alike:
+        alike[key] = _nameless_host(values)
+    same, given_type = alike[key], values.text("type").lower()
+    for name in _expand(values.text("name").lower()):
+        yield Host(name, same.size, same.days, same.queues, given_type, same.resources, same.core_hour, same.gpu_hour)
+
+
+def _nameless_host(values: RowValues) -> Host:
+    if not (cores := values.count("cores")):
+        raise ValueError("cores must be given, and above 0")
+    speed, gpu_speed = values.megahertz("mhz"), values.megahertz("gpu_mhz")
+    queues = frozenset(re.findall(r"[^\s,;|/+]+", values.text("queue").lower()))
+    return Host(
+        "",
+        HostSize(cores, speed, values.megabytes("ram_mb", cores), values.count("gpus") or 0, gpu_speed),
+        values.days(),
+        frozenset() if queues & {"all", "*"} else queues,
+        resources=frozenset(map(str.lower, values.words("resources"))) or None,
+        core_hour=values.price("core_hour"),
+        gpu_hour=values.price("gpu_hour"),
+    )
+
+
+def _expand(groups: str) -> Iterator[str]:
+    """Yields each name in a cell.
+
+    >>> list(_expand("node[01-02,07] gpu1-gpu2"))
+    ['node01', 'node02', 'node07', 'gpu1', 'gpu2']
+    """
+    if _PLAIN_NAME.fullmatch(groups):
+        yield groups
+        return
+    groups = _FIRST_TO_LAST.sub(r"\1[\2-\4]\3", re.sub(r"\{(\d+)\.\.(\d+)\}", r"[\1-\2]", groups))
+    if re.search(r"(?:^|\s)[^\W\d]+\s+\w|\w\s+[^\W\d]+$|\s-\s+\D", groups):
+        raise ValueError(f"{groups!r} could be one description or several hosts: part hosts by commas")
+    for group in re.findall(r"(?:\[[^\]]*\]|[^\s,;])+", groups) or [""]:
+        if ".." in group or not re.fullmatch(r"(?:[\w.-]|\[\d{1,6}(?: ?[,-] ?\d{1,6})*\])+", group):
+            raise ValueError(f"{group!r} is not a host name or a range such as node[001-400]")
+        names = [""]
+        for text, spans in re.findall(r"([^[]*)(?:\[(.*?)\])?", group):
+            numbers = list(islice(_numbers(spans), _MOST_HOSTS + 1)) or [""]
+            if len(names) * len(numbers) > _MOST_HOSTS:
+                raise ValueError(f"{group} names over {_MOST_HOSTS:,} hosts")
+            names = [name + text + number for name in names for number in numbers]
+        yield from names
+
+
+def _numbers(spans: str) -> Iterator[str]:
+    """Pads like each span's first number, so `01-100` is a range. ClusterShell's NodeSet would refuse it."""
+    for first, *rest in (span.split("-") for span in spans.replace(" ", "").split(",") if span):
+        last = rest[0] if rest else first
+        if len(rest) > 1 or int(first) > int(last):
+            raise ValueError(f"[{spans}] is not a range such as [001-400]")
+        yield from (str(number).zfill(len(first)) for number in range(int(first), int(last) + 1))
+
+
+def _note_possible_ranges(sheet: Sheet, entries: list[tuple[int, Host]]) -> None:
+    """Notes a name like `node001-400`, unless others like `node001-401` show that it is a rack and a place in it."""
+    found = [(line, m) for line, host in entries if (m := re.fullmatch(r"(\D+)(\d{1,6})-(\d{1,6})", host.name))]
+    racks = Counter(match.group(1, 2) for _, match in found)
+    for line, match in found:
+        stem, first, last = match.groups()
+        if racks[stem, first] == 1 and int(first) < int(last):
+            sheet.note(line, f"{match[0]} is read as one host. For a range, write {stem}[{first}-{last}].")
+            return

@@ -1,0 +1,89 @@
+"""Use off the farm, from the licence server's log."""
+
+from datetime import timedelta
+
+import pytest
+
+from vov_assets.sources.licenses.update import update_license_tables
+from vov_assets.store.locations import open_folder
+from vov_assets_tests.answers.bill.farms import APRIL, HOUR, MARCH, close, column, fill, price, run
+from vov_assets_tests.helpers import DAY, vov
+from vov_assets_tests.sources.licenses.logs import stamps, text, use
+
+NEXT = DAY + timedelta(1)
+
+
+def write_log(site, *lines):
+    (site.root / "a.log").write_text(text(*stamps(-HOUR, 50 * HOUR), *lines))
+
+
+@pytest.fixture
+def farm(site):
+    """Over two days, a job holds a token for 4 hours and a desktop for 12. The second day has no jobs file."""
+    price(site, "", 'license_logs = "*.log"', licenses="name,tokens,token_hour\nsim,2,0.5")
+    site.write(DAY, [run(1, DAY, 4, asks="License:sim#1")])
+    write_log(site, *use(8 * HOUR, 12 * HOUR, "ann@node1"), *use(0, 12 * HOUR), *use(30 * HOUR, 40 * HOUR, "ann@node1"))
+    return site
+
+
+def test_outside_use_has_a_row_and_shares_the_idle_cost(farm):
+    assert column("license_cost", MARCH) == {"chip": 2, "(outside)": 6}
+    assert column("total", MARCH, "--idle", "spread") == {"chip": 6, "(outside)": 18, "(unknown)": 720}
+    assert "inside idle" not in vov("bill", "--month", MARCH).stderr
+
+
+def test_checkouts_on_a_day_with_no_jobs_file_are_not_taken_for_outside_use(farm):
+    farm.write(NEXT + timedelta(1))
+    assert column("license_cost", MARCH)["(outside)"] == 6
+
+
+@pytest.mark.parametrize("gone", ["a.log", "vnc.swd/jobs/2026.03.15"])
+def test_a_rotated_log_or_a_pruned_file_changes_no_closed_month(farm, gone):
+    farm.write(APRIL.first)
+    close(MARCH, "--force")
+    (farm.root / gone).unlink()
+    assert column("adjustment", APRIL) == {}
+
+
+def test_a_log_that_comes_later_is_an_adjustment(farm):
+    (farm.root / "a.log").rename(farm.root / "later")
+    close(MARCH, "--force")
+    (farm.root / "later").rename(farm.root / "a.log")
+    assert column("adjustment", APRIL) == {"(outside)": 6, "(idle)": -6}
+
+
+def test_a_log_that_fills_a_short_pause_is_an_adjustment_with_no_other_change(farm):
+    (farm.root / "a.log").write_text(text(*stamps(-HOUR, 13 * HOUR)))
+    (farm.root / "a.1.log").write_text(text(*stamps(16 * HOUR, 50 * HOUR)))
+    close(MARCH, "--force")
+    (farm.root / "a.2.log").write_text(text(*stamps(14 * HOUR, 15 * HOUR), *use(14 * HOUR, 15 * HOUR, tokens=2)))
+    assert column("adjustment", APRIL) == {"(outside)": 1, "(idle)": -1}
+
+
+def test_closing_keeps_the_lines_that_the_month_was_billed_by(farm):
+    (farm.root / "west.log").write_text(text(*stamps(-HOUR, 50 * HOUR), *use(HOUR, 3 * HOUR, "b@x")))
+    close(MARCH, "--force")
+    (farm.root / "west.log").unlink()
+    assert (column("license_cost", MARCH)["(outside)"], column("adjustment", APRIL)) == (7, {})
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Los_Angeles"])
+def test_another_zone_does_not_turn_the_farms_checkouts_into_outside_use(farm, zone):
+    write_log(farm, *use(8 * HOUR, 12 * HOUR, "ann@node1"))
+    close(MARCH, "--force")
+    farm.configure(f'timezone = "{zone}"\n' + (farm.root / "vov.toml").read_text())
+    assert column("adjustment", APRIL) == {}
+    assert "to meet a month that was closed in another time zone" in vov("bill", "--month", APRIL).stderr
+
+
+def test_a_month_is_not_settled_while_a_log_or_a_kept_line_cannot_be_read(farm):
+    fill(farm, MARCH)
+    (broken := farm.root / "b.log").write_bytes(b"\x1f\x8b cut")
+    assert "b.log: the gzip archive is damaged" in vov("bill", "--month", MARCH, "--close", status=2).stderr
+    broken.unlink()
+    update_license_tables(farm.settings, open_folder(farm.store))
+    before = column("license_cost", MARCH)
+    (farm.root / "a.log").write_text("")
+    next((farm.store / "licenses/lines").iterdir()).unlink()
+    assert "lacks lines that were kept" in vov("bill", "--month", MARCH, "--close", status=2).stderr
+    assert column("license_cost", MARCH) == before

@@ -1,8 +1,0 @@
-import pytest
-
-from vov_assets_tests.flexnet.log_site import LogSite
-
-
-@pytest.fixture
-def logs(tmp_path):
-    return LogSite(tmp_path)
