@@ -1,4 +1,4 @@
-"""Lists single attempts, each with why it waited. Memory holds the open waits, and at most the first rows."""
+"""Lists single attempts, each with why it waited. Memory holds the open waits; the rows are sorted on disk."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,19 +13,17 @@ from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.window import Window
 from vov_assets.farm.waits.verdict import CAUSES, WholeWaits
 from vov_assets.utils.arrays import Array, ratio, to_numpy, with_columns
-from vov_assets.utils.spool import SortedSpool
+from vov_assets.utils.sorting import SortedRows
 from vov_assets.utils.text import printable
 
 CAUSE_SECONDS = tuple(f"wait_{cause}_s" for cause in CAUSES)
 _COPIED = {"name": "job_name", "user": "user_name", "project": "project", "class": "job_class", "tool": "tool"}
-_TEXTS = (*_COPIED.values(), "status", "exec_host")
 SOURCE_COLUMNS = (*_COPIED.values(), "exit_code", "license_counts", "exec_host", "dp_hosts")
 _AMOUNTS = ("cores", "gpus", "requested_ram_mb", "max_ram_mb", "cpu_seconds")
 SORT_COLUMNS = ("wait_s", *CAUSE_SECONDS, "run_s", "core_hours", *_AMOUNTS, "cpu_efficiency", "job_id")
 SORT_TIMES = {"queued": "wait_from", "start": "start", "end": "end"}
 _KEPT = ("job_id", "queue", "serial", "started", *SORT_TIMES.values(), "status", *SOURCE_COLUMNS, *_AMOUNTS)
 _ROWS_PER_FRAME = 5000
-_MOST_ROWS_IN_MEMORY = 50_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,7 @@ class AttemptList:
         self._scan, self._choice, self._top = scan, choice, top
         self._order = [(SORT_TIMES.get(sort, sort), "descending"), ("end", "ascending"), ("serial", "ascending")]
         self._waits = WholeWaits()
-        self._in_memory: list[pa.Table] = []
-        self._on_disk: SortedSpool | None = None
+        self._rows = SortedRows(self._order)
         self.matching = 0
         """The attempts that were chosen, however few of them are listed."""
         self.ids: set[int] = set()
@@ -70,37 +67,19 @@ class AttemptList:
         self.matching += len(rows)
         if self._choice.ids:
             self.ids.update(window["job_id"][rows].tolist())
-        self._keep(_with_plain_texts(self._first(_measured(window, rows, causes))))
+        self._rows.add(_with_plain_texts(self._first(_measured(window, rows, causes))))
 
     def __len__(self) -> int:
         return min(self.matching, self._top or self.matching)
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         """Yields the rows as frames; at least one, if only for its columns."""
-        if self._on_disk:
-            self._spill()
-        left = len(self)
-        for table in self._on_disk or [pa.concat_tables(self._in_memory).sort_by(self._order)]:
-            table = table[:left]
-            for start in range(0, max(len(table), 1), _ROWS_PER_FRAME):
-                yield self._frame(table.slice(start, _ROWS_PER_FRAME))
-            if not (left := left - len(table)):
-                return
+        return map(self._frame, self._rows.tables(_ROWS_PER_FRAME, self._top))
 
     def _causes(self, view: View, rows: Array) -> dict[str, Array]:
         window = view.window
         begin, end = (np.clip(window[name][rows], window.opens, window.closes) for name in ("wait_from", "start"))
         return self._waits.settle(window, rows, view.explanation.verdict.blame(rows, begin, end).seconds)
-
-    def _keep(self, table: pa.Table) -> None:
-        self._in_memory = [self._first(pa.concat_tables([*self._in_memory, table]))]
-        if len(self._in_memory[0]) > _MOST_ROWS_IN_MEMORY:
-            self._spill()
-
-    def _spill(self) -> None:
-        self._on_disk = self._on_disk or SortedSpool(self._order)
-        while self._in_memory:
-            self._on_disk.add(self._in_memory.pop())
 
     def _first(self, table: pa.Table) -> pa.Table:
         """Drops the rows that cannot be among the first `top`."""
@@ -117,21 +96,19 @@ class AttemptList:
         def of_started(values: pa.Array) -> pa.Array:
             return pc.if_else(table["started"], values, None)
 
-        hosts = zip(table["exec_host"].to_pylist(), table["dp_hosts"].to_pylist(), strict=True)
-        held = table["license_counts"].to_pylist()
         columns = {
             "job_id": table["job_id"],
             "queue": _texts([printable(queue.name) for queue in history.queues]).take(table["queue"]),
             **{name: table[column] for name, column in _COPIED.items()},
             **{name: table[name] for name in ("status", "exit_code")},
-            "host": of_started(_texts([" ".join(dict.fromkeys(slots or [])) or main for main, slots in hosts])),
+            "host": of_started(table["host"]),
             "queued": times("wait_from"),
             "start": of_started(times("start")),
             "end": times("end"),
             **{name: table[name] for name in ("wait_s", *CAUSE_SECONDS)},
             "run_s": of_started(table["run_s"]),
             **{name: table[name] for name in (*_AMOUNTS, "core_hours", "cpu_efficiency")},
-            "licenses": _texts([" ".join(f"{name}#{n}" for name, n in own or []) or None for own in held]),
+            "licenses": table["licenses"],
         }
         frame: pd.DataFrame = pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype)
         return frame
@@ -156,5 +133,12 @@ def _measured(window: Window, rows: Array, causes: dict[str, Array]) -> pa.Table
 
 
 def _with_plain_texts(table: pa.Table) -> pa.Table:
-    """Decodes the texts, as each chunk on disk would else carry its window's whole dictionaries."""
-    return with_columns(table, **{name: table[name].cast(pa.string()) for name in _TEXTS})
+    """Turns dictionaries and lists into texts, which a database can hold."""
+    hosts = zip(table["exec_host"].to_pylist(), table["dp_hosts"].to_pylist(), strict=True)
+    held = table["license_counts"].to_pylist()
+    return with_columns(
+        table.drop_columns(["exec_host", "dp_hosts", "license_counts"]),
+        **{name: table[name].cast(pa.string()) for name in (*_COPIED.values(), "status")},
+        host=_texts([" ".join(dict.fromkeys(slots or [])) or main for main, slots in hosts]),
+        licenses=_texts([" ".join(f"{name}#{n}" for name, n in own or []) or None for own in held]),
+    )

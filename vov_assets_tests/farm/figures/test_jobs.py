@@ -1,12 +1,10 @@
 """Long lists of attempts, and the summary of a set of jobs."""
 
 from datetime import timedelta
-from functools import partial
 
 import pytest
 
 from vov_assets.answers.jobs import attempts
-from vov_assets.utils.spool import SortedSpool
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, ask, describe, in_batches_of, said
 
@@ -16,16 +14,14 @@ REGRESSION = ("--name", "reg_*", "--summary")
 
 @pytest.mark.parametrize("options", [(), ("--top", 25), ("--sort", "cpu_efficiency"), ("--sort", "job_id")])
 @pytest.mark.parametrize("style", ["csv", "json"])
-def test_a_list_that_is_sorted_on_disk_is_the_same(site, monkeypatch, options, style):
+def test_a_list_is_the_same_in_small_batches_and_frames(site, monkeypatch, options, style):
     describe(site, "node1,4")
     site.write(jobs=[job(n, 100 * n, 100 * n + 250, wait=n * 37 % 50, CPUTIME=n % 7 or "") for n in range(1, 61)])
-    in_memory = vov("jobs", site.jobs, *options, "--format", style).stdout
-    monkeypatch.setattr(attempts, "_MOST_ROWS_IN_MEMORY", 10)
+    at_once = vov("jobs", site.jobs, *options, "--format", style).stdout
     monkeypatch.setattr(attempts, "_ROWS_PER_FRAME", 4)
-    monkeypatch.setattr(attempts, "SortedSpool", partial(SortedSpool, rows_per_chunk=3, rows_at_once=5))
     with in_batches_of(7):
-        assert vov("jobs", site.jobs, *options, "--format", style).stdout == in_memory
-    assert in_memory.count("node1") == (25 if "--top" in options else 60)
+        assert vov("jobs", site.jobs, *options, "--format", style).stdout == at_once
+    assert at_once.count("node1") == (25 if "--top" in options else 60)
 
 
 @pytest.fixture
