@@ -1,7 +1,6 @@
 """Serves a jobs file or a licence log uncompressed and fingerprinted, as UTF-8 in blocks of whole lines."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import os
@@ -9,6 +8,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,10 @@ import pyarrow as pa
 import xxhash
 
 from vov_assets.config.settings import Limits
+from vov_assets.utils.decoding import as_utf8, narrowed
 from vov_assets.utils.errors import DataError, UnreachableError
 
 BLOCK_BYTES = 16 * 2**20
-_PIECE_BYTES = 2**16
 
 _OPENERS: dict[bytes, tuple[str, Callable[[Any], Any]]] = {
     rb"\x1f\x8b": ("gzip", gzip.open),
@@ -38,8 +38,6 @@ _UNREADABLE = {
     rb"PAR1": "a Parquet file",
     rb"(?s).{257}ustar": "a tar archive",
 }
-# The five bytes that Windows-1252 leaves undefined keep their Latin-1 meaning, so that no line is undecodable.
-_WINDOWS_1252 = {byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(0x80, 0xA0)}
 
 
 @dataclass(frozen=True)
@@ -77,16 +75,16 @@ class Content:
     def blocks(self) -> Iterator[bytes]:
         """Yields valid UTF-8. Only the last block, or one that is over the limit for a line, may lack a line end."""
         rest = b""
-        for chunk in self._as_lines(self.uncompressed()):
+        for chunk in _with_line_feeds(narrowed(self._plain_text())):
             cut = chunk.rfind(b"\n") + 1
             if cut:
-                yield _valid_utf8(b"".join((rest, memoryview(chunk)[:cut])))
+                yield as_utf8(b"".join((rest, memoryview(chunk)[:cut])))
                 rest = b""
             rest += chunk[cut:]
             if len(rest) > self._limits.max_line_mb * 2**20:
                 break
         if rest:
-            yield _valid_utf8(rest)
+            yield as_utf8(rest)
 
     def uncompressed(self, look_ahead: bool = True) -> Iterator[bytes]:
         limit = self._limits.max_file_gb * 2**30
@@ -128,67 +126,22 @@ class Content:
             raise DataError(f"{self._path}: the {kind} archive is damaged or cut short ({error})") from None
         return chunk
 
-    def _as_lines(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """Undoes what the start of the file shows: UTF-16, and lines that end in a lone CR."""
-        decoder, lone_cr = None, False
-        for index, chunk in enumerate(chunks):
-            if index == 0:
-                self._refuse_other_formats(chunk)
-                if encoding := _wide_encoding(chunk):
-                    decoder = codecs.getincrementaldecoder(encoding)("replace")
-            text = decoder.decode(chunk).encode() if decoder else chunk
-            if index == 0:
-                sample = text[:65_536]
-                lone_cr = sample.count(b"\r") > 2 * sample.count(b"\n") + 1
-            yield text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if lone_cr else text
-        if decoder:
-            yield decoder.decode(b"", final=True).encode()
-
-    def _refuse_other_formats(self, head: bytes) -> None:
-        twice = dict.fromkeys(_OPENERS, "compressed twice")
-        for magic, kind in (_UNREADABLE | twice).items():
+    def _plain_text(self) -> Iterator[bytes]:
+        chunks = self.uncompressed()
+        head = next(chunks, b"")
+        for magic, kind in (_UNREADABLE | dict.fromkeys(_OPENERS, "compressed twice")).items():
             if re.match(magic, head):
                 raise DataError(
                     f"{self._path}: cannot be read, as it is {kind}; save it as plain text, gzip, bzip2, xz or zstd"
                 )
+        return chain([head], chunks)
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"(?:[^\0]\0){3}", head):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){3}", head) else None
-
-
-def _valid_utf8(block: bytes) -> bytes:
-    """Drops byte order marks, and reads each line that is not UTF-8 as Windows-1252."""
-    if block.isascii():
-        return block
-    pieces, begin = [], 0
-    while begin < len(block):  # In pieces, so that a few odd lines leave the rest on the fast path.
-        end = block.find(b"\n", begin + _PIECE_BYTES) + 1 or len(block)
-        pieces.append(_valid_piece(block[begin:end]))
-        begin = end
-    return b"".join(pieces)
-
-
-def _valid_piece(lines: bytes) -> bytes:
-    if lines.isascii():
-        return lines
-    lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
-    try:
-        lines.decode()
-    except UnicodeDecodeError:
-        return b"\n".join(map(_valid_line, lines.split(b"\n")))
-    return lines
-
-
-def _valid_line(line: bytes) -> bytes:
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return line.decode("latin-1").translate(_WINDOWS_1252).encode()
-    return line
+def _with_line_feeds(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Mends a file whose first lines end in a lone CR."""
+    lone_cr = False
+    for index, chunk in enumerate(chunks):
+        if index == 0:
+            sample = chunk[:65_536]
+            lone_cr = sample.count(b"\r") > 2 * sample.count(b"\n") + 1
+        yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if lone_cr else chunk

@@ -33,8 +33,6 @@ class RowValues:
             raise self._wrong(column, "which a spreadsheet shows in place of a value")
         if "\x1b" in text:
             raise self._wrong(column, "with a terminal's colour codes in it")
-        if "\ufffd" in text:
-            raise self._wrong(column, "as the file's encoding is not UTF-8 but perhaps Windows-1252: save it as UTF-8")
         return text if text.strip("-\u2013\u2014") else ""
 
     def text(self, column: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
+from xml.etree import ElementTree
 
 _MOST_UNPACKED_MB = 200
 _RANGE = re.compile(r"(?<=\w)\[[\d,\s-]*\]")
@@ -63,58 +64,41 @@ def workbook_grids(raw: bytes) -> list[Grid]:
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_MB * 2**20:
             raise ValueError(f"it unpacks to over {_MOST_UNPACKED_MB} MB")
-        # Programs that cannot calculate ask for this, and some of them store 0 as every result.
-        is_uncalculated = bool(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")))
-    grids = []
+        # Programs that cannot calculate set this, and some store 0 as every result. In openpyxl it defaults to true.
+        asked = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}calcPr")
+        no_results = (None, 0) if any(x.get("fullCalcOnLoad") in ("1", "true") for x in asked) else (None,)
     with warnings.catch_warnings(action="ignore"):  # It warns of styles and extensions that it cannot keep.
-        results, formulas = (openpyxl.load_workbook(io.BytesIO(raw), True, data_only=only) for only in (True, False))
-        for worksheet, as_written in zip(results.worksheets, formulas.worksheets, strict=True):
-            cells = {(cell.row, cell.column): cell for cell in _stored_cells(worksheet)}
-            texts = {place: _as_text(cell.value) for place, cell in cells.items()}
-            with worksheet._get_source() as source:  # type: ignore[attr-defined]
-                xml = source.read()  # When it streams, openpyxl tells of no merged cells.
-            for cell in _stored_cells(as_written) if re.search(rb"[<:]f[ >]", xml) else ():
-                result = cells[cell.row, cell.column]
-                is_missing = result.data_type == "n" and (
-                    result.value is None or (is_uncalculated and not result.value)
-                )
-                if cell.data_type == "f" and is_missing:
-                    texts[cell.row, cell.column] = cell.value if isinstance(cell.value, str) else "=…"
-            rows = _rows(texts)
-            _fill_merged(rows, xml)
-            grids.append(Grid(list(rows.items()), title=worksheet.title, is_hidden=worksheet.sheet_state != "visible"))
-    return grids
+        # Unless it streams, it also reads charts and pivot tables, and fills an empty cell with its hyperlink.
+        books = [openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=only) for only in (True, False)]
+        return [_grid(*both, no_results) for both in zip(books[0].worksheets, books[1].worksheets, strict=True)]
 
 
-def _stored_cells(worksheet: Any) -> Iterator[Any]:
+def _grid(worksheet: Any, as_written: Any, no_results: tuple[object, ...]) -> Grid:
+    from openpyxl.worksheet.cell_range import CellRange
+
+    with worksheet._get_source() as source:
+        xml = ElementTree.parse(source)  # When it streams, openpyxl tells of no merged cells.
+    rows: dict[int, dict[int, str]] = {}
+    has_formulas = xml.find(".//{*}f") is not None
+    formulas = {(x.row, x.column): x.value for x in _cells(as_written) if x.data_type == "f"} if has_formulas else {}
+    for cell in _cells(worksheet):
+        formula, text = formulas.get((cell.row, cell.column)), _as_text(cell.value)
+        if formula and cell.data_type == "n" and cell.value in no_results:
+            text = formula if isinstance(formula, str) else "=…"
+        if text:
+            rows.setdefault(cell.row, {})[cell.column] = text
+    # A cell that is merged downwards holds for each of its rows. One that is merged sideways is a title.
+    for merged in (CellRange(element.attrib["ref"]) for element in xml.iterfind("{*}mergeCells/{*}mergeCell")):
+        if merged_text := rows.get(merged.min_row, {}).get(merged.min_col):
+            for line in filter(rows.__contains__, range(merged.min_row, merged.max_row + 1)):
+                rows[line][merged.min_col] = merged_text
+    lines = [(line, [row.get(column + 1, "") for column in range(max(row))]) for line, row in rows.items()]
+    return Grid(lines, title=worksheet.title, is_hidden=worksheet.sheet_state != "visible")
+
+
+def _cells(worksheet: Any) -> Iterator[Any]:
     worksheet.reset_dimensions()  # The size that a sheet states may be wrong, and would cut its rows.
     return (cell for row in worksheet.iter_rows() for cell in row if hasattr(cell, "row"))
-
-
-def _rows(texts: dict[tuple[int, int], str]) -> dict[int, list[str]]:
-    rows: dict[int, list[str]] = {}
-    for (line, column), text in texts.items():
-        if text:
-            _put(rows.setdefault(line, []), column, text)
-    return rows
-
-
-def _fill_merged(rows: dict[int, list[str]], xml: bytes) -> None:
-    """Gives a cell that is merged downwards to each of its rows. One that is merged sideways is a title."""
-    from openpyxl.utils import range_boundaries
-
-    last_line = max(rows, default=0)
-    for reference in re.findall(rb'mergeCell [^>]*?ref="([A-Z]+\d+:[A-Z]+\d+)"', xml):
-        column, first, _, last = (bound or 0 for bound in range_boundaries(reference.decode()))
-        for text in rows.get(first, [])[column - 1 : column]:
-            for line in range(first + 1, min(last, last_line) + 1):
-                if line in rows:
-                    _put(rows[line], column, text)
-
-
-def _put(row: list[str], column: int, text: str) -> None:
-    row.extend("" for _ in range(len(row), column))
-    row[column - 1] = text
 
 
 def _as_text(value: object) -> str:

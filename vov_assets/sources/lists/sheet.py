@@ -1,6 +1,5 @@
 """Reads a list as people keep it, in CSV or a workbook, into rows by column."""
 
-import json
 import re
 import unicodedata
 import zipfile
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vov_assets.sources.lists.grids import Grid, text_grids, workbook_grids
+from vov_assets.utils.decoding import decoded
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import printable, some
 
@@ -106,7 +106,7 @@ def read_content(setting: str, path: Path) -> str | bytes:
         raise ListError(f"{setting}: {path} is an .xls workbook, or has a password: save it as CSV or plain .xlsx")
     if raw.startswith(b"PK\x03\x04"):
         return raw
-    return unicodedata.normalize("NFKC", raw.decode(json.detect_encoding(raw), "replace"))
+    return unicodedata.normalize("NFKC", decoded(raw))
 
 
 def read_sheet(form: Form, path: Path, content: str | bytes) -> Sheet:

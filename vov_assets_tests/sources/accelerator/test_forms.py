@@ -114,6 +114,12 @@ def test_windows_1252_lines_among_utf8_ones(tmp_path):
     assert [job["job_name"] for job in jobs] == ["5 € für"] * 2
 
 
+@pytest.mark.parametrize("hole", [b"\0" * 512, b"#" + b"\0" * 512])
+def test_nul_bytes_at_the_beginning_are_no_sign_of_a_wide_encoding(tmp_path, hole):
+    jobs, _, _ = parse(tmp_path, hole + (HEADER + lines([job(1, JOBNAME="für")])).encode())
+    assert [job["job_name"] for job in jobs] == ["für"]
+
+
 TEXTS = st.one_of(
     st.text('ab1,;\t|"# \né日', max_size=12).map(str.strip),
     st.sampled_from(["NA", "null", "None", "1e5", "# FIELDS: ID,ENDTIME", "x\n# V 1\ny", "a\n\nb", "ENDTIME"]),

@@ -36,9 +36,14 @@ def test_a_users_row_wins_over_a_projects_on_its_days(load, month, user, project
         ("project,user,department\nheron,mira,A", "line 2: .* not both"),
         ("user,department\nmira,", "line 2: .* its department"),
         ("heron,A", "needs a row of headings"),
-        ("project,department\nheron,Prüffeld".encode("cp1252"), "line 2: .* not UTF-8"),
     ],
 )
 def test_what_is_unclear_is_refused(load, content, cause):
     with pytest.raises(ListError, match=f"department_list: .*{cause}"):
         load(content, "department_list")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+def test_a_list_has_the_encodings_of_a_jobs_file(load, encoding):
+    inventory = load("user,department\njürgen,Prüffeld".encode(encoding), "department_list")
+    assert inventory.on(date(2026, 1, 1)).department_of("jürgen", None) == "Prüffeld"
