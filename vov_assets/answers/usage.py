@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from vov_assets.answers.columns import describe
 from vov_assets.farm.figures.breakdown import Breakdown, natural_order
 from vov_assets.farm.figures.comparison import COMPARED, Comparison
-from vov_assets.farm.figures.keys import Where, needs_hours
+from vov_assets.farm.figures.keys import JOB_KEYS, KEYS, Where, needs_hours
 from vov_assets.farm.figures.registry import figure_names, figures_after_changes
 from vov_assets.farm.figures.remarks import Remarks, notes_on_figures
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import History
-from vov_assets.render.terminal import fitted_table, suiting_columns
+from vov_assets.render.terminal import fitted_table
 from vov_assets.utils.errors import SettingsError
 
 
@@ -65,7 +66,7 @@ def answer(history: History, question: Question, for_terminal: bool) -> Answer:
         frame, notes = breakdown.frame(), []
 
     frame = _sorted(frame, question)[: 0 if remarks.filter_is_mistyped else question.top]
-    table, shown = fitted_table(frame, required, optional) if for_terminal else ("", required)
+    table, shown = fitted_table(frame, describe, required, optional) if for_terminal else ("", required)
     unknown = [name for name in optional if frame[name].isna().all()]  # A note may tell why they are not shown.
     notes = [*notes, *remarks.notes([*shown, *unknown]), *notes_on_figures(frame[shown], scan)]
     return Answer(frame[shown], table, remarks.warnings(), notes)
@@ -87,7 +88,15 @@ def _known_columns(scan: Scan, question: Question) -> list[str]:
 
 
 def _suiting(scan: Scan, question: Question, known: Sequence[str]) -> list[str]:
-    suiting = [name for name in suiting_columns(question.keys, "license" in scan.where) if name in known]
+    """Lists the figures for a terminal, the most telling first. Keys of jobs decide before keys of time."""
+    if "license" in (keys := question.keys):
+        shown, of_filter = KEYS["license"].shown, []
+    else:
+        deciding = [key for key in keys if key in JOB_KEYS] or keys or ["queue"]
+        shown = KEYS[deciding[0]].shown
+        of_filter = ["tokens_owned", "peak_tokens", "hours_at_limit"] if "license" in scan.where else []
+    ranked = dict.fromkeys([*shown[:2], *of_filter, shown[2], "provisional", *shown])
+    suiting = [name for name in ranked if name in known]
     if question.compare:
         return [column for name in suiting if name in COMPARED for column in (name, f"{name}_change")]
     return suiting

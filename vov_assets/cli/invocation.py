@@ -77,16 +77,17 @@ class Invocation:
         """Prints the rows, or writes them with the notes to the files that were asked for."""
         import pandas as pd
 
+        from vov_assets.answers.columns import describe
         from vov_assets.render import formats
 
         frames, notes = [rows] if isinstance(rows, pd.DataFrame) else rows, list(dict.fromkeys(notes))
         if self.workbook:
             formats.check_sheet_size(len(rows))
             with tidying_up_on_signals():
-                write_file(self.workbook, formats.as_workbook(frames, notes))
+                write_file(self.workbook, formats.as_workbook(frames, describe, notes))
         if self.parquet:
             with replacing(self.parquet) as file:
-                formats.write_parquet(file, frames, notes)
+                formats.write_parquet(file, frames, describe, notes)
         for path in self.files:
             click.echo(f"Wrote {count(len(rows), 'row')} to {path}", err=self.style != "table")
         if self.for_terminal:

@@ -1,7 +1,11 @@
 """The two answers of `vov-assets jobs`: a list of attempts, and a summary of them."""
 
+from collections import Counter
+
+import numpy as np
 import pandas as pd
 
+from vov_assets.answers.columns import CAUSE_TITLES, describe
 from vov_assets.answers.jobs.attempts import (
     CAUSE_SECONDS,
     SORT_COLUMNS,
@@ -17,9 +21,11 @@ from vov_assets.cli.output import warn
 from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
 from vov_assets.farm.figures.remarks import Remarks, causes_caveat
 from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.waits.verdict import CAUSES
 from vov_assets.render import terminal
+from vov_assets.utils.arrays import Array
 from vov_assets.utils.errors import DataError, SettingsError
-from vov_assets.utils.text import count, duration, some
+from vov_assets.utils.text import count, duration, percent, some
 
 _TOP_ON_A_TERMINAL = 20
 _MOST_CARDS = 5
@@ -50,9 +56,9 @@ def list_attempts(invocation: Invocation, choice: JobChoice, sort: str, top: int
         frame = pd.concat(found, ignore_index=True)
         if choice.ids and len(frame) <= _MOST_CARDS:
             idle_causes = [column for column in CAUSE_SECONDS if not frame[column].any()]
-            return terminal.as_cards(frame.drop(columns=idle_causes).sort_values("end"))
+            return terminal.as_cards(frame.drop(columns=idle_causes).sort_values("end"), describe)
         required = ["job_id"] if sort in ("job_id", "wait_s") else ["job_id", sort]
-        return terminal.as_table(frame.assign(why=terminal.why_waited(frame)), required, _JOB_COLUMNS)
+        return terminal.as_table(frame.assign(why=_why_waited(frame)), describe, required, _JOB_COLUMNS)
 
     invocation.show(found, table, [*warnings, *notes])
     warn(warnings)
@@ -80,7 +86,7 @@ def sum_up(invocation: Invocation, choice: JobChoice, top: int | None) -> None:
         latest = terminal.as_lines(story(shown[0], history.zone)) if shown else "No jobs."
         if len(shown) < 2:
             return latest
-        return f"{terminal.as_table(frame, ['first_queued'], _STINT_COLUMNS)}\n\nThe latest: {latest}"
+        return f"{terminal.as_table(frame, describe, ['first_queued'], _STINT_COLUMNS)}\n\nThe latest: {latest}"
 
     invocation.show(frame, table, [*warnings, *notes])
     warn(warnings)
@@ -91,3 +97,14 @@ def _notes(scan: Scan, remarks: Remarks) -> list[str]:
     if not scan.can_judge:
         return [*remarks.notes(["wait_hours"]), "Why jobs waited takes a host or licence list."]
     return [*remarks.notes(CAUSE_COLUMNS), causes_caveat(scan)]
+
+
+def _why_waited(attempts: pd.DataFrame) -> Array:
+    """Puts each attempt's causes in a few words, the largest first."""
+    reasons = []
+    for attempt in attempts.to_dict("records"):
+        seconds = {cause: attempt[f"wait_{cause}_s"] or 0 for cause in CAUSES}
+        largest = [cause for cause, own in Counter(seconds).most_common() if own > attempt["wait_s"] / 10]
+        shares = (f"{CAUSE_TITLES[cause].lower()} {percent(seconds[cause] / attempt['wait_s'])}" for cause in largest)
+        reasons.append(", ".join(shares) or None)
+    return np.array(reasons, object)

@@ -86,12 +86,9 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def write_page(path: Path, page: "Page") -> None:
-    from vov_assets.render.chart_library import NO_CHARTS, chart_library
     from vov_assets.render.renderers import as_html
 
     write_file(path, as_html(page).encode())
-    if not chart_library():
-        warn([NO_CHARTS])
 
 
 @contextmanager

@@ -21,6 +21,7 @@ def plan(target: str, demand: float, by: str | None, html: Path | None, invocati
 
     It searches by replaying history, over all licences and types of host together. SRC is as for report.
     """
+    from vov_assets.answers.columns import describe
     from vov_assets.answers.plan.answer import PlanQuestion, answer
     from vov_assets.answers.plan.page import for_people, plan_page
     from vov_assets.answers.plan.target import Target
@@ -34,7 +35,7 @@ def plan(target: str, demand: float, by: str | None, html: Path | None, invocati
 
     def table() -> str:
         required = ["name", "kind", "owned", "recommended"]
-        rows = as_table(for_people(result.frame), required, ["yearly_cost", "yearly_change", "off_peak"])
+        rows = as_table(for_people(result.frame), describe, required, ["yearly_cost", "yearly_change", "off_peak"])
         return f"{rows}\n\n{as_lines(result.summary)}"
 
     invocation.show(result.frame, table, [*result.warnings, *result.summary, *result.notes])

@@ -41,6 +41,7 @@ def simulate(
     With no change named, it tries a tenth more and less of each licence and of the hosts, and ranks them by waiting
     saved for the money. SRC is as for report. All jobs are replayed; --where chooses whose waits are shown.
     """
+    from vov_assets.answers.columns import describe
     from vov_assets.answers.what_if.answer import WhatIf, answer
     from vov_assets.answers.what_if.table import marked_for_terminal
     from vov_assets.farm.replay.what_ifs import Changes
@@ -58,7 +59,9 @@ def simulate(
     warnings = [*result.page.warnings, *result.warnings]
     if result.agrees:
         notes.insert(0, result.assessment)
-    invocation.show(result.frame, lambda: as_table(shown, [*labels, *figures[:3]], figures), [*warnings, *notes])
+    invocation.show(
+        result.frame, lambda: as_table(shown, describe, [*labels, *figures[:3]], figures), [*warnings, *notes]
+    )
     warn(warnings)
     warn(notes, "Note")
     if html:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
 import pandas as pd
 
-from vov_assets.answers.advice.finding import Finding
-from vov_assets.render.columns import readable, title, unit
+from vov_assets.render.columns import Column, Describe
 from vov_assets.utils.text import printable
 from vov_assets.utils.units import Unit
 
@@ -35,6 +34,7 @@ class Table:
     def from_frame(
         cls,
         frame: pd.DataFrame,
+        describe: Describe,
         labels: Sequence[str],
         figures: Sequence[str],
         currency: str = "",
@@ -46,23 +46,24 @@ class Table:
         `titles` replace the usual ones. `doubts` gives, for some columns, the `Cell.doubt` of each row.
         """
         names = [*labels, *(name for name in figures if name in frame and frame[name].count())]
-        header = [_heading(name, (titles or {}).get(name) or title(name), currency) for name in names]
-        columns = [_cells(name, frame[name], name in labels, (doubts or {}).get(name)) for name in names]
+        header = [_heading(describe(name), (titles or {}).get(name), currency) for name in names]
+        columns = [_cells(describe(name), frame[name], name in labels, (doubts or {}).get(name)) for name in names]
         return cls(header, [list(row) for row in zip(*columns, strict=True)], len(labels), next(iter(labels), None))
 
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(cell.doubt for row in self.rows for cell in row if cell.doubt))
 
 
-def _heading(name: str, words: str, currency: str) -> str:
-    return f"{words}, {printable(currency)}" if currency and unit(name) is Unit.MONEY else words
+def _heading(column: Column, title: str | None, currency: str) -> str:
+    words = title or column.title
+    return f"{words}, {printable(currency)}" if currency and column.unit is Unit.MONEY else words
 
 
-def _cells(name: str, column: "pd.Series[Any]", is_label: bool, doubts: Sequence[str | None] | None) -> list[Cell]:
+def _cells(column: Column, series: "pd.Series[Any]", is_label: bool, doubts: Sequence[str | None] | None) -> list[Cell]:
     values = [
-        None if unknown else value for value, unknown in zip(column.tolist(), column.isna().tolist(), strict=True)
+        None if unknown else value for value, unknown in zip(series.tolist(), series.isna().tolist(), strict=True)
     ]
-    texts = {value: readable(name, value, _LONGEST_LABEL) for value in set(values)}
+    texts = {value: column.readable(value, _LONGEST_LABEL) for value in set(values)}
     return [
         Cell(texts[value], None if is_label or value is None or isinstance(value, str) else float(value), doubt)
         for value, doubt in zip(values, [None] * len(values) if doubts is None else doubts, strict=True)
@@ -87,6 +88,29 @@ class Section:
     table: Table | None = None
 
 
+class Finding(Protocol):
+    """Something to change, with its reasons."""
+
+    @property
+    def action(self) -> str: ...
+    @property
+    def evidence(self) -> str: ...
+    @property
+    def doubt(self) -> str | None: ...
+    def worth(self, currency: str) -> str: ...
+    def yearly_worth(self, currency: str) -> tuple[str, str]: ...
+
+
+class Picker(NamedTuple):
+    """The words with which a page offers its subpages."""
+
+    whole: str
+    unknown: str
+    """For an address that names none of them."""
+    left_out: str
+    """A format for the number of those that did not fit."""
+
+
 @dataclass(frozen=True)
 class Page:
     title: str
@@ -97,7 +121,7 @@ class Page:
     """What could make these figures mislead."""
     assumptions: list[str]
     headline: dict[str, str] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
+    findings: Sequence[Finding] = ()
     currency: str = ""
     warnings: list[str] = field(default_factory=list)
     """What must be read before any figure. Each is a paragraph that stands out at the top."""
@@ -105,11 +129,13 @@ class Page:
     """A few words under some of the headline's figures."""
     subpages: list["Subpage"] = field(default_factory=list)
     """Those that the reader can pick, the most important first."""
+    picker: Picker | None = None
+    """A page that has subpages needs it."""
 
 
 @dataclass(frozen=True)
 class Subpage:
-    """The page of one project or department."""
+    """The page of one name under a key, such as one project."""
 
     key: str
     name: str

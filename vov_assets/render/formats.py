@@ -14,8 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vov_assets.farm.figures.keys import KEYS
-from vov_assets.render.columns import meaning, records, title, unit
+from vov_assets.render.columns import Column, Describe, records
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.spool import naming_temporary_folder
 from vov_assets.utils.text import printable, spreadsheet_text
@@ -46,9 +45,14 @@ def as_csv(frames: Frames) -> Iterator[str]:
         yield out.getvalue()
 
 
-def write_parquet(file: IO[bytes], frames: Frames, notes: Sequence[str]) -> None:
-    """Writes days as dates and times as timestamps. The notes are a JSON list in the footer, under `notes`."""
-    tables = (pa.table({name: _typed(str(name), frame[name]) for name in frame}) for frame in frames)
+def as_arrow(frames: Frames, describe: Describe) -> Iterator[pa.Table]:
+    """Yields tables in which days are dates and times are timestamps."""
+    return (pa.table({name: _typed(frame[name], describe(name)) for name in frame.columns}) for frame in frames)
+
+
+def write_parquet(file: IO[bytes], frames: Frames, describe: Describe, notes: Sequence[str]) -> None:
+    """The notes are a JSON list in the footer, under `notes`."""
+    tables = as_arrow(frames, describe)
     first = next(tables)
     with pq.ParquetWriter(file, first.schema.with_metadata({"notes": json.dumps(notes)}), compression="zstd") as writer:
         writer.write_table(first)
@@ -61,7 +65,7 @@ def check_sheet_size(rows: int) -> None:
         raise SettingsError(f"{rows:,} rows are more than a worksheet holds: use --format csv, or fewer keys")
 
 
-def as_workbook(frames: Frames, notes: Sequence[str]) -> bytes:
+def as_workbook(frames: Frames, describe: Describe, notes: Sequence[str]) -> bytes:
     """Makes a workbook. Notes and the meanings of columns have sheets of their own, so they travel with the figures."""
     from openpyxl import Workbook
 
@@ -69,12 +73,12 @@ def as_workbook(frames: Frames, notes: Sequence[str]) -> bytes:
     figures, remarks, columns = (workbook.create_sheet(name) for name in ("Figures", "Notes", "Columns"))
     try:
         with naming_temporary_folder():
-            names = _fill_sheet(figures, frames)
+            names = _fill_sheet(figures, frames, describe)
             for note in notes:
                 remarks.append([_sheet_cell(remarks, note, Unit.TEXT)])
             columns.column_dimensions["A"].width = columns.column_dimensions["B"].width = 24
             for name in names:
-                columns.append([name, title(name), meaning(name)])
+                columns.append([name, describe(name).title, describe(name).meaning])
             workbook.save(out := io.BytesIO())
     except BaseException:
         for sheet in (figures, remarks, columns):
@@ -84,7 +88,7 @@ def as_workbook(frames: Frames, notes: Sequence[str]) -> bytes:
     return out.getvalue()
 
 
-def _fill_sheet(sheet: Any, frames: Frames) -> list[str]:
+def _fill_sheet(sheet: Any, frames: Frames, describe: Describe) -> list[str]:
     """Writes the rows under a heading, and returns the names of the columns."""
     from openpyxl.utils import get_column_letter
 
@@ -92,7 +96,7 @@ def _fill_sheet(sheet: Any, frames: Frames) -> list[str]:
     sheet.freeze_panes = "A2"
     for frame in frames:
         if not units:
-            units = {name: unit(name) for name in frame.columns}
+            units = {name: describe(name).unit for name in frame.columns}
             for index, name in enumerate(units, 1):
                 sheet.column_dimensions[get_column_letter(index)].width = max(len(name), 12) + 2
             sheet.append(list(units))
@@ -118,13 +122,9 @@ def _csv_cell(value: object) -> object:
     return spreadsheet_text(value) if isinstance(value, str) else value
 
 
-def _typed(name: str, column: "pd.Series[Any]") -> pa.Array:
+def _typed(series: "pd.Series[Any]", column: Column) -> pa.Array:
     """Gives a column its type, which must not depend on whether it has any value."""
-    values = pa.array(column, from_pandas=True)
-    if name == "day":
-        return values.cast(pa.string()).cast(pa.date32())
-    if name == "hour" or unit(name) is Unit.TIME:
-        return values.cast(pa.string()).cast(pa.timestamp("ms", "UTC"))
-    if values.type == pa.null():
-        return values.cast(pa.string() if name in KEYS or unit(name) is Unit.TEXT else pa.float64())
-    return values
+    values = pa.array(series, from_pandas=True)
+    if pa.types.is_temporal(column.type):
+        return values.cast(pa.string()).cast(column.type)
+    return values.cast(column.type) if values.type == pa.null() else values

@@ -3,21 +3,22 @@
 import base64
 import json
 import re
+import resource
 import zlib
 from dataclasses import replace
 from functools import cache
+from importlib.resources import files
 
 import jinja2
 
-from vov_assets.answers.advice.finding import Finding
-from vov_assets.render.chart_library import NO_CHARTS, can_run_v8, chart_library
 from vov_assets.render.content import Cell, Chart, Page, Section, Subpage, Table
-from vov_assets.utils.text import markdown_table, markdown_text, number, printable
+from vov_assets.utils.text import markdown_table, markdown_text
 
 MOST_BYTES = 4_900_000
 """Subpages are left out rather than let a page grow past this, as it must go by mail."""
 _FIRST_ROWS, _MARKDOWN_ROWS = 15, 25
 _PNG_WIDTH = 760
+_V8_ADDRESS_SPACE = 70 * 10**9
 _PLAIN_NUMBER = re.compile(r"[+-]?[\d,.]+%?")
 _GZIP = 31  # zlib's code for that format, which browsers unpack.
 _BYTES_OF_THE_PICKER, _BYTES_OF_AN_OPTION = 1000, 70
@@ -26,24 +27,26 @@ _BYTES_OF_THE_PICKER, _BYTES_OF_AN_OPTION = 1000, 70
 def as_html(page: Page) -> str:
     """Writes the page with its script, its style and as many of its subpages as fit."""
     html = _document(page)
-    if not page.subpages:
+    if not (page.subpages and page.picker):
         return html
     subpages, packed = _packed(page.subpages, MOST_BYTES - _BYTES_OF_THE_PICKER - len(html.encode()))
     if left_out := len(page.subpages) - len(subpages):
-        note = (
-            f"To keep this file small, {left_out:,} of the smallest projects and departments cannot be picked. They "
-            "are in every table and sum, and `vov-assets report --pages` writes a page for each."
-        )
-        page = replace(page, notes=[*page.notes, note])
+        page = replace(page, notes=[*page.notes, page.picker.left_out.format(left_out)])
     return _document(page, subpages=subpages, packed_subpages=packed)
 
 
 def _document(page: Page, **parts: object) -> str:
-    return _render("page.html", page, chart_library=chart_library() or "", **parts)
+    return _render("page.html", page=page, chart_library=chart_library(), **parts)
 
 
-def _render(template: str, page: Page, **parts: object) -> str:
-    return _templates().get_template(template).render(page=page if chart_library() else _without_charts(page), **parts)
+def _render(template: str, **parts: object) -> str:
+    return _templates().get_template(template).render(**parts)
+
+
+@cache
+def chart_library() -> str:
+    """Gives Vega and Vega-Lite as one script, which a page carries so that it needs no network."""
+    return files("js_lib_vega_embed").joinpath("static/js_lib_vega_embed/vega-embed-full.js").read_text("utf-8")
 
 
 @cache
@@ -51,7 +54,7 @@ def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader(__package__, "web")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.globals.update(first_rows=_FIRST_ROWS, table_data=_table_data, yearly_worth=_yearly_worth)
+    environment.globals.update(first_rows=_FIRST_ROWS, table_data=_table_data)
     return environment
 
 
@@ -59,7 +62,7 @@ def _packed(subpages: list[Subpage], room: int) -> tuple[list[Subpage], str]:
     """Compresses the first subpages that fit into so many bytes. Each is a line of JSON with its address and HTML."""
     compressor, packed, taken = zlib.compressobj(wbits=_GZIP), bytearray(), list[Subpage]()
     for subpage in subpages:
-        line = json.dumps([subpage.fragment, _render("main.html", subpage.page, by_script=True)]) + "\n"
+        line = json.dumps([subpage.fragment, _render("main.html", page=subpage.page, by_script=True)]) + "\n"
         before = compressor.copy()
         more = compressor.compress(line.encode()) + compressor.flush(zlib.Z_SYNC_FLUSH)
         room -= len(more) * 4 // 3 + _BYTES_OF_AN_OPTION + 3 * len(subpage.fragment)
@@ -84,32 +87,9 @@ def _table_data(table: Table) -> dict[str, object]:
     return {"firstRows": _FIRST_ROWS, "rows": [[short(cell) for cell in row] for row in table.rows]}
 
 
-def _yearly_worth(finding: Finding, currency: str) -> tuple[str, str]:
-    """Gives an amount, or its range, and its unit. It is for a year, so that findings of different days compare."""
-    if finding.is_over:
-        return "Over", ""
-    if finding.yearly_money is None:
-        yearly, unit = finding.days.yearly(finding.hours), finding.unit
-    else:
-        yearly, unit = finding.yearly_money, printable(currency)
-    if finding.hours_range and finding.hours:
-        low, high = (_roughly(yearly * hours / finding.hours) for hours in finding.hours_range)
-        return f"{low} to {high}", f"{unit} a year"
-    return f"{'up to ' if finding.lead_in.endswith('up to') else ''}{_roughly(yearly)}", f"{unit} a year"
-
-
-def _roughly(estimate: float) -> str:
-    return number(float(f"{estimate:.3g}"))
-
-
-def _without_charts(page: Page) -> Page:
-    sections = [replace(section, charts=[]) for section in page.sections]
-    return replace(page, sections=sections, notes=[NO_CHARTS, *page.notes])
-
-
 def as_markdown(page: Page) -> str:
     """Writes the page with its charts as pictures, the first rows of each table, and no subpages."""
-    page = page if can_run_v8() else _without_charts(page)
+    page = page if _can_draw_pictures() else _without_charts(page)
     findings = [f"{f.action} {f.worth(page.currency)} {f.evidence}" for f in page.findings]
     parts = [f"# {markdown_text(page.title)}", markdown_text(page.scope)]
     parts += [f"> **{markdown_text(warning)}**" for warning in page.warnings]
@@ -120,6 +100,17 @@ def as_markdown(page: Page) -> str:
     parts += [*_list("What to change", findings, "1."), *_list("Notes", page.notes)]
     parts += [part for section in page.sections for part in _section(section)]
     return "\n\n".join([*parts, *_list("Assumptions", page.assumptions)])
+
+
+def _can_draw_pictures() -> bool:
+    """Where vl-convert's JavaScript engine cannot reserve its memory, it aborts the process."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return limit == resource.RLIM_INFINITY or limit >= _V8_ADDRESS_SPACE
+
+
+def _without_charts(page: Page) -> Page:
+    note = "The charts are only in the HTML page: pictures need 70 GB of address space, which `ulimit -v` forbids here."
+    return replace(page, sections=[replace(section, charts=[]) for section in page.sections], notes=[note, *page.notes])
 
 
 def _list(title: str, items: list[str], bullet: str = "-") -> list[str]:

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from vov_assets.render import charts
+from vov_assets.answers.columns import describe as describe_column
+from vov_assets.answers.what_if.chart import response
 from vov_assets.render.content import Chart, Page, Section, Table
 from vov_assets.render.renderers import as_html
 from vov_assets_tests.helpers import DAY, job, vov, write_jobs
@@ -169,9 +170,9 @@ def test_the_what_if_page_has_waiting_against_tokens_and_hosts(page, tmp_path, d
 
 def test_doubt_stands_where_the_figure_does(page, tmp_path):
     frame = pd.DataFrame({"user": ["ann", "bob"], "jobs": [1, 2]})
-    table = Table.from_frame(frame, ["user"], ["jobs"], doubts={"jobs": [None, "Too few to tell."]})
+    table = Table.from_frame(frame, describe_column, ["user"], ["jobs"], doubts={"jobs": [None, "Too few to tell."]})
     band = {"low": [500, 100, 30], "high": [700, 600, 200]}
-    spec = charts.response([10, 12, 14], [600, 300, 60], "abc", "Tokens", **band, owned=10, recommended=14, target=120)
+    spec = response([10, 12, 14], [600, 300, 60], "abc", "Tokens", **band, owned=10, recommended=14, target=120)
     content = Page("T", "", [], [Section("S", "", [Chart("sim", spec)], table)], [], [], warnings=["Take care."])
     (tmp_path / "page.html").write_text(as_html(content))
     show(page, tmp_path / "page.html")

@@ -10,7 +10,7 @@ from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.history.history import History
 from vov_assets.sources.lists.farm import Farm
 from vov_assets.utils.days import DAYS_PER_YEAR
-from vov_assets.utils.text import count, money, number
+from vov_assets.utils.text import count, money, number, printable
 
 Kind = Literal["memory", "cores", "host", "license", "failures", "hosts", "interactive"]
 
@@ -98,6 +98,19 @@ class Finding:
             text = f"{self.lead_in} {hours}{',' if self.hours_range else ''} {self.days}."
         return f"{text} Uncertain: {self.doubt}" if self.doubt else text
 
+    def yearly_worth(self, currency: str) -> tuple[str, str]:
+        """Gives an amount, or its range, and its unit. It is for a year, so that findings of different days compare."""
+        if self.is_over:
+            return "Over", ""
+        if self.yearly_money is None:
+            yearly, unit = self.days.yearly(self.hours), self.unit
+        else:
+            yearly, unit = self.yearly_money, printable(currency)
+        if self.hours_range and self.hours:
+            low, high = (_roughly(yearly * hours / self.hours) for hours in self.hours_range)
+            return f"{low} to {high}", f"{unit} a year"
+        return f"{'up to ' if self.lead_in.endswith('up to') else ''}{_roughly(yearly)}", f"{unit} a year"
+
     def by_project(self) -> dict[str, float]:
         """Gives the share of each project that it touches."""
         return self._shares_by(lambda submitter: submitter.project)
@@ -111,3 +124,7 @@ class Finding:
         for submitter, share in self.shares.items():
             shares[label(submitter)] += share
         return dict(shares)
+
+
+def _roughly(estimate: float) -> str:
+    return number(float(f"{estimate:.3g}"))

@@ -14,11 +14,17 @@ from vov_assets.farm.figures.keys import NONE, Where
 from vov_assets.farm.figures.remarks import notes_on_figures
 from vov_assets.farm.figures.scan import EVERYTHING
 from vov_assets.farm.history.history import History
-from vov_assets.render.content import Page, Section, Subpage
+from vov_assets.render.content import Page, Picker, Section, Subpage
 from vov_assets.sources.lists.expiry import expiring_tokens
 from vov_assets.utils.text import count, printable, some
 
 _MOST_EXPIRIES = 5
+_PICKER = Picker(
+    whole="The whole farm",
+    unknown="The project or department in this address has no page here. This is the whole farm.",
+    left_out="To keep this file small, {:,} of the smallest projects and departments cannot be picked. They "
+    "are in every table and sum, and `vov-assets report --pages` writes a page for each.",
+)
 
 
 def farm_page(history: History, where: Where = EVERYTHING) -> Page:
@@ -38,6 +44,7 @@ def farm_page(history: History, where: Where = EVERYTHING) -> Page:
         warnings=[*page.warnings, *_expiries(history)],
         notes=list(dict.fromkeys(notes)),
         subpages=[_subpage(selection, trends, findings, for_leads) for selection in figures.owners()],
+        picker=_PICKER,
     )
 
 

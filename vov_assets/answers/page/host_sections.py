@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vov_assets.answers.page.figures import HOST_TYPES, HOSTS, FarmFigures
+from vov_assets.answers.page.maps import host_map
 from vov_assets.answers.page.tables import table
 from vov_assets.answers.page.time_chart import TimeAxis
 from vov_assets.answers.page.trends import cores_chart
 from vov_assets.farm.figures.keys import NONE
-from vov_assets.render import charts
 from vov_assets.render.content import Chart, Section
 from vov_assets.utils.text import printable
 
@@ -55,7 +55,7 @@ def _hosts(figures: FarmFigures, cores: dict[str, int]) -> Iterator[Section]:
     points = frame[frame["jobs"] >= _FEWEST_JOBS_FOR_A_RATE].dropna(subset="failure_rate")
     shown = []
     if len(points) > 1:
-        spec = charts.host_map(list(points["host"]), points[use], title, is_share, points["failure_rate"])
+        spec = host_map(list(points["host"]), points[use], title, is_share, points["failure_rate"])
         remark = f"a point for each host with {_FEWEST_JOBS_FOR_A_RATE} jobs or more"
         shown.append(Chart("Failures against use", spec, remark=remark))
     text = "A host on which far more jobs fail than on the rest may be broken."

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from math import isnan, nan
 from typing import NamedTuple
 
+from vov_assets.answers.columns import describe
 from vov_assets.answers.page.figures import Selection
 from vov_assets.answers.page.waiting import waiting_by_cause
-from vov_assets.render.columns import readable
 from vov_assets.utils.text import count, money, number, percent, printable
 
 _LEAST_SHARE_NAMED = 0.05
@@ -51,17 +51,21 @@ def headline(selection: Selection) -> Iterator[Tile]:
         yield Tile("Cost of use", money(total["cost"], currency), remark)
     if name := _measure_of_change(selection):
         title = "Change in cost" if name == "cost" else "Change in use"
-        yield Tile(title, readable(f"{name}_change", total[f"{name}_change"]), selection.farm.compared or "")
+        yield Tile(title, describe(f"{name}_change").readable(total[f"{name}_change"]), selection.farm.compared or "")
     if isnan(total.get("utilization", nan)):
         yield Tile("Jobs", f"{total['jobs']:,.0f}", f"by {count(int(total['users']), 'user')}")
     for name, title, remark in (
         ("utilization", "Cores in use", "of those owned, on average"),
-        ("wait_p50_s", "Typical wait", f"1 in 20 waited {readable('wait_p95_s', total['wait_p95_s'])} or more"),
+        (
+            "wait_p50_s",
+            "Typical wait",
+            f"1 in 20 waited {describe('wait_p95_s').readable(total['wait_p95_s'])} or more",
+        ),
         ("cpu_efficiency", "CPU efficiency", "of the cores held were busy"),
         ("failure_rate", "Failure rate", "of the jobs failed"),
     ):
         if not isnan(total.get(name, nan)):
-            yield Tile(title, readable(name, total[name]), remark)
+            yield Tile(title, describe(name).readable(total[name]), remark)
 
 
 def _measure_of_change(selection: Selection) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from vov_assets.answers.columns import describe
 from vov_assets.answers.page.figures import Selection
 from vov_assets.render.content import Table
 
@@ -37,5 +38,10 @@ def table(
     shown = [name for name in figures if name not in _ONLY_IF_ANY or (name in frame and frame[name].any())]
     changes = dict.fromkeys(("cost_change", "core_hours_change"), selection.farm.change_title)
     return Table.from_frame(
-        frame, [key], shown, selection.farm.history.settings.currency, {**_TITLES, **changes, **(titles or {})}
+        frame,
+        describe,
+        [key],
+        shown,
+        selection.farm.history.settings.currency,
+        {**_TITLES, **changes, **(titles or {})},
     )

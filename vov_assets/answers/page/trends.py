@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.page.figures import QUEUES, FarmFigures, Selection
+from vov_assets.answers.page.maps import week_map
 from vov_assets.answers.page.tables import table
 from vov_assets.answers.page.time_chart import Look, Series, TimeAxis
 from vov_assets.render import charts
@@ -103,9 +104,9 @@ class Trends:
         frame = whole.by("hour_of_week")
         hours, is_share = list(frame["hour_of_week"]), "utilization" in frame and frame["utilization"].notna().any()
         values = frame["utilization" if is_share else "cores_mean"]
-        shown = [Chart("Cores in use", charts.week_map(hours, values, "In use", bool(is_share)), small=True)]
+        shown = [Chart("Cores in use", week_map(hours, values, "In use", bool(is_share)), small=True)]
         if whole.total["wait_hours"] > 0:
-            shown.append(Chart("Jobs waiting", charts.week_map(hours, frame["queue_mean"], "Jobs", False), small=True))
+            shown.append(Chart("Jobs waiting", week_map(hours, frame["queue_mean"], "Jobs", False), small=True))
         yield Section("The week", f"The mean of each hour of the week, in {history.zone.key}.", shown)
 
 

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
 from vov_assets.answers.plan.answer import PlanAnswer
 from vov_assets.answers.plan.gauge import GroupWaits
 from vov_assets.answers.plan.items import Counts
 from vov_assets.answers.plan.planner import FarmPlan
 from vov_assets.answers.plan.words import yearly_totals
+from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
-from vov_assets.render import charts
-from vov_assets.render.columns import title
 from vov_assets.render.content import Chart, Page, Section, Table
 from vov_assets.utils.text import count, duration, money, printable
 
@@ -27,7 +27,10 @@ def plan_page(answer: PlanAnswer, key: str | None) -> Page:
     planner, history = answer.planner, answer.planner.study.demand.history
     currency, frame = history.settings.currency, for_people(answer.frame)
     figures = ["owned", "recommended", "yearly_cost", "yearly_change", "off_peak", "peak"]
-    table = Table.from_frame(frame, ["name", "kind"], figures, currency, doubts={"recommended": list(frame["doubt"])})
+    table = Table.from_frame(
+        frame, describe, ["name", "kind"], figures, currency, doubts={"recommended": list(frame["doubt"])}
+    )
+    statistic = describe(planner.target.column).title
     allowed = duration(answer.plan.allowed[: planner.gauge.labels].max())
     curves = (
         "Each point is a replay with all else as planned, and shows the jobs that would first wait too long. The "
@@ -38,13 +41,11 @@ def plan_page(answer: PlanAnswer, key: str | None) -> Page:
             "What to own", f"The cheapest farm that was found on which {planner.target.met_at(allowed)}.", table=table
         ),
         Section("Waiting against tokens and hosts", curves, list(_curves(answer, key))),
-        Section(
-            "Who waits how long", f"{title(planner.target.column)}, today and as planned.", table=_groups(answer, key)
-        ),
+        Section("Who waits how long", f"{statistic}, today and as planned.", table=_groups(answer, key)),
     ]
     reached = answer.plan.waits.seconds[: planner.gauge.labels].max()
     headline = {
-        f"{title(planner.target.column)}, planned": duration(reached),
+        f"{statistic}, planned": duration(reached),
         "Target": duration(planner.target.seconds),
     }
     if totals := yearly_totals(frame):
@@ -106,7 +107,7 @@ def _curve(answer: PlanAnswer, key: str | None, index: int, waits: dict[int, Gro
     seconds = {n: found.seconds[group] for n, found in waits.items() if found.seconds[group] <= _TALLEST * limit}
     values, longest = np.array(list(seconds.values())), max(plan.waits.seconds[: answer.planner.gauge.labels].max(), 1)
     low, high = (values * end / longest for end in answer.wait_range)
-    spec = charts.response(
+    spec = response(
         list(seconds),
         values,
         [count(amount, unit) for amount in seconds],
@@ -116,7 +117,7 @@ def _curve(answer: PlanAnswer, key: str | None, index: int, waits: dict[int, Gro
         owned=item.owned,
         recommended=planned,
         target=limit,
-        wait_title=title(target.column),
+        wait_title=describe(target.column).title,
     )
     remark = f"{planned:,}, as now" if planned == item.owned else f"{planned:,} instead of {item.owned:,}"
     if planned == item.least < item.owned:
@@ -143,4 +144,4 @@ def _groups(answer: PlanAnswer, key: str | None) -> Table:
         }
     )
     frame = frame[frame["jobs"] > 0].drop_duplicates("name")
-    return Table.from_frame(frame, ["name"], list(frame.columns[1:]))
+    return Table.from_frame(frame, describe, ["name"], list(frame.columns[1:]))

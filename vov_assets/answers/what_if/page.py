@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import pandas as pd
 
 from vov_assets.answers.advice.sizing import ENOUGH_SAVED
+from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
+from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.table import DOUBTED, for_people, span
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.scenario import Scenario
@@ -56,7 +58,7 @@ def _table(rows: pd.DataFrame, labels: list[str], currency: str) -> Table:
     frame, figures = for_people(rows)
     doubts = [_DOUBT if is_unreliable else None for is_unreliable in frame["reliable"].eq(False)]
     doubted = dict.fromkeys(DOUBTED, doubts)
-    return Table.from_frame(frame, labels, figures, currency, doubts=doubted)
+    return Table.from_frame(frame, describe, labels, figures, currency, doubts=doubted)
 
 
 def _best(study: Study, estimates: Sequence[Estimate], rows: pd.DataFrame) -> Iterator[str]:
@@ -135,4 +137,4 @@ def _response(study: Study, estimates: Sequence[Estimate], unit: str, name: str)
     outcomes = [point.likely for point in points]
     amounts = [amount_of[unit](outcome.farm) for outcome in outcomes if outcome.farm]
     waits, names = [outcome.mean_wait for outcome in outcomes], [outcome.name for outcome in outcomes]
-    return charts.response(amounts, waits, names, unit, low, high, owned=amounts[0])
+    return response(amounts, waits, names, unit, low, high, owned=amounts[0])

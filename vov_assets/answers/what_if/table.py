@@ -1,15 +1,14 @@
 """Makes the rows of `simulate`: history, the farm as it is, and each what-if with its range and its price."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.columns import describe
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Estimate, Study, is_narrow
-from vov_assets.render.columns import readable
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import DAYS_PER_YEAR
 from vov_assets.utils.text import duration
@@ -94,7 +93,7 @@ def marked_for_terminal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     frame, names = for_people(frame)
     if (unreliable := frame["reliable"].eq(False)).any():
         for name in DOUBTED.intersection(frame):
-            texts = frame[name].map(partial(readable, name), na_action="ignore").astype(object)
+            texts = frame[name].map(describe(name).readable, na_action="ignore").astype(object)
             frame[name] = texts.mask(unreliable & texts.notna(), texts.astype(str) + UNRELIABLE)
     return frame, names
 

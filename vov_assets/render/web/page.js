@@ -1,5 +1,5 @@
-// Draws a page's charts, makes its tables sort and search, and swaps in the page of a project or department.
-// Names come from jobs files, so they are only ever set as text.
+// Draws a page's charts, makes its tables sort and search, and swaps in a subpage.
+// Names come from users' files, so they are only ever set as text.
 
 const main = document.querySelector("main");
 const picker = document.querySelector("#picker");
@@ -120,7 +120,7 @@ class SortableTable {
   }
 }
 
-// The pages of projects and departments
+// Subpages
 
 function linksFor(key) {
   const options = [...(picker?.options ?? [])].filter(option => option.dataset.key === key);
@@ -134,7 +134,7 @@ async function unpackSubpages() {
   return new Map(lines.map(line => JSON.parse(line)));
 }
 
-const farmHtml = main.innerHTML;
+const wholeHtml = main.innerHTML;
 let subpages, charts = [];
 
 function bringToLife() {
@@ -143,7 +143,7 @@ function bringToLife() {
   charts = [...main.querySelectorAll("figure")].map(drawChart);
   for (const link of main.querySelectorAll("nav a")) {
     link.onclick = event => {
-      event.preventDefault(); // The address keeps naming the project.
+      event.preventDefault(); // The address keeps naming the subpage.
       main.querySelector(link.hash).scrollIntoView();
     };
   }
@@ -153,11 +153,10 @@ async function showPageOfAddress() {
   const fragment = location.hash.slice(1);
   const html = fragment.includes("=") && (await (subpages ??= unpackSubpages())).get(fragment);
   if (fragment !== location.hash.slice(1)) return; // The reader has picked another meanwhile.
-  main.innerHTML = html || farmHtml; // Both were escaped when the page was written.
+  main.innerHTML = html || wholeHtml; // Both were escaped when the page was written.
   picker.value = html ? fragment : "";
   if (fragment.includes("=") && !html) {
-    const words = "The project or department in this address has no page here. This is the whole farm.";
-    main.querySelector("h1 + p").after(element("p", { className: "warning", role: "alert" }, words));
+    main.querySelector("h1 + p").after(element("p", { className: "warning", role: "alert" }, picker.dataset.unknown));
   }
   bringToLife();
 }

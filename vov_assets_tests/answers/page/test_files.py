@@ -1,5 +1,6 @@
 """Files that commands write, on machines with limits; and what the shell is told."""
 
+import hashlib
 import json
 import os
 import resource
@@ -13,8 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from vov_assets.config.places import data_home
-from vov_assets.render.chart_library import chart_library
+from vov_assets.render.content import Chart, Page, Section
+from vov_assets.render.renderers import as_markdown, chart_library
 from vov_assets_tests.helpers import DAY, T0, job, report, vov
 from vov_assets_tests.sites import ask, describe, said
 
@@ -94,26 +95,27 @@ def test_a_signal_during_a_workbook_leaves_nothing(site, out, number):
     assert [*out.iterdir(), *temporary.iterdir()] == []
 
 
-def test_under_a_limit_on_address_space_a_page_has_charts_once_their_library_is_kept(site, out):
+def test_under_a_limit_on_address_space_a_page_has_its_charts(site, out):
     site.write()
-    arguments = ("report", site.jobs, "--html", out / "page.html")
-    first = run_limited(resource.RLIMIT_AS, 16 * 2**30, *arguments)
-    assert (first.returncode, "Warning: The charts are left out" in first.stderr) == (0, True)
-    assert "<table" in (out / "page.html").read_text()
-    chart_library.cache_clear()
-    chart_library()
-    assert "left out" not in run_limited(resource.RLIMIT_AS, 16 * 2**30, *arguments).stderr
-    assert "University of Washington Interactive Data Lab" in (out / "page.html").read_text()
+    assert run_limited(resource.RLIMIT_AS, 16 * 2**30, "report", site.jobs, "--html", out / "page.html").returncode == 0
+    page = (out / "page.html").read_text()
+    assert "<figure" in page
+    assert chart_library() in page
+    assert "University of Washington Interactive Data Lab" in page
 
 
-def test_the_chart_library_needs_neither_a_whole_cache_nor_a_place_for_one(tmp_path):
-    chart_library.cache_clear()
-    whole = chart_library()
-    (kept,) = data_home().glob("vega-*.js")
-    kept.write_bytes(kept.read_bytes()[:5000])
-    assert chart_library.__wrapped__() == whole
-    os.environ["XDG_DATA_HOME"] = str(kept)  # No folder can be made below a file.
-    assert chart_library.__wrapped__() == whole
+def test_under_a_limit_on_address_space_dagster_shows_a_page_without_pictures(monkeypatch):
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (16 * 2**30, 16 * 2**30))
+    text = as_markdown(Page("T", "", [], [Section("S", "", [Chart("C", {})])], [], []))
+    assert ("only in the HTML page" in text, "image/png" in text) == (True, False)
+
+
+def test_the_chart_library_is_that_of_its_makers():
+    """It is `build/*.min.js` of vega 5.33.0, vega-lite 5.23.0 and vega-embed 6.29.0, less the source maps."""
+    assert (
+        hashlib.sha256(chart_library().encode()).hexdigest()
+        == "b6f62605c995662b5682ff986bddf3a1e2fe7f309b8acc82db8b8a4feb4d9cef"
+    )
 
 
 def test_warnings_come_first_and_notes_only_beside_the_figures_that_they_bear_on(site, out):

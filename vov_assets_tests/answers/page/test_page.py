@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pandas as pd
 
+from vov_assets.answers.columns import describe as describe_column
 from vov_assets.render.content import Page, Section, Table
 from vov_assets.render.renderers import as_html, as_markdown
 from vov_assets.utils.days import DayRange
@@ -119,7 +120,7 @@ def test_every_listed_host_has_a_row_with_its_own_size(site):
 
 def test_markdown_has_warnings_and_marks_what_cannot_be_relied_on(site):
     frame = pd.DataFrame({"user": ["ann", "bob"], "cost": [1.0, 2.0]})
-    table = Table.from_frame(frame, ["user"], ["cost"], "EUR", doubts={"cost": [None, "Few jobs"]})
+    table = Table.from_frame(frame, describe_column, ["user"], ["cost"], "EUR", doubts={"cost": [None, "Few jobs"]})
     text = as_markdown(Page("T", "", [], [Section("S", "", table=table)], [], [], warnings=["Take care"]))
     lines = text.replace("\\", "").splitlines()
     assert {"> **Take care**", "| ann | 1.00 |", "| bob | 2.00 (?) |", "(?) Not to be relied on. Few jobs"} <= {*lines}

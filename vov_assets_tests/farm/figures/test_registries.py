@@ -6,6 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from vov_assets.answers.columns import describe as describe_column
 from vov_assets.farm.figures import keys
 from vov_assets.farm.figures import registry as figures
 from vov_assets.farm.figures.breakdown import Breakdown
@@ -47,7 +48,9 @@ def test_a_new_figure_is_one_entry(site, add_figure, rule, tmp_path):
     assert ("busy_s", "Busy for", "The time that jobs ran") in openpyxl.load_workbook(tmp_path / "sheet.xlsx")[
         "Columns"
     ].values
-    on_a_page = Table.from_frame(pd.DataFrame({"user": ["ann"], "busy_s": [7200]}), ["user"], ["busy_s"])
+    on_a_page = Table.from_frame(
+        pd.DataFrame({"user": ["ann"], "busy_s": [7200]}), describe_column, ["user"], ["busy_s"]
+    )
     assert (on_a_page.header[1], on_a_page.rows[0][1].text) == ("Busy for", "2 h")
     assert "| `busy_s` | Busy for | The time that jobs ran |" in doc_tables.renewed(
         (ROOT / "docs/usage.md").read_text()
