@@ -15,9 +15,7 @@ from vov_assets.store.folder import Folder
 from vov_assets.store.locations import open_folder
 from vov_assets.store.provenance import FORMAT
 from vov_assets.store.staging import Staging, stage
-from vov_assets.store.stored_day import Failure
-from vov_assets.store.stored_day import StoredDay as StoredDay
-from vov_assets.store.stored_day import find_conflict as find_conflict
+from vov_assets.store.stored_day import Failure, StoredDay
 from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError

@@ -1,10 +1,11 @@
 """The closed months of a store. Each is one file, which is written once and never replaced."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,7 @@ from vov_assets.answers.bill.charges import CHARGES, Bill, Heading, to_cents
 from vov_assets.answers.bill.month import Month
 from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
+from vov_assets.sources.migrations.closed_months import with_calendars
 from vov_assets.sources.site_records import SiteRecords, site_stores
 from vov_assets.store.days import STATE_FOLDER, Store, is_store
 from vov_assets.store.folder import Folder
@@ -74,22 +76,21 @@ class Books:
 
     def closed_before(self, month: Month) -> list[Month]:
         """Lists the closed months since the last open one before this, which are those that it adjusts."""
-        closed, found = set(self.closed_months()), []
-        while (month := month.previous) in closed:
-            found.append(month)
-        return found[::-1]
+        return self._closed_in_a_row(month, attrgetter("previous"))[::-1]
 
     def closed_after(self, month: Month) -> list[Month]:
-        """Lists the closed months up to the next open one."""
+        return self._closed_in_a_row(month, attrgetter("next"))
+
+    def _closed_in_a_row(self, month: Month, step: Callable[[Month], Month]) -> list[Month]:
         closed, found = set(self.closed_months()), []
-        while (month := month.next) in closed:
+        while (month := step(month)) in closed:
             found.append(month)
         return found
 
     def footer(self, month: Month) -> tuple[Heading, str]:
         """Reads a closed month's heading and seal, but not its charges."""
         with self._open(month) as (_, heading, seal):
-            return heading, seal
+            return Heading.model_validate(with_calendars(heading.model_dump())), seal
 
     def read(self, month: Month) -> Bill:
         """Reads a closed month. Raises DataError if it is not as it was closed."""

@@ -26,11 +26,10 @@ class Calendar:
     @classmethod
     def as_closed(cls, month: Month, headings: Sequence[Heading]) -> "Calendar":
         """Takes the headings of the closed bills from this month's on."""
-        heading = next(heading for heading in reversed(headings) if str(month) in heading.accounts)
-        account = heading.accounts[str(month)]
-        # A bill that does not say has cut every month that it charges for in its own zone.
-        calendar = cls.of(month, ZoneInfo(account.timezone or heading.timezone))
-        return cls(month, calendar.zone, account.span or calendar.span)
+        account = [heading.accounts[str(month)] for heading in headings if str(month) in heading.accounts][-1]
+        assert account.timezone
+        assert account.span
+        return cls(month, ZoneInfo(account.timezone), account.span)
 
     def between(self, before: "Calendar | None", after: "Calendar | None") -> "Calendar":
         begins, ends = before.span[1] if before else self.span[0], after.span[0] if after else self.span[1]

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vov_assets.config.settings import Settings
-from vov_assets.farm.history.reader import SourceReader, check_schema, is_outdated, stored_reads, stored_rejects
+from vov_assets.farm.history.reader import SourceReader, check_schema, stored_reads, stored_rejects
 from vov_assets.farm.history.sources import FileSource, Source, TableSource
 from vov_assets.pipeline.attempts.rules import Times
 from vov_assets.sources.accelerator.checks import RejectTally, check_rejected_share
 from vov_assets.sources.accelerator.reader import Progress
+from vov_assets.sources.migrations.jobs import is_outdated
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import FileRead
 from vov_assets.store.tables.checks import raise_on_error

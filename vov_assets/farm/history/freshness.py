@@ -11,8 +11,9 @@ from vov_assets.farm.history.queues import with_stored_settings
 from vov_assets.farm.history.reader import stored_reads
 from vov_assets.farm.history.sources import CheckedQueue, FileSource, IfBehind, Queue, Source, TableSource
 from vov_assets.sources.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
-from vov_assets.store.days import Store, StoredDay
+from vov_assets.store.days import Store
 from vov_assets.store.parquet import open_table
+from vov_assets.store.stored_day import StoredDay
 from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import UnreachableError

@@ -7,13 +7,13 @@ import pyarrow as pa
 
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history.sources import Source, TableSource
-from vov_assets.sources.accelerator.corrections import corrected
 from vov_assets.sources.accelerator.duplicates import DUPLICATE, DuplicateFinder
 from vov_assets.sources.accelerator.reader import Chunk, DayReader, Progress
 from vov_assets.sources.accelerator.warnings import Warnings
-from vov_assets.store.days import find_conflict
+from vov_assets.sources.migrations.jobs import current_batches
 from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import FileRead
+from vov_assets.store.stored_day import find_conflict
 from vov_assets.store.tables.jobs import JOBS, REJECTS
 from vov_assets.utils.arrays import encode
 from vov_assets.utils.errors import DataError
@@ -44,8 +44,7 @@ class SourceReader:
         twins = []
         with open_table(source.folder, JOBS.path) as jobs:
             check_schema(source, jobs)
-            for stored in jobs.batches():
-                batch = corrected(stored, self.corrections) if is_outdated(jobs) else stored
+            for batch in current_batches(jobs, self.corrections):
                 if (repeated := self._duplicates.repeats(batch)).any():
                     twins.append(_as_rejects(batch.filter(repeated)))
                     batch = batch.filter(~repeated)
@@ -54,11 +53,6 @@ class SourceReader:
             by_line = np.lexsort((rejects["line"], encode(rejects["file"])[0]))
             yield Chunk(JOBS.schema.empty_table(), rejects.take(by_line))
             self.reads += stored_reads(jobs)
-
-
-def is_outdated(jobs: TableFile) -> bool:
-    """Tells whether the table was written under earlier rules, and must be corrected as it is read."""
-    return bool(jobs.provenance and int(jobs.provenance.code_version) < int(JOBS.code_version))
 
 
 def check_schema(source: TableSource, jobs: TableFile) -> None:

@@ -10,9 +10,10 @@ from typing import Any, NewType
 
 from vov_assets.config.places import queue_name
 from vov_assets.sources.accelerator.files import DayFile, day_of, find_day_files
-from vov_assets.store.days import Store, StoredDay, day_of_folder, is_store
+from vov_assets.store.days import Store, day_of_folder, is_store
 from vov_assets.store.folder import Folder
 from vov_assets.store.locations import open_folder
+from vov_assets.store.stored_day import StoredDay
 from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.days import ALL_DAYS, DayRange
 from vov_assets.utils.errors import DataError, SettingsError

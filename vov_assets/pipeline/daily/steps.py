@@ -11,12 +11,11 @@ from vov_assets.config.places import jobs_folder, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.pipeline.daily.build import stage_jobs
 from vov_assets.pipeline.daily.verify import read_through, verify_jobs
-from vov_assets.sources.accelerator.corrections import corrected
 from vov_assets.sources.accelerator.duplicates import KEY_COLUMNS, DuplicateFinder
 from vov_assets.sources.accelerator.files import DayFile, find_day_files, fingerprint_of, stamp
 from vov_assets.sources.accelerator.reader import DayReader
-from vov_assets.sources.accelerator.warnings import Warnings
 from vov_assets.sources.lists.sheet import ListError
+from vov_assets.sources.migrations.jobs import stage_current
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table, redo_command
@@ -91,18 +90,8 @@ class DayBuilder:
         except DataError as error:
             raise DataError(f"the jobs file is gone, so restore it or this day from a backup: {error}") from None
         findings = verify_jobs(self.folder, self._settings)
-        with open_table(self.folder, JOBS.path) as jobs, open_table(self.folder, REJECTS.path) as rejects:
-            versions = [file.own_provenance().code_version for file in (jobs, rejects)]
-            if versions == [JOBS.code_version, REJECTS.code_version] or any(found.is_error for found in findings):
-                return findings
-            footer, warnings = jobs.own_provenance().model_copy(deep=True), Warnings()
-            with self.staging.writer(JOBS) as writer:
-                for batch in jobs.batches(encoded=False):
-                    writer.write(corrected(batch, warnings))
-                for read in footer.files[:1]:
-                    read.warnings.extend([text for text in warnings.messages(read.name) if text not in read.warnings])
-                writer.finish(footer)
-            self.staging.write(REJECTS, rejects.batches(encoded=False), footer)
+        if any(found.is_error for found in findings) or not stage_current(self.staging):
+            return findings
         return verify_jobs(self.staging.folder, self._settings)
 
     def refuse_loss(self, stored: Provenance, read: Provenance) -> None:

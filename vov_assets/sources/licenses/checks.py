@@ -10,18 +10,17 @@ import pyarrow.compute as pc
 
 from vov_assets.sources.licenses.batches import TimedBatch, as_counted, touching
 from vov_assets.sources.licenses.clock import DAY
-from vov_assets.sources.licenses.earlier import find_earlier
 from vov_assets.sources.licenses.kept import KeptLines
 from vov_assets.sources.licenses.record import ServerRecord, lost_lines
 from vov_assets.sources.licenses.stored import (
     StoredTable,
     Tables,
-    basis_in,
     has_history,
     known_bases,
     open_tables,
     read_tables,
 )
+from vov_assets.sources.migrations.license_tables import find_earlier, schema_differences
 from vov_assets.store.folder import Folder
 from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.store.tables.licenses import LICENSE_TABLES
@@ -64,8 +63,7 @@ def verify_store(store: Folder) -> list[CheckResult]:
     for spec in LICENSE_TABLES:
         try:
             table = StoredTable(store, spec)
-            # The times of the release that kept no lines could not be null.
-            if basis_in(table.footer) and (differences := spec.differences(table.file.schema)):
+            if differences := schema_differences(table):
                 faults += differences
                 continue
             rows = sum(map(_rows_that_run_backwards, table.file.batches()))
@@ -120,7 +118,7 @@ def _faults_of_kept(store: Folder, tables: list[StoredTable]) -> Iterator[str]:
         except DataError as error:
             yield str(error)
     try:
-        for earlier in find_earlier(store)[0]:
+        for earlier in find_earlier(store):
             earlier.file.read_through()
     except DataError as error:
         yield str(error)

@@ -1,4 +1,4 @@
-"""Compares runs that overlap in time. One server's have the same lines there, and two servers' do not."""
+"""Compares sections that overlap in time. One server's have the same lines there, and two servers' do not."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from vov_assets.sources.licenses.clock import DAY
-from vov_assets.sources.licenses.dating import Passage, Run
+from vov_assets.sources.licenses.dating import Passage, Section
 from vov_assets.sources.licenses.events import find_requests
 from vov_assets.sources.licenses.outline import Outlines
 from vov_assets.utils.digest import digest
@@ -25,13 +25,13 @@ class Copies:
         self._outlines, self._known = outlines, known
         self.answers: dict[str, int] = {}
 
-    def agree(self, one: Run, other: Run) -> bool:
+    def agree(self, one: Section, other: Section) -> bool:
         """Compares the first day of their common time in which either has requests."""
         begins, ends = max(one.first, other.first), min(one.reach, other.reach)
-        busy = (p.first for run in (one, other) for p in _touching(run, begins + 1, ends - 1) if p.has_requests)
+        busy = (p.first for section in (one, other) for p in _touching(section, begins + 1, ends - 1) if p.has_requests)
         first = max(min(busy, default=begins), begins)
         last = min(first + DAY, ends)
-        sides = [_touching(run, first, last) for run in (one, other)]
+        sides = [_touching(section, first, last) for section in (one, other)]
 
         def compare() -> int:
             ours, theirs = map(self._lines, sides)
@@ -44,22 +44,25 @@ class Copies:
 
         return bool(self._answer([first, last, begins == first, ends == last, sorted(map(digest, sides))], compare))
 
-    def beyond(self, run: Run, copy: Run) -> list[Passage]:
-        """Returns what a copy that overlaps the run has after the run's last whole line."""
-        whole = [p for p in run.passages if isinstance(p.source, str) or not p.source.is_unfinished] or run.passages
+    def beyond(self, section: Section, copy: Section) -> list[Passage]:
+        """Returns what a copy that overlaps the section has after the section's last whole line."""
+        whole = [p for p in section.passages if isinstance(p.source, str) or not p.source.is_unfinished]
+        whole = whole or section.passages
         time = whole[-1].last
         later = next((index for index, passage in enumerate(copy.passages) if passage.reach >= time), None)
         if later is None:
             return []
         ours = [passage for passage in whole if passage.reach >= time]
-        theirs = [passage for passage in copy.passages[later:] if passage.first <= run.reach]
+        theirs = [passage for passage in copy.passages[later:] if passage.first <= section.reach]
 
         def count_known() -> int:
             our_lines, their_lines = self._lines(ours), self._lines(theirs)
             same = [index for index, line in enumerate(their_lines) if line == our_lines[-1]]
             if same := same[: our_lines.count(our_lines[-1])]:
                 return same[-1] + 1
-            return next((index for index, line in enumerate(their_lines) if line.time > run.reach), len(their_lines))
+            return next(
+                (index for index, line in enumerate(their_lines) if line.time > section.reach), len(their_lines)
+            )
 
         return self._without(copy.passages[later:], self._answer([ours, theirs], count_known))
 
@@ -94,5 +97,5 @@ def _between(lines: list[_Line], first: int, last: int) -> Iterator[_Line]:
     return dropwhile(lambda line: line.time < first, takewhile(lambda line: line.time <= last, lines))
 
 
-def _touching(run: Run, first: int, last: int) -> list[Passage]:
-    return [passage for passage in run.passages if passage.first <= last and passage.reach >= first]
+def _touching(section: Section, first: int, last: int) -> list[Passage]:
+    return [passage for passage in section.passages if passage.first <= last and passage.reach >= first]

@@ -1,4 +1,4 @@
-"""Gives a file's lines their days, and cuts it into runs where it breaks off.
+"""Gives a file's lines their days, and cuts it into sections where it breaks off.
 
 Only some lines say the day. Between them, a time that is earlier than the one before means that midnight has passed.
 Where that count disagrees with the next such line, days are missing or parts of the log were joined out of order.
@@ -47,7 +47,7 @@ class Passage(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Section:
     """A part of a file in which no time is missing."""
 
     file: KeptFile
@@ -62,12 +62,12 @@ class Run:
     def reach(self) -> int:
         return max(passage.reach for passage in self.passages)
 
-    def shifted(self, seconds: int) -> "Run":
-        return Run(self.file, [passage.shifted(seconds) for passage in self.passages], self.ends_file)
+    def shifted(self, seconds: int) -> "Section":
+        return Section(self.file, [passage.shifted(seconds) for passage in self.passages], self.ends_file)
 
 
-def runs_of(file: KeptFile) -> tuple[list[Run], bool]:
-    """Also tells whether any line gives the day. If none does, there is at most one run, and it begins on day 0."""
+def sections_of(file: KeptFile) -> tuple[list[Section], bool]:
+    """Also tells whether any line gives the day. If none does, there is at most one section, and it begins on day 0."""
     placed = list(_bursts(file))
     if not placed:
         return [], True
@@ -88,10 +88,10 @@ def runs_of(file: KeptFile) -> tuple[list[Run], bool]:
         for index, (before, after) in enumerate(pairwise(passages), 1)
         if not -LONGEST_SETBACK <= after.first - before.last <= _LONGEST_SILENCE
     ]
-    runs = [
-        Run(file, passages[begin:end], end == len(passages)) for begin, end in pairwise([0, *breaks, len(passages)])
+    sections = [
+        Section(file, passages[begin:end], end == len(passages)) for begin, end in pairwise([0, *breaks, len(passages)])
     ]
-    return runs, any(passage.gives_day for passage in passages)
+    return sections, any(passage.gives_day for passage in passages)
 
 
 def _bursts(file: KeptFile) -> Iterator[_Placed]:

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from vov_assets.sources.licenses.batches import Batching
 from vov_assets.sources.licenses.clock import HEARTBEAT, HOUR, epoch_times
-from vov_assets.sources.licenses.earlier import EarlierTables
 from vov_assets.sources.licenses.events import REQUEST_COLUMNS, EventKind, read_events
 from vov_assets.sources.licenses.outline import Outlines
 from vov_assets.sources.licenses.pairing import END_OF_LOG, Checkout, Daemon
@@ -20,6 +19,7 @@ from vov_assets.sources.licenses.parts import Part, spans_of
 from vov_assets.sources.licenses.servers import Server
 from vov_assets.sources.licenses.stitching import Log
 from vov_assets.sources.licenses.stored import StoredTable, Tables
+from vov_assets.sources.migrations.license_tables import EarlierTables
 from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS
 from vov_assets.utils.arrays import to_numpy
 from vov_assets.utils.digest import digest
@@ -132,10 +132,10 @@ class Derivation:
 
 def _servers_of(log: Log, parts: list[Part], names: set[str]) -> Iterator[Server]:
     """Adds their names to those that are taken."""
-    host = next((run.file.hosts[-1] for run in reversed(log.runs) if run.file.hosts), None)
+    host = next((section.file.hosts[-1] for section in reversed(log.sections) if section.file.hosts), None)
     for vendor in sorted(log.vendors):
         names.add(name := unused_name(f"{vendor}@{host or Path(log.paths[0]).name}", names))
-        yield Server(name, vendor, host, log.runs[-1].file.log, spans_of(parts), [], set())
+        yield Server(name, vendor, host, log.sections[-1].file.log, spans_of(parts), [], set())
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Lays a log's runs end to end as the one file that they were cut from, and finds where time is missing."""
+"""Lays a log's sections end to end as the one file that they were cut from, and finds where time is missing."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 
 from vov_assets.sources.licenses.clock import HEARTBEAT, HOUR, JITTER, PAUSE, epoch_time, step
 from vov_assets.sources.licenses.copies import Copies
-from vov_assets.sources.licenses.dating import Passage, Run
+from vov_assets.sources.licenses.dating import Passage, Section
 from vov_assets.sources.licenses.events import is_half_a_request
 from vov_assets.sources.licenses.outline import Outlines, bursts_of
 from vov_assets.sources.licenses.segments import Segment
@@ -69,29 +69,29 @@ def _goes_on(before: Passage, after: Passage) -> bool:
 
 
 def _end_to_end(log: Log, outlines: Outlines, copies: Copies) -> tuple[list[Passage], set[int]]:
-    """Also returns the positions of the passages that begin a run with no overlap, before which a file may be lost."""
+    """Also returns the positions at which a section begins with no overlap, before which a file may be lost."""
     passages, seams = list[Passage](), set[int]()
-    latest: Run | None = None
-    for run in log.runs:
-        is_copy = bool(latest and latest.reach > run.first and copies.agree(latest, run))
-        added = copies.beyond(latest, run) if latest and is_copy else run.passages
+    latest: Section | None = None
+    for section in log.sections:
+        is_copy = bool(latest and latest.reach > section.first and copies.agree(latest, section))
+        added = copies.beyond(latest, section) if latest and is_copy else section.passages
         if not added:
             continue
         if latest and latest.ends_file and (half := latest.file.segments[-1]).is_unfinished:
             if passages[-1].source == half:  # It has no passage if it breaks off within its time.
                 passages.pop()
             if not is_copy:
-                passages += _last_line(outlines[half].opening, run, latest.passages[-1].last, outlines)
+                passages += _last_line(outlines[half].opening, section, latest.passages[-1].last, outlines)
         if not is_copy:
             seams.add(len(passages))
         passages += added
-        latest = run
+        latest = section
     if isinstance(last := passages[-1].source, Segment) and last.is_unfinished:
         passages[-1] = _as_it_stands(outlines[last].opening, passages[-1])
     return passages, seams
 
 
-def _last_line(half: str, following: Run, after: int, outlines: Outlines) -> list[Passage]:
+def _last_line(half: str, following: Section, after: int, outlines: Outlines) -> list[Passage]:
     """Takes a file's last line, which has no line end. The next file may have all of it, or the rest of it."""
     outline = following.file.outlines[0]
     if outline.opening.startswith(half):

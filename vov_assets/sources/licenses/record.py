@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,6 @@ from vov_assets.config.settings import Settings
 from vov_assets.sources.licenses.batches import as_counted, touching
 from vov_assets.sources.licenses.copies import Copies
 from vov_assets.sources.licenses.derivation import Checkpoint, Derivation
-from vov_assets.sources.licenses.earlier import find_earlier
 from vov_assets.sources.licenses.files import file_stamp, find_logs
 from vov_assets.sources.licenses.kept import KeptLines
 from vov_assets.sources.licenses.kept_files import kept_files
@@ -29,6 +29,7 @@ from vov_assets.sources.licenses.stored import (
     open_tables,
     read_tables,
 )
+from vov_assets.sources.migrations.license_tables import find_earlier
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS, LICENSE_TABLES, LOG_LINES
@@ -93,11 +94,15 @@ class LogReading:
         """The logs that are there now and can be read, with their ends."""
         self._problems = self._read_logs()
 
+    @cached_property
+    def earlier(self) -> list[StoredTable]:
+        return find_earlier(self._folder)
+
     def record(self, from_scratch: bool = False) -> ServerRecord:
         """Raises DataError if some of what the tables were derived from is lost or damaged."""
         if problems := lost_lines(self.kept, self._bases):
             raise DataError(f"{self._folder}/{problems[0]}")
-        earlier = find_earlier(self._folder)[0]
+        earlier = self.earlier
         source, content = _source(self.kept, self._settings), "" if from_scratch else _content(self._stored)
         basis = basis_in(self._stored[0].footer) if content.startswith(source) else None
         if basis and basis.has_earlier_tables == bool(earlier):

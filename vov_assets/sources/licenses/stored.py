@@ -51,7 +51,7 @@ class StoredTable:
         stack = ExitStack()
         self.file: TableFile = stack.enter_context(open_table(store, spec.path))
         weakref.finalize(self.file, stack.close)
-        self._spec, self.footer = spec, self.file.own_provenance()
+        self.spec, self.footer = spec, self.file.own_provenance()
         if self.file.schema.names != spec.schema.names:
             raise DataError(f"{store}/{spec.differences(self.file.schema)[0]}")
 
@@ -66,7 +66,7 @@ class StoredTable:
         return batches
 
     def _read(self, index: int) -> pa.Table:
-        return self.file.read_row_group(index).cast(self._spec.schema)
+        return self.file.read_row_group(index).cast(self.spec.schema)
 
 
 def basis_in(footer: Provenance) -> Basis | None:

@@ -6,68 +6,68 @@ from zoneinfo import ZoneInfo
 
 from vov_assets.sources.licenses.clock import DAY, HEARTBEAT, PAUSE, is_setback, wall_time
 from vov_assets.sources.licenses.copies import Copies
-from vov_assets.sources.licenses.dating import Run, runs_of
+from vov_assets.sources.licenses.dating import Section, sections_of
 from vov_assets.sources.licenses.kept_files import KeptFile
 
 _JUST_WRITTEN = 60
 _LONGEST_SILENCE = HEARTBEAT + PAUSE
 
 
-def dated_runs(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) -> tuple[list[Run], list[KeptFile]]:
-    """Returns the runs of all files, and the files that are left out because nothing tells their day."""
-    dated, undated, next_first = list[Run](), list[Run](), dict[str, int]()
+def dated_sections(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) -> tuple[list[Section], list[KeptFile]]:
+    """Returns the sections of all files, and the files that are left out because nothing tells their day."""
+    dated, undated, next_first = list[Section](), list[Section](), dict[str, int]()
     for file in sorted(files, key=lambda file: file.order, reverse=True):
-        runs, gives_day = runs_of(file)
+        sections, gives_day = sections_of(file)
         if not gives_day:
-            days, delay = divmod(_delay(runs[0], zone), DAY)
-            run = runs[0].shifted(days * DAY)
+            days, delay = divmod(_delay(sections[0], zone), DAY)
+            section = sections[0].shifted(days * DAY)
             # A copy's own time matches its last line's by chance now and then, and is then later than the next file.
-            if delay > _JUST_WRITTEN or run.first > next_first.get(file.log, run.first) + DAY:
-                undated += runs
+            if delay > _JUST_WRITTEN or section.first > next_first.get(file.log, section.first) + DAY:
+                undated += sections
                 continue
-            runs = [run]
-        dated += reversed(runs)
-        if runs:
-            next_first[file.log] = runs[0].first
+            sections = [section]
+        dated += reversed(sections)
+        if sections:
+            next_first[file.log] = sections[0].first
     dated.reverse()
-    by_path: dict[str, list[Run]] = {}
-    for run in dated:
-        by_path.setdefault(run.file.log, []).append(run)
-    placed = {run: _among(run, by_path.get(run.file.log, dated), zone, copies) for run in undated}
-    return [*dated, *filter(None, placed.values())], [run.file for run, found in placed.items() if not found]
+    by_path: dict[str, list[Section]] = {}
+    for section in dated:
+        by_path.setdefault(section.file.log, []).append(section)
+    placed = {section: _among(section, by_path.get(section.file.log, dated), zone, copies) for section in undated}
+    return [*dated, *filter(None, placed.values())], [section.file for section, found in placed.items() if not found]
 
 
-def _delay(run: Run, zone: ZoneInfo) -> int:
-    """Returns the seconds from the run's last line to its file's modification."""
-    return wall_time(run.file.outlines[-1].origin.modified_at, zone) - run.passages[-1].last
+def _delay(section: Section, zone: ZoneInfo) -> int:
+    """Returns the seconds from the section's last line to its file's modification."""
+    return wall_time(section.file.outlines[-1].origin.modified_at, zone) - section.passages[-1].last
 
 
-def _among(run: Run, dated: list[Run], zone: ZoneInfo, copies: Copies) -> Run | None:
-    """Tries the days on which a run adjoins the file before or after it, and that of its file's own time.
+def _among(section: Section, dated: list[Section], zone: ZoneInfo, copies: Copies) -> Section | None:
+    """Tries the days on which a section adjoins the file before or after it, and that of its file's own time.
 
-    Of those on which it contradicts no dated run, it takes the one with the best evidence.
+    Of those on which it contradicts no dated section, it takes the one with the best evidence.
     """
-    position = bisect_left(dated, run.file.order, key=lambda other: other.file.order)
+    position = bisect_left(dated, section.file.order, key=lambda other: other.file.order)
     neighbours = dated[max(position - 1, 0) : position + 1]
     rivals = [other for other in dated if any(other.file.log == neighbour.file.log for neighbour in neighbours)]
-    own_day, delay = divmod(_delay(run, zone), DAY)
+    own_day, delay = divmod(_delay(section, zone), DAY)
     # Rotation leaves a file's time near its last line. Copying does not, which the neighbours would show too.
     has_own_time = all(0 <= late <= _LONGEST_SILENCE for late in (delay, *(_delay(x, zone) for x in neighbours)))
     found = []
     for neighbour in neighbours:
         earliest, latest = neighbour.first - _LONGEST_SILENCE, neighbour.reach + _LONGEST_SILENCE
-        adjoining = range(-((run.reach - earliest) // DAY), (latest - run.first) // DAY + 1)
+        adjoining = range(-((section.reach - earliest) // DAY), (latest - section.first) // DAY + 1)
         for day in {*adjoining, *[own_day] * has_own_time}:
-            moved = run.shifted(day * DAY)
+            moved = section.shifted(day * DAY)
             overlapped = [other for other in rivals if other.first < moved.reach and moved.first < other.reach]
             others = [other for other in overlapped if not copies.agree(other, moved)]
             if all(_follow_each_other(other, moved, zone) for other in others):
-                is_copy = len(others) < len(overlapped) and any(passage.has_requests for passage in run.passages)
-                is_in_order = (moved.first < neighbour.first) == (run.file.order < neighbour.file.order)
+                is_copy = len(others) < len(overlapped) and any(passage.has_requests for passage in section.passages)
+                is_in_order = (moved.first < neighbour.first) == (section.file.order < neighbour.file.order)
                 silence = abs(max(moved.first - neighbour.reach, neighbour.first - moved.reach))
                 found.append((is_copy, has_own_time and day == own_day, is_in_order, -silence, day))
-    return run.shifted(max(found)[-1] * DAY) if found else None
+    return section.shifted(max(found)[-1] * DAY) if found else None
 
 
-def _follow_each_other(one: Run, other: Run, zone: ZoneInfo) -> bool:
+def _follow_each_other(one: Section, other: Section, zone: ZoneInfo) -> bool:
     return is_setback(one.reach, other.first, zone) or is_setback(other.reach, one.first, zone)

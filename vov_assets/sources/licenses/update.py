@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from vov_assets.config.settings import Settings
 from vov_assets.sources.licenses.batches import token_seconds
 from vov_assets.sources.licenses.checks import check_logs
-from vov_assets.sources.licenses.earlier import find_earlier, set_aside
 from vov_assets.sources.licenses.pairing import END_OF_LOG, RESTART
 from vov_assets.sources.licenses.record import LogReading, ServerRecord
 from vov_assets.sources.licenses.servers import as_coverage
 from vov_assets.sources.licenses.stored import BASIS_FILE
+from vov_assets.sources.migrations.license_tables import set_aside
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
@@ -56,8 +56,7 @@ def update_license_tables(settings: Settings, store: Folder) -> LogUpdate:
     with stage(store, scratch / LICENSE_FOLDER) as staging:
         reading = LogReading(settings, Store(store.location))
         reading.kept.publish(staging)
-        if not find_earlier(store)[1]:
-            set_aside(staging)
+        reading.earlier = set_aside(reading.earlier, staging)
         try:
             counts = _store(record := reading.record(), staging, settings)
         except DataError:  # If it is a table that is damaged, this mends it.

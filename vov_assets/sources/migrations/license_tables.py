@@ -1,4 +1,4 @@
-"""The tables of the release that kept no lines. They are the only record of the time that no kept line covers."""
+"""The licence tables of release e5b3202, which kept no lines: the only record of time that no kept line covers."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -173,13 +173,13 @@ def _as_times(seconds: Array) -> pa.Array:
     return pa.array(seconds * 1000, CHECKOUTS.schema.field("start_time").type)
 
 
-def find_earlier(store: Folder | None) -> tuple[list[StoredTable], bool]:
-    """Returns the earlier tables, if there are any, and whether they are set aside.
+def find_earlier(store: Folder | None) -> list[StoredTable]:
+    """Returns the earlier tables, if there are any, whether or not they are set aside.
 
     Raises DataError if some are missing or damaged, or if a damaged table may be one of them.
     """
     if not store:
-        return [], True
+        return []
     # In this order, so that what another writer does meanwhile never looks like a loss.
     has_tables = any(name.endswith(".parquet") for name in (store / LICENSE_FOLDER).names())
     tables = open_tables(store)
@@ -187,9 +187,9 @@ def find_earlier(store: Folder | None) -> tuple[list[StoredTable], bool]:
     is_set_aside = len(copies) >= len(EARLIER_TABLES) or any(x.has_earlier_tables for x in known_bases(store, tables))
     of_that_release = [table for table in tables if not basis_in(table.footer)]
     if not (is_set_aside or copies or of_that_release) and (tables or not has_tables):
-        return [], True
+        return []
     if not is_set_aside and len(of_that_release) == len(LICENSE_TABLES):
-        return of_that_release, False
+        return of_that_release
     try:
         files = [StoredTable(store, spec) for spec in (EARLIER_TABLES if is_set_aside else LICENSE_TABLES)]
         if not is_set_aside:
@@ -199,13 +199,21 @@ def find_earlier(store: Folder | None) -> tuple[list[StoredTable], bool]:
             f"{error}. They may be the only record of logs that are gone, so restore them from a backup. "
             f"To do without that record, delete {BASIS_FILE} and all of licenses/ but lines/"
         ) from None
-    return files, True
+    return files
 
 
-def set_aside(staging: Staging) -> None:
-    """Copies the tables as they are, before the first that are derived from kept lines take their place."""
-    for spec, copy in zip(LICENSE_TABLES, EARLIER_TABLES, strict=True):
-        StoredTable(staging.target, spec).file.read_through()  # A damaged one stays, for a backup to replace.
-        staging.write_bytes(copy.path, staging.target.read_bytes(spec.path))
+def set_aside(earlier: list[StoredTable], staging: Staging) -> list[StoredTable]:
+    """Copies them, unless that is done, before tables from kept lines take their place. Returns the copies."""
+    if all(table.spec in EARLIER_TABLES for table in earlier):
+        return earlier
+    for table, copy in zip(earlier, EARLIER_TABLES, strict=True):
+        table.file.read_through()  # A damaged one stays, for a backup to replace.
+        staging.write_bytes(copy.path, staging.target.read_bytes(table.spec.path))
     for copy in EARLIER_TABLES:
         (staging.target / EARLIER_FOLDER).put_new(staging.folder.path(copy.path), copy.path.rpartition("/")[2])
+    return [StoredTable(staging.target, copy) for copy in EARLIER_TABLES]
+
+
+def schema_differences(table: StoredTable) -> list[str]:
+    """Lets an earlier table pass, whose times could not be null."""
+    return table.spec.differences(table.file.schema) if basis_in(table.footer) else []
