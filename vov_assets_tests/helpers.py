@@ -19,7 +19,8 @@ from vov_assets.config.loading import load_settings
 from vov_assets.config.places import first_queue, queue_of, queue_settings
 from vov_assets.config.settings import Settings
 from vov_assets.sources.accelerator.duplicates import DuplicateFinder
-from vov_assets.sources.accelerator.reader import FileReader
+from vov_assets.sources.accelerator.files import DayFile
+from vov_assets.sources.accelerator.reader import DayReader
 from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.store.tables.jobs import FIELDS, JOBS, REJECTS
 from vov_assets.store.tables.registry import DAY_TABLES
@@ -77,14 +78,15 @@ def parse(folder, content, name="file", **settings):
     """The jobs, the rejects and the summary of a read."""
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    reader = FileReader(path, Settings(**settings))
+    reader = DayReader([DayFile(folder, name, 0, 0)], Settings(**settings))
     chunks = list(reader.chunks(DuplicateFinder()))
     jobs, rejects = (
         pa.concat_tables([spec.schema.empty_table(), *(chunk[i].cast(spec.schema) for chunk in chunks)]).to_pylist()
         for i, spec in enumerate((JOBS, REJECTS))
     )
-    assert len(jobs) + len(rejects) == reader.read.data_lines
-    return jobs, rejects, reader.read
+    (read,) = reader.reads
+    assert len(jobs) + len(rejects) == read.data_lines
+    return jobs, rejects, read
 
 
 def vov(*arguments, status=0):

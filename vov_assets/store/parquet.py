@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vov_assets.store.folder import Folder
-from vov_assets.store.provenance import Provenance
+from vov_assets.store.provenance import NewerFormatError, Provenance
 from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.arrays import count_texts
 from vov_assets.utils.errors import DataError
@@ -172,6 +172,17 @@ def open_table(folder: Folder, path: str) -> Iterator[TableFile]:
         raise DataError(f"{where} is missing") from None
     with source, _naming_damage(where):
         yield TableFile(source, where)
+
+
+@contextmanager
+def unless_damaged() -> Iterator[None]:
+    """Passes over a table that is missing or damaged, but not one that a later release wrote."""
+    try:
+        yield
+    except NewerFormatError:
+        raise
+    except DataError:
+        pass
 
 
 def redo_command(day: object) -> str:

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from vov_assets.config.settings import Settings
 from vov_assets.sources.accelerator.duplicates import DuplicateFinder
-from vov_assets.sources.accelerator.reader import FileReader
+from vov_assets.sources.accelerator.files import DayFile
+from vov_assets.sources.accelerator.reader import DayReader
 from vov_assets.store.parquet import TableWriter
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.tables.jobs import JOBS
@@ -131,7 +132,7 @@ def store(work, days, jobs):
     files = [clean(work, jobs)] if jobs >= MILLION else sorted(folder(work, days, jobs).iterdir())
     for offset in range(days):
         if offset < len(files):
-            reader = FileReader(files[offset], Settings())
+            reader = DayReader([DayFile(files[offset].parent, files[offset].name, 0, 0)], Settings())
             batches = [chunk.jobs for chunk in reader.chunks(DuplicateFinder())]
         later = offset * (offset >= len(files))
         with TableWriter(path / f"day={DAY + timedelta(offset)}" / JOBS.path, JOBS) as writer:

@@ -18,8 +18,8 @@ from vov_assets.sources.lists.sheet import ListError
 from vov_assets.sources.migrations.jobs import stage_current
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
-from vov_assets.store.parquet import open_table, redo_command
-from vov_assets.store.provenance import NewerFormatError, Provenance, ReadRecord
+from vov_assets.store.parquet import open_table, redo_command, unless_damaged
+from vov_assets.store.provenance import Provenance, ReadRecord
 from vov_assets.store.staging import Staging
 from vov_assets.store.stored_day import Failure, StoredDay
 from vov_assets.store.tables.checks import CheckResult
@@ -108,13 +108,9 @@ class DayBuilder:
         raise DataError(f"{read.files[0].name} {why}. To accept it, {redo_command(self.day)}")
 
     def stored_provenance(self) -> Provenance | None:
-        try:
-            with open_table(self.folder, JOBS.path) as jobs:
-                return jobs.provenance
-        except NewerFormatError:
-            raise
-        except DataError:
-            return None
+        with unless_damaged(), open_table(self.folder, JOBS.path) as jobs:
+            return jobs.provenance
+        return None
 
     def _reading_now(self) -> ReadRecord:
         is_over = self.day < self._settings.today()

@@ -108,7 +108,7 @@ def verify_jobs(folder: Folder, settings: Settings, strict: bool = False) -> lis
         tally = on_jobs.RejectTally.of(rejects.batches(encoded=False))
         lines = on_jobs.check_lines(reads, jobs.read(["file"])["file"], tally)
         conflict = find_conflict({JOBS.path: jobs.own_provenance(), REJECTS.path: rejects.own_provenance()})
-    oddities = on_jobs.check_clean(reads).problems
+    oddities = [warning for read in reads for warning in read.warnings]
     if reading and reading.final and reads and not any(read.data_lines for read in reads):
         oddities.append(f"{reads[0].name} has no jobs, though its day is over: was the farm idle, or the file emptied?")
     return [

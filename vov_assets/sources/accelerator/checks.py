@@ -73,10 +73,6 @@ def check_rejected_share(reads: Sequence[FileRead], rejects: RejectTally, percen
     return CheckResult(REJECTED_SHARE, errors or warnings, warning_only=not errors)
 
 
-def check_clean(reads: Sequence[FileRead]) -> CheckResult:
-    return CheckResult(CLEAN, [warning for read in reads for warning in read.warnings], warning_only=True)
-
-
 def _data_lines(reads: Sequence[FileRead]) -> Counter[str]:
     lines: Counter[str] = Counter()
     for read in reads:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from vov_assets.sources.accelerator import thresholds
 from vov_assets.sources.accelerator.holdings import HOLDING_FIELDS, holdings
 from vov_assets.sources.accelerator.numbers import read_numbers
 from vov_assets.sources.accelerator.records import Records
@@ -15,8 +16,6 @@ from vov_assets.sources.accelerator.wild import without_wild_values
 from vov_assets.store.tables.jobs import FIELDS, JOBS, LONGEST_SECONDS, TEXT, TIME
 from vov_assets.utils.arrays import Array, encode, to_numpy
 
-_YEAR_2100 = 4_102_444_800
-_LARGEST_MEASURE = 1e13
 _TIMES = ("SUBMITTIME", "STARTTIME", "ENDTIME")
 _CODES = ("SPRIORITY", "XPRIORITY", "EXIT")
 _MEASURES = ("MAXRAM", "CPUTIME", "QUEUE")
@@ -135,7 +134,7 @@ def _read_keys(fields: pa.Table, delimiter: str) -> tuple[dict[str, Array], dict
             rounded = to_numpy(pc.match_substring_regex(texts, r"\d[eE]\+?\d+\s*$"), null=False)
             problems[f"{name} has lost its digits to a spreadsheet's rounding: use the original file"] = rounded
         problems[f"{name} is not whole epoch seconds before the year 2100"] = (
-            unreadable | (times < 0) | (times >= _YEAR_2100) | (times != np.floor(times))
+            unreadable | (times < 0) | (times >= thresholds.YEAR_2100_EPOCH_SECONDS) | (times != np.floor(times))
         )
     start, end = keys["STARTTIME"], keys["ENDTIME"]
     problems["ENDTIME is 0 or empty"] = end == 0
@@ -222,7 +221,7 @@ class _JobsBuilder:
     def _measure(self, name: str) -> Array:
         """Reads a number, with NaN where it is unknown, which a negative value also means."""
         values, unreadable = read_numbers(_field(self._fields, name), self._delimiter, whole=False)
-        unreadable |= values > _LARGEST_MEASURE
+        unreadable |= values > thresholds.LARGEST_MEASURE
         self._warn_unreadable(name, unreadable)
         return np.where(unreadable | (values < 0), np.nan, values)
 

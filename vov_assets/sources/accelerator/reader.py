@@ -1,7 +1,6 @@
 """Reads a jobs file as a stream of jobs and rejects."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vov_assets.config.settings import Settings
+from vov_assets.sources.accelerator import thresholds
 from vov_assets.sources.accelerator.columns import Parsed, parse
 from vov_assets.sources.accelerator.content import Content
 from vov_assets.sources.accelerator.duplicates import DUPLICATE, DuplicateFinder
@@ -29,9 +29,6 @@ from vov_assets.utils.threads import map_ahead
 Progress = Callable[[int], object]
 
 _PARSING_THREADS = 2
-_WEEK = 7 * 86_400
-# A zone that is wrong by an hour puts 4 % of jobs outside their day; a late line or two must not warn.
-_STRAY_SHARE, _FEWEST_STRAYS = 0.02, 3
 
 
 class Chunk(NamedTuple):
@@ -39,23 +36,29 @@ class Chunk(NamedTuple):
     rejects: pa.Table
 
 
-class FileReader:
-    """Reads one file. Iterate over `chunks`; then `read` holds the summary."""
+class DayReader:
+    """Reads what is needed of a day's copies. Iterate over `chunks`; then `reads` has a summary for each file."""
 
-    read: FileRead
-
-    def __init__(self, path: Path, settings: Settings, progress: Progress = lambda _: None) -> None:
-        self._path = path
+    def __init__(self, copies: Sequence[DayFile], settings: Settings, progress: Progress = lambda _: None) -> None:
+        self._copies = copies
         self._settings = settings
         self._progress = progress
-        self._day = day_of(path.name)
-        self.growing = self._day == settings.today()
+        self._day = day_of(copies[0].name)
+        self.reads: list[FileRead] = []
 
-    def chunks(self, duplicates: DuplicateFinder) -> Iterator[Chunk]:
-        name, limits = printable(self._path.name), self._settings.limits
+    def chunks(self, duplicates: DuplicateFinder, growing: bool | None = None) -> Iterator[Chunk]:
+        """Yields jobs and rejects. Whether a file is still growing is judged by its name, unless `growing` says so."""
+        growing = self._day == self._settings.today() if growing is None else growing
+        choice = choose(self._copies, self._settings.limits)
+        for path in choice.paths:
+            yield from self._read(path, duplicates, growing)
+        self.reads[0].warnings[:0] = choice.warnings
+
+    def _read(self, path: Path, duplicates: DuplicateFinder, growing: bool) -> Iterator[Chunk]:
+        name, limits = printable(path.name), self._settings.limits
         warnings = Warnings()
-        content = Content(self._path, limits, self._progress)
-        splitter = RecordSplitter(self._path, limits, self.growing, warnings)
+        content = Content(path, limits, self._progress)
+        splitter = RecordSplitter(path, limits, growing, warnings)
         jobs_read = strays = 0
         for parsed in map_ahead(partial(parse, file=name), splitter.split(content.blocks()), _PARSING_THREADS):
             jobs = parsed.jobs
@@ -67,12 +70,12 @@ class FileReader:
             strays += self._count_strays(jobs, warnings)
             yield Chunk(jobs, _rejects(parsed, name))
         messages = warnings.messages(name)
-        if strays >= max(_FEWEST_STRAYS, _STRAY_SHARE * jobs_read):
+        if strays >= max(thresholds.FEWEST_STRAY_JOBS, thresholds.STRAY_SHARE * jobs_read):
             messages.append(
                 f"{name}: {strays:,} of {jobs_read:,} jobs end outside this day in the time zone "
                 f"{self._settings.timezone}; is VOV_TIMEZONE the server's zone?"
             )
-        self.read = FileRead(name, content.fingerprint, splitter.data_lines, splitter.held_back, messages)
+        self.reads.append(FileRead(name, content.fingerprint, splitter.data_lines, splitter.held_back, messages))
 
     def _count_strays(self, jobs: pa.Table, warnings: Warnings) -> int:
         if not self._day:
@@ -84,30 +87,10 @@ class FileReader:
         return int(((end < first) | (end > following)).sum())
 
 
-class DayReader:
-    """Reads what is needed of a day's copies. Iterate over `chunks`; then `reads` has a summary for each file."""
-
-    def __init__(self, copies: Sequence[DayFile], settings: Settings, progress: Progress = lambda _: None) -> None:
-        self._copies = copies
-        self._settings = settings
-        self._progress = progress
-        self.reads: list[FileRead] = []
-
-    def chunks(self, duplicates: DuplicateFinder, growing: bool | None = None) -> Iterator[Chunk]:
-        """Yields jobs and rejects. Whether a file is still growing is judged by its name, unless `growing` says so."""
-        choice = choose(self._copies, self._settings.limits)
-        for path in choice.paths:
-            reader = FileReader(path, self._settings, self._progress)
-            reader.growing = reader.growing if growing is None else growing
-            yield from reader.chunks(duplicates)
-            of_choice = [] if self.reads else choice.warnings
-            self.reads.append(replace(reader.read, warnings=of_choice + reader.read.warnings))
-
-
 def far_from_day(end: Array, day: date, zone: ZoneInfo) -> Array:
     """Marks the ends that no wrong time zone or late line could have put in this day's file."""
     first, following = day_bounds(day, zone)
-    far: Array = (end < first - _WEEK) | (end >= following + _WEEK)
+    far: Array = (end < first - thresholds.FAR_FROM_DAY_SECONDS) | (end >= following + thresholds.FAR_FROM_DAY_SECONDS)
     return far
 
 

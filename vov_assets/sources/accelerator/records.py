@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vov_assets.config.settings import Limits
+from vov_assets.sources.accelerator import thresholds
 from vov_assets.sources.accelerator.layout import COMMENT, DELIMITERS, EPOCH, VERSION_1, Header, Layout, read_header
 from vov_assets.sources.accelerator.lines import Lines
 from vov_assets.sources.accelerator.warnings import Warnings
@@ -24,11 +25,6 @@ from vov_assets.utils.text import printable
 OPEN_QUOTE = "a quote is opened and never closed"
 NUL_BYTES = "cut off by NUL bytes, as a crash leaves them"
 NO_HEADER = "no header stands above this line, and it lacks the 27 fields of version 1"
-
-_SNIFFED_LINES = 30
-_MOST_HEADER_LINES = 100
-_MOST_TITLE_LINES = 1000
-_MOST_LINES_IN_A_RECORD = 10_000
 
 
 class Reject(NamedTuple):
@@ -137,7 +133,7 @@ class RecordSplitter:
                 break
             elif not self._header and not COMMENT.match(text):
                 self._titles.append(Reject(self._number(index), NO_HEADER, text))
-                if len(self._titles) > _MOST_TITLE_LINES:
+                if len(self._titles) > thresholds.MOST_TITLE_LINES:
                     self._usable_header()
         self._not_data += position - first
         return position, unfinished
@@ -148,7 +144,7 @@ class RecordSplitter:
             return False
         layout = Layout.sniff(
             self._usable_header() if self._header else VERSION_1,
-            [line[:10_000] for line in lines.starting_at(index, _SNIFFED_LINES)],
+            [line[:10_000] for line in lines.starting_at(index, thresholds.SNIFFED_LINES)],
         )
         if (not self._header or COMMENT.match(text)) and not layout.holds_job(text, ["ENDTIME"]):
             return False
@@ -183,7 +179,8 @@ class RecordSplitter:
         return self._header
 
     def _header_at(self, lines: Lines, index: int) -> tuple[Header, int] | None:
-        found = read_header(lines[index].rpartition("\0")[2], lines.starting_at(index + 1, _MOST_HEADER_LINES))
+        following = lines.starting_at(index + 1, thresholds.MOST_HEADER_LINES)
+        found = read_header(lines[index].rpartition("\0")[2], following)
         if found and index + found[1] == len(lines) and not self._at_end:
             raise _UnfinishedError
         return found
@@ -249,7 +246,7 @@ class RecordSplitter:
     def _join_lines(self, lines: Lines, index: int, layout: Layout) -> tuple[list[str], str] | None:
         """Returns the fields and text of a record whose quote closes on a later line, if no whole job lies between."""
         parts = [lines[index]]
-        for text in lines.starting_at(index + 1, _MOST_LINES_IN_A_RECORD):
+        for text in lines.starting_at(index + 1, thresholds.MOST_LINES_IN_A_RECORD):
             if "\0" in text or layout.holds_job(text):
                 return None
             parts.append(text)
@@ -260,7 +257,7 @@ class RecordSplitter:
                     return (fields, record) if len(fields) == layout.width else None
                 if layout.split(f'{record}"') is None:
                     return None  # The quote closed in mid-field, so it was another line's opening quote.
-        within_limits = len(parts) <= _MOST_LINES_IN_A_RECORD and sum(map(len, parts)) <= self._longest_line
+        within_limits = len(parts) <= thresholds.MOST_LINES_IN_A_RECORD and sum(map(len, parts)) <= self._longest_line
         if within_limits and (not self._at_end or self._growing):
             raise _UnfinishedError
         return None

@@ -9,6 +9,8 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
+from vov_assets.sources.accelerator import thresholds
+
 _TERM = r"(?:[^\s,;()|&!]|!=)+"
 _TOKEN = re.compile(rf"[()]|\|+|&+|!(?!=)|{_TERM}")
 _NAME_AND_AMOUNT = re.compile(r"([^#/]*)([#/]?)(.*)")
@@ -17,8 +19,6 @@ _USED = re.compile(r"(?:License:)?(.+?)(?:[#/](\d{1,6}))?", re.IGNORECASE)
 _LATER_CHOICES = re.compile(r"(\bLicense:[^\s,;()|&]++)((?:, ?License:[^\s,;()|&]+)+)", re.IGNORECASE)
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d+)?)(?:([KMGT])i?B?)?", re.IGNORECASE | re.ASCII)
 _MB = {"K": 2**-10, "M": 1, "G": 2**10, "T": 2**20}
-_MOST_UNITS, _MOST_MB = 10**6, 10**12
-_MOST_GPUS_OF_A_TYPE = 512  # More than this counts something in a GPU, such as its megabytes.
 _LICENSE_PREFIX = "License:"
 
 
@@ -131,7 +131,8 @@ def read_resources(expression: str | None, granted: bool) -> Resources:
         if unused:
             continue
         if kind is TermKind.LICENSE:
-            licenses[name] = min(licenses.get(name, 0) + (1 if amount is None else amount), _MOST_UNITS)
+            tokens = licenses.get(name, 0) + (1 if amount is None else amount)
+            licenses[name] = min(tokens, thresholds.MOST_UNITS_IN_A_TERM)
             well_formed &= amount is not None
         elif kind is TermKind.GPU_MEMORY:
             has_gpu_memory = True
@@ -139,7 +140,8 @@ def read_resources(expression: str | None, granted: bool) -> Resources:
             well_formed &= _consumed_kind(name) is None
         elif amount is not None and kind is not TermKind.LIMIT:
             key = "typed GPUS" if ":" in name else name.upper()
-            amounts[key] = min(amounts.get(key, 0) + amount, _MOST_MB if kind is TermKind.MEMORY else _MOST_UNITS)
+            most = thresholds.MOST_MB_IN_A_TERM if kind is TermKind.MEMORY else thresholds.MOST_UNITS_IN_A_TERM
+            amounts[key] = min(amounts.get(key, 0) + amount, most)
     return Resources(
         cores=amounts.get("CORES", None if granted else amounts.get("CPUS")),
         slots=amounts.get("SLOTS"),
@@ -184,7 +186,7 @@ def _read_term(text: str, granted: bool) -> Term:
     if not sign or (kind and sign == "#" and not granted):
         return Term(text, text, TermKind.HOST_WORD)
     amount = _amount(number, memory=kind in (TermKind.MEMORY, TermKind.GPU_MEMORY))
-    if kind is None or amount is None or (kind is TermKind.GPUS and rest and amount > _MOST_GPUS_OF_A_TYPE):
+    if kind is None or amount is None or (kind is TermKind.GPUS and rest and amount > thresholds.MOST_GPUS_OF_A_TYPE):
         return Term(text, name, TermKind.UNREAD, amount)
     return Term(text, name, kind, amount)
 
@@ -201,7 +203,7 @@ def _amount(text: str, memory: bool = False) -> int | None:
     if not match or (match[2] and not memory):
         return None
     amount = math.ceil(float(match[1]) * _MB[(match[2] or "M").upper()])
-    return amount if amount <= (_MOST_MB if memory else _MOST_UNITS) else None
+    return amount if amount <= (thresholds.MOST_MB_IN_A_TERM if memory else thresholds.MOST_UNITS_IN_A_TERM) else None
 
 
 def _terms(expression: str, granted: bool) -> Iterator[tuple[str, TermKind | None]]:

@@ -4,13 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.sources.accelerator import thresholds
 from vov_assets.sources.accelerator.warnings import Warnings
 from vov_assets.store.tables.jobs import FIELDS, LONGEST_SECONDS
 from vov_assets.utils.arrays import Array, epoch_seconds, to_numpy
 
-_LARGEST_HOST_THREADS = 512
-_LARGEST_HOST_MB = 64 * 2**20
-_MOST_UNITS = 20_000
 _FIELD_OF = {column: name for name, column in FIELDS.items()}
 
 
@@ -38,14 +36,14 @@ def without_wild_values(jobs: pa.Table, warnings: Warnings) -> pa.Table:
         known = to_numpy(jobs[column].is_valid()) & ~(wild & (instead is None))
         jobs = _replaced(jobs, column, pc.if_else(known, tamed, None))
 
-    tame("cores", np.maximum(slots, _MOST_UNITS), instead=slots)
-    tame("gpus", _MOST_UNITS, instead=0)
+    tame("cores", np.maximum(slots, thresholds.MOST_CORES_OR_GPUS), instead=slots)
+    tame("gpus", thresholds.MOST_CORES_OR_GPUS, instead=0)
     for column in ("max_ram_mb", "requested_ram_mb"):
-        tame(column, slots.astype(np.int64) * _LARGEST_HOST_MB)
+        tame(column, slots.astype(np.int64) * thresholds.LARGEST_HOST_MB)
     tame("queue_seconds", LONGEST_SECONDS)
     # A job may use every thread of its host, whatever it asked for, and its clocks may differ by some seconds.
-    threads = 2 * to_numpy(jobs["cores"]) + _LARGEST_HOST_THREADS
-    tame("cpu_seconds", (np.where(start > 0, end - start, 0) + 10) * threads)
+    threads = 2 * to_numpy(jobs["cores"]) + thresholds.LARGEST_HOST_THREADS
+    tame("cpu_seconds", (np.where(start > 0, end - start, 0) + thresholds.CLOCK_SLACK_SECONDS) * threads)
     return jobs
 
 

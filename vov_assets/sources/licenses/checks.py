@@ -8,8 +8,8 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.batches import TimedBatch, as_counted, touching
-from vov_assets.sources.licenses.clock import DAY
 from vov_assets.sources.licenses.kept import KeptLines
 from vov_assets.sources.licenses.record import ServerRecord, lost_lines
 from vov_assets.sources.licenses.stored import (
@@ -39,7 +39,6 @@ KEPT_WHOLE = Check("license_lines_whole", "All that the licence tables were deri
 TABLES_WHOLE = Check("license_tables_whole", "The licence tables can be read, have their columns, and belong together.")
 TIMES = Check("license_times", "No checkout, and no stretch that a log covers, ends before it begins.")
 
-_RECENT = 30 * DAY
 _REBUILD = "Run `vov-assets backfill`, which derives the tables again"
 
 
@@ -98,13 +97,14 @@ def unpaired_lines(batches: Iterable[TimedBatch], since: int, until: int, zone: 
 
 def _check_pairs(tables: Tables, zone: ZoneInfo) -> CheckResult:
     until = max((server.spans[-1][1] for server in tables.servers), default=0) + 1
-    return CheckResult(LINES_PAIRED, unpaired_lines(tables.checkouts, until - _RECENT, until, zone), warning_only=True)
+    unpaired = unpaired_lines(tables.checkouts, until - thresholds.CHECKED_SECONDS, until, zone)
+    return CheckResult(LINES_PAIRED, unpaired, warning_only=True)
 
 
 def _recent_gaps(tables: Tables, zone: ZoneInfo) -> Iterator[str]:
     for server in tables.servers:
         for (_, end), (begin, _) in pairwise(server.spans):
-            if begin > server.spans[-1][1] - _RECENT:
+            if begin > server.spans[-1][1] - thresholds.CHECKED_SECONDS:
                 days = f"from {day_at(end, zone)} to {day_at(begin, zone)}"
                 yield f"{printable(server.name, 80)}: no log covers the {duration(begin - end)} {days}"
 

@@ -7,19 +7,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from vov_assets.sources.licenses import thresholds
 from vov_assets.utils.arrays import Array
 
 HOUR, DAY = 3600, 86_400
-JITTER = 300
-"""Daemons share a log, so their lines may be this far out of order."""
-PAUSE = 900
-"""A shorter silence is never taken for a sign of missing time."""
-BANNER = 30
-"""A server writes some lines for up to this long before the first that shows its start."""
-HEARTBEAT = 6 * HOUR
-"""A server writes a TIMESTAMP this often, and at most a `PAUSE` later."""
-LONGEST_SETBACK = HOUR
-"""A time of day that is further before the last is taken for the next day's."""
 
 _QUARTER = 900  # Zones change their offset only on the quarter hour.
 _EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001
@@ -33,7 +24,7 @@ def step(before: Seconds, after: Seconds) -> Seconds:
     >>> step(23 * HOUR, HOUR), step(HOUR, HOUR - 600)
     (7200, -600)
     """
-    seconds: Seconds = (after - before + LONGEST_SETBACK) % DAY - LONGEST_SETBACK
+    seconds: Seconds = (after - before + thresholds.SETBACK_SECONDS) % DAY - thresholds.SETBACK_SECONDS
     return seconds
 
 
@@ -51,7 +42,7 @@ def epoch_time(wall: int, zone: ZoneInfo, is_repeat: bool = False) -> int:
 
 def is_setback(before: int, after: int, zone: ZoneInfo) -> bool:
     """Tells whether a clock may have gone from one wall time back to another: by a correction, or as summer ends."""
-    return epoch_time(before, zone) - epoch_time(after, zone, is_repeat=True) <= PAUSE
+    return epoch_time(before, zone) - epoch_time(after, zone, is_repeat=True) <= thresholds.PAUSE_SECONDS
 
 
 def epoch_times(wall: Array, zone: ZoneInfo, begins_in_repeat: bool) -> Array:

@@ -11,12 +11,11 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from vov_assets.sources.licenses.clock import BANNER, DAY, HOUR, JITTER, LONGEST_SETBACK, PAUSE, step
+from vov_assets.sources.licenses import thresholds
+from vov_assets.sources.licenses.clock import DAY, HOUR, step
 from vov_assets.sources.licenses.kept_files import KeptFile
 from vov_assets.sources.licenses.outline import Burst
 from vov_assets.sources.licenses.segments import Segment
-
-_LONGEST_SILENCE = 25 * HOUR  # Within a file, which shows by itself that nothing was rotated away.
 
 _Placed = tuple[Segment | str, int, Burst]
 """A burst, after its source and the position of its first line there."""
@@ -86,7 +85,7 @@ def sections_of(file: KeptFile) -> tuple[list[Section], bool]:
     breaks = [
         index
         for index, (before, after) in enumerate(pairwise(passages), 1)
-        if not -LONGEST_SETBACK <= after.first - before.last <= _LONGEST_SILENCE
+        if not -thresholds.SETBACK_SECONDS <= after.first - before.last <= thresholds.SECTION_BREAK_SECONDS
     ]
     sections = [
         Section(file, passages[begin:end], end == len(passages)) for begin, end in pairwise([0, *breaks, len(passages)])
@@ -116,7 +115,7 @@ def _leading_to_startups(bursts: list[Burst], steps: list[int]) -> list[bool]:
     leads, ahead = [], None
     for burst, pause in zip(reversed(bursts), reversed(steps), strict=True):
         ahead = 0 if burst.is_startup else None if ahead is None else ahead + abs(burst.length)
-        leads.append(ahead is not None and ahead <= BANNER)
+        leads.append(ahead is not None and ahead <= thresholds.BANNER_SECONDS)
         ahead = None if ahead is None else ahead + abs(pause)
     return leads[::-1]
 
@@ -131,8 +130,8 @@ def _offsets(bursts: list[Burst], counted: list[int], steps: list[int], leads: l
 
     def likelihood(index: int, days_are_missing: bool) -> tuple[bool, bool, int, int]:
         """Rates a burst as the first that goes with the later day. Where a segment happens to end must not count."""
-        pause = steps[index] if not -JITTER <= steps[index] < PAUSE else 0
-        is_startup = bursts[index].is_startup or (leads[index] and abs(steps[index]) > BANNER)
+        pause = steps[index] if not -thresholds.JITTER_SECONDS <= steps[index] < thresholds.PAUSE_SECONDS else 0
+        is_startup = bursts[index].is_startup or (leads[index] and abs(steps[index]) > thresholds.BANNER_SECONDS)
         return is_startup, days_are_missing and pause < 0, abs(pause), -index if is_startup else index
 
     offsets: list[int] = []

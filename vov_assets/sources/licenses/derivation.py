@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.batches import Batching
-from vov_assets.sources.licenses.clock import HEARTBEAT, HOUR, epoch_times
+from vov_assets.sources.licenses.clock import HOUR, epoch_times
 from vov_assets.sources.licenses.events import REQUEST_COLUMNS, EventKind, read_events
 from vov_assets.sources.licenses.outline import Outlines
 from vov_assets.sources.licenses.pairing import END_OF_LOG, Checkout, Daemon
@@ -26,7 +27,7 @@ from vov_assets.utils.digest import digest
 from vov_assets.utils.spool import Spool
 from vov_assets.utils.text import unused_name
 
-_UNSETTLED = HEARTBEAT + HOUR
+_UNSETTLED = thresholds.HEARTBEAT_SECONDS + HOUR
 """Until the next TIMESTAMP has come, it may yet show that these last seconds of a log have another day, or a gap."""
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.clock import HOUR, step
 from vov_assets.utils.arrays import Array, to_numpy
 
@@ -20,7 +21,6 @@ _DAEMON = r"^\((?P<name>[^\s()]+)\)"
 _NUMERIC_DAY = re.compile(r"(?:TIMESTAMP |started on .*\()(\d\d?)/(\d\d?)/(\d{4})\b")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _SPELT_DAY = re.compile(rf"Date(?: and Time)?: +\w+ ({'|'.join(_MONTHS)}) +(\d\d?) (\d{{4}})(?: (\S+))?")
-_SAME_MOMENT = 5  # Seconds.
 
 
 class TimedLines(NamedTuple):
@@ -77,7 +77,7 @@ def day_in(message: str, clock: int) -> date | None:
         if match := _NUMERIC_DAY.search(message):
             day = date(int(match[3]), int(match[1]), int(match[2]))
         elif (match := _SPELT_DAY.search(message)) and (
-            not match[4] or abs(_seconds(pa.array([match[4]]))[0] - clock) <= _SAME_MOMENT
+            not match[4] or abs(_seconds(pa.array([match[4]]))[0] - clock) <= thresholds.SAME_MOMENT_SECONDS
         ):
             day = date(int(match[3]), _MONTHS.index(match[1]) + 1, int(match[2]))
     return day if day and 1990 <= day.year < 2100 else None

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vov_assets.sources.licenses.clock import BANNER, JITTER, PAUSE
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.events import STARTED, find_requests
 from vov_assets.sources.licenses.kept import KeptLines, Origin
 from vov_assets.sources.licenses.lines import MANAGERS, TimedLines, daemons_of, day_in
@@ -108,7 +108,8 @@ def bursts_of(timed: TimedLines, is_request: Array) -> list[Burst]:
     # A banner that follows a short pause begins a burst too. So may the last lines, whose start is yet to come.
     startups_or_end = np.array([*sorted(startups), len(elapsed) - 1])
     until_startup = elapsed[startups_or_end[np.searchsorted(startups_or_end, np.arange(len(elapsed)))]] - elapsed
-    is_break = (steps >= PAUSE) | (steps < -JITTER) | ((np.abs(steps) > BANNER) & (until_startup <= BANNER))
+    begins_banner = (np.abs(steps) > thresholds.BANNER_SECONDS) & (until_startup <= thresholds.BANNER_SECONDS)
+    is_break = (steps >= thresholds.PAUSE_SECONDS) | (steps < -thresholds.JITTER_SECONDS) | begins_banner
     begins = np.array(sorted({0, *days, *startups, *np.flatnonzero(is_break).tolist()}))
     ends = np.append(begins[1:], len(elapsed))
     columns = (

@@ -9,17 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from vov_assets.sources.licenses.clock import DAY
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.events import EventKind
 
 RETURN, RESTART, END_OF_LOG = "return", "restart", "end of log"
-
-OUT_BEFORE_THE_LOG = DAY
-"""An IN with no OUT, up to this long after a log begins or resumes, is believed to have been out since then."""
-STILL_OUT = 3 * DAY
-"""An OUT with no IN is believed for this long, or for twice as long as any returned checkout of its feature."""
-
-_REREAD_SECONDS, _LISTING_SECONDS = 60, 5
 
 Request = tuple[str, str, str]
 """A feature, a user and a host."""
@@ -92,8 +85,8 @@ class Daemon:
             (feature, user, host), overlaid = key.split("\n"), 0
             for held in reversed(checkouts):
                 overlaid += held.overlaid
-                is_believed = time - held.start - overlaid <= max(STILL_OUT, 2 * self.longest.get(feature, 0))
-                end = time if is_believed else None
+                believed = max(thresholds.STILL_OUT_SECONDS, 2 * self.longest.get(feature, 0))
+                end = time if time - held.start - overlaid <= believed else None
                 ended.append(Checkout(feature, user, host, held.tokens, held.start, end, True, cause))
         self.out = {}
         return ended
@@ -121,7 +114,7 @@ class Daemon:
             self.out[key] = checkouts
         if tokens:
             has_restarted = bool(self.restarts) and self.restarts[-1] >= covered_since
-            is_believed = not has_restarted and time - covered_since <= OUT_BEFORE_THE_LOG
+            is_believed = not has_restarted and time - covered_since <= thresholds.OUT_BEFORE_THE_LOG_SECONDS
             ended.append(Checkout(*request, tokens, covered_since if is_believed else None, time, False, RETURN))
 
     def _announce(self, kind: EventKind, time: int, features: str) -> list[Checkout]:
@@ -131,11 +124,11 @@ class Daemon:
             return []
         if kind is EventKind.START:
             self.announced_at = time
-        if time - self.announced_at <= _LISTING_SECONDS:
+        if time - self.announced_at <= thresholds.LISTING_SECONDS:
             self.announced.update(re.sub(r"\(.*?\)", "", features).split())
         if kind is not EventKind.START:
             return []
-        is_reread, self.reread_at = time - self.reread_at <= _REREAD_SECONDS, 0
+        is_reread, self.reread_at = time - self.reread_at <= thresholds.REREAD_SECONDS, 0
         if is_reread:
             return []
         self.restarts.append(time)

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from vov_assets.sources.licenses.clock import HEARTBEAT, HOUR, JITTER, PAUSE, epoch_time, step
+from vov_assets.sources.licenses import thresholds
+from vov_assets.sources.licenses.clock import HOUR, epoch_time, step
 from vov_assets.sources.licenses.copies import Copies
 from vov_assets.sources.licenses.dating import Passage, Section
 from vov_assets.sources.licenses.events import is_half_a_request
@@ -15,9 +16,6 @@ from vov_assets.sources.licenses.outline import Outlines, bursts_of
 from vov_assets.sources.licenses.segments import Segment
 from vov_assets.sources.licenses.stitching import Log
 from vov_assets.store.provenance import Span
-
-LONGEST_PAUSE = 2 * HEARTBEAT
-"""A longer silence between files, or before a start, is a gap even in a log that lacks its TIMESTAMP lines."""
 
 
 class Part(NamedTuple):
@@ -49,7 +47,7 @@ def parts_of(log: Log, zone: ZoneInfo, outlines: Outlines, copies: Copies) -> li
             parts[-1] = before._replace(end=passage.end, last=last)
             continue
         earliest = before.last if before else 0
-        is_repeat = epoch_time(passage.first, zone) < earliest - JITTER
+        is_repeat = epoch_time(passage.first, zone) < earliest - thresholds.JITTER_SECONDS
         first = max(earliest, epoch_time(passage.first, zone, is_repeat))
         last = max(first, epoch_time(passage.reach, zone, is_repeat and passage.reach < passage.first + HOUR))
         since = before.covered_since if before and index not in gaps else first
@@ -65,7 +63,7 @@ def spans_of(parts: list[Part]) -> list[Span]:
 def _goes_on(before: Passage, after: Passage) -> bool:
     pause = after.first - before.last
     is_next = (before.source, before.end) == (after.source, after.begin)
-    return is_next and pause >= -JITTER and pause == step(before.last, after.first)
+    return is_next and pause >= -thresholds.JITTER_SECONDS and pause == step(before.last, after.first)
 
 
 def _end_to_end(log: Log, outlines: Outlines, copies: Copies) -> tuple[list[Passage], set[int]]:
@@ -112,7 +110,7 @@ def _gaps(passages: list[Passage], seams: set[int], zone: ZoneInfo) -> Iterator[
     dated = [index for index, passage in enumerate(passages) if passage.gives_day]
     for index in range(1, len(passages)):
         before, after = passages[index - 1], passages[index]
-        if after.first - before.last < PAUSE or not (index in seams or after.leads_to_startup):
+        if after.first - before.last < thresholds.PAUSE_SECONDS or not (index in seams or after.leads_to_startup):
             continue
         position = bisect_left(dated, index)
         last_dated = passages[dated[position - 1] if position else 0].first
@@ -120,6 +118,7 @@ def _gaps(passages: list[Passage], seams: set[int], zone: ZoneInfo) -> Iterator[
         last_dated, stops, resumes, next_dated = (
             epoch_time(time, zone) for time in (last_dated, before.last, after.first, next_dated)
         )
-        due = last_dated + HEARTBEAT
-        if resumes - stops > LONGEST_PAUSE or (stops <= due + PAUSE < next_dated and resumes >= due):
+        due = last_dated + thresholds.HEARTBEAT_SECONDS
+        lacks_timestamp = stops <= due + thresholds.PAUSE_SECONDS < next_dated and resumes >= due
+        if lacks_timestamp or resumes - stops > thresholds.GAP_SECONDS:
             yield index

@@ -1,8 +1,8 @@
 """Opens the three tables of a store."""
 
 import weakref
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -18,8 +18,8 @@ from vov_assets.sources.licenses.servers import Server, servers_in
 from vov_assets.sources.site_records import SiteRecords
 from vov_assets.store.days import STATE_FOLDER
 from vov_assets.store.folder import Folder
-from vov_assets.store.parquet import TableFile, open_table
-from vov_assets.store.provenance import NewerFormatError, Provenance
+from vov_assets.store.parquet import TableFile, open_table, unless_damaged
+from vov_assets.store.provenance import Provenance
 from vov_assets.store.tables.licenses import LICENSE_FOLDER, LICENSE_TABLES, LOG_COVERAGE
 from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.errors import DataError
@@ -123,13 +123,3 @@ LICENSE_HISTORY = SiteRecords(
 
 def read_tables(checkouts: StoredTable, denials: StoredTable, coverage: StoredTable) -> Tables:
     return Tables(servers_in(coverage.file.read(encoded=False)), checkouts.batches(), denials.batches())
-
-
-@contextmanager
-def unless_damaged() -> Iterator[None]:
-    try:
-        yield
-    except NewerFormatError:
-        raise
-    except DataError:
-        pass

@@ -4,13 +4,11 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from zoneinfo import ZoneInfo
 
-from vov_assets.sources.licenses.clock import DAY, HEARTBEAT, PAUSE, is_setback, wall_time
+from vov_assets.sources.licenses import thresholds
+from vov_assets.sources.licenses.clock import DAY, is_setback, wall_time
 from vov_assets.sources.licenses.copies import Copies
 from vov_assets.sources.licenses.dating import Section, sections_of
 from vov_assets.sources.licenses.kept_files import KeptFile
-
-_JUST_WRITTEN = 60
-_LONGEST_SILENCE = HEARTBEAT + PAUSE
 
 
 def dated_sections(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) -> tuple[list[Section], list[KeptFile]]:
@@ -22,7 +20,7 @@ def dated_sections(files: Iterable[KeptFile], zone: ZoneInfo, copies: Copies) ->
             days, delay = divmod(_delay(sections[0], zone), DAY)
             section = sections[0].shifted(days * DAY)
             # A copy's own time matches its last line's by chance now and then, and is then later than the next file.
-            if delay > _JUST_WRITTEN or section.first > next_first.get(file.log, section.first) + DAY:
+            if delay > thresholds.JUST_WRITTEN_SECONDS or section.first > next_first.get(file.log, section.first) + DAY:
                 undated += sections
                 continue
             sections = [section]
@@ -52,10 +50,13 @@ def _among(section: Section, dated: list[Section], zone: ZoneInfo, copies: Copie
     rivals = [other for other in dated if any(other.file.log == neighbour.file.log for neighbour in neighbours)]
     own_day, delay = divmod(_delay(section, zone), DAY)
     # Rotation leaves a file's time near its last line. Copying does not, which the neighbours would show too.
-    has_own_time = all(0 <= late <= _LONGEST_SILENCE for late in (delay, *(_delay(x, zone) for x in neighbours)))
+    has_own_time = all(
+        0 <= late <= thresholds.LONGEST_SILENCE_SECONDS for late in (delay, *(_delay(x, zone) for x in neighbours))
+    )
     found = []
     for neighbour in neighbours:
-        earliest, latest = neighbour.first - _LONGEST_SILENCE, neighbour.reach + _LONGEST_SILENCE
+        earliest = neighbour.first - thresholds.LONGEST_SILENCE_SECONDS
+        latest = neighbour.reach + thresholds.LONGEST_SILENCE_SECONDS
         adjoining = range(-((section.reach - earliest) // DAY), (latest - section.first) // DAY + 1)
         for day in {*adjoining, *[own_day] * has_own_time}:
             moved = section.shifted(day * DAY)

@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime, timedelta
 
+from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.sheet import SPREADSHEET_ERROR, Row, Sheet
 from vov_assets.utils.days import DayRange
 
@@ -11,9 +12,6 @@ _YEAR_0 = re.compile(r"(?i)\d\d?[- ][a-z]{3}[- ](?:0{1,4}|1900)|0")  # FlexNet's
 _AMOUNT = re.compile(r"(?i)(?:[$€£¥]|usd|eur|gbp|chf)?\s*'?\+?(\d[\d.,' \xa0\u202f\u2019]*|[.,]\d+)\s*(\D*)")
 _MB = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 _PRICE_UNIT = re.compile(r"([$€£¥]|usd|eur|gbp|chf)? ?((/|per ) ?(h|hr|hour))?")
-_MOST = 10**9
-# Outside these, a size with no unit is likelier to be in GB or in kB than in MB.
-_LEAST_MB_PER_CORE, _MOST_MB_PER_CORE = 64, 500_000
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
@@ -71,10 +69,10 @@ class RowValues:
         number, unit = self._amount(column, "a size such as 256 GB", whole=in_megabytes)
         if not re.fullmatch(r"([kmgt](i?b)?)?", unit := unit or stated):
             raise self._wrong(column, "not a size such as 256 GB")
-        least = max(1025 if self._sheet.has_headings else 1000, cores * _LEAST_MB_PER_CORE)
+        least = max(1025 if self._sheet.has_headings else 1000, cores * thresholds.LEAST_MB_PER_CORE)
         if not unit and 0 < number < least:
             raise self._wrong(column, "which could be MB or GB: name the unit in the value or the heading")
-        if not unit and number > max(cores, 8) * _MOST_MB_PER_CORE:
+        if not unit and number > max(cores, 8) * thresholds.MOST_MB_PER_CORE:
             raise self._wrong(column, "which could be kB or MB: name the unit in the value or the heading")
         return round(number * _MB[unit[:1] or "m"]) or None
 
@@ -87,7 +85,7 @@ class RowValues:
         if (unit := unit or self._sheet.units.get(column, "")) not in ("", "mhz", "ghz"):
             raise self._wrong(column, "not a speed such as 2400 MHz")
         mhz = round(number * (1000 if unit == "ghz" else 1), 6)
-        if mhz and not 100 <= mhz <= 100_000:
+        if mhz and not thresholds.LEAST_MHZ <= mhz <= thresholds.MOST_MHZ:
             raise self._wrong(column, "which no processor runs at: write 2400 for MHz, or 2.4 GHz")
         return mhz or None
 
@@ -110,9 +108,10 @@ class RowValues:
                 digits = grouped[1].replace(grouped[2], "") + (grouped[4] or "")
             elif whole or grouped[2] != self._sheet.decimal_mark:
                 raise self._wrong(column, f"in which {grouped[2]!r} could mark thousands or decimals: write it plainly")
-        if not match or not re.fullmatch(r"\d{0,12}([.,]\d*)?", digits) or float(digits.replace(",", ".")) > _MOST:
+        digits = digits.replace(",", ".")
+        if not match or not re.fullmatch(r"\d{0,12}(\.\d*)?", digits) or float(digits) > thresholds.LARGEST_NUMBER:
             raise self._wrong(column, f"not {kind}")
-        return float(digits.replace(",", ".")), match[2].strip().lower()
+        return float(digits), match[2].strip().lower()
 
     def day(self, column: str) -> date | None:
         from dateutil import parser

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.text import count, printable
-
-NOTICE_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -26,10 +25,10 @@ class Expiry:
 
 
 def expiring_tokens(inventory: Inventory, today: date) -> list[Expiry]:
-    """Returns what expires within NOTICE_DAYS, the soonest first. Tokens that another row renews do not."""
+    """Returns what expires within the days of notice, the soonest first. Tokens that another row renews do not."""
     last_days = {entry.days.last for entry in inventory.licenses if entry.days.last}
     found = []
-    for day in sorted(day for day in last_days if today <= day <= today + timedelta(NOTICE_DAYS)):
+    for day in sorted(day for day in last_days if today <= day <= today + timedelta(thresholds.EXPIRY_NOTICE_DAYS)):
         before, after = inventory.licenses_on(day), inventory.licenses_on(day + timedelta(1))
         for name, left in after.items():
             if left.counted and not before[name].counted:

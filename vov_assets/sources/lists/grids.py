@@ -11,7 +11,8 @@ from datetime import date
 from typing import Any
 from xml.etree import ElementTree
 
-_MOST_UNPACKED_MB = 200
+from vov_assets.sources.lists import thresholds
+
 _RANGE = re.compile(r"(?<=\w)\[[\d,\s-]*\]")
 _COMMA_IN_RANGE = "\ue000"
 _END = "\ue001"
@@ -62,8 +63,8 @@ def workbook_grids(raw: bytes) -> list[Grid]:
     import openpyxl
 
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > _MOST_UNPACKED_MB * 2**20:
-            raise ValueError(f"it unpacks to over {_MOST_UNPACKED_MB} MB")
+        if sum(member.file_size for member in archive.infolist()) > thresholds.MOST_UNPACKED_MB * 2**20:
+            raise ValueError(f"it unpacks to over {thresholds.MOST_UNPACKED_MB} MB")
         # Programs that cannot calculate set this, and some store 0 as every result. In openpyxl it defaults to true.
         asked = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}calcPr")
         no_results = (None, 0) if any(x.get("fullCalcOnLoad") in ("1", "true") for x in asked) else (None,)

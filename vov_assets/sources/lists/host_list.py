@@ -8,12 +8,12 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.cells import RowValues
 from vov_assets.sources.lists.farm import Host, HostNames, HostSize
 from vov_assets.sources.lists.rows import read_entries, refuse_disagreement
 from vov_assets.sources.lists.sheet import DAY_HEADINGS, Form, Sheet, read_content, read_sheet
 
-_MOST_HOSTS = 1_000_000
 _FORM = Form(
     "host_list",
     {
@@ -44,9 +44,9 @@ _FIRST_TO_LAST = re.compile(
 def read_hosts(path: Path) -> tuple[list[Host], list[str]]:
     """Returns the hosts, and notes on what was passed over."""
     sheet = read_sheet(_FORM, path, read_content(_FORM.setting, path))
-    entries = list(islice(read_entries(sheet, partial(_hosts, alike={})), _MOST_HOSTS + 1))
-    if len(entries) > _MOST_HOSTS:
-        raise sheet.error(entries[-1][0], f"the list names over {_MOST_HOSTS:,} hosts")
+    entries = list(islice(read_entries(sheet, partial(_hosts, alike={})), thresholds.MOST_HOSTS + 1))
+    if len(entries) > thresholds.MOST_HOSTS:
+        raise sheet.error(entries[-1][0], f"the list names over {thresholds.MOST_HOSTS:,} hosts")
     # Rows may name one host with and without its domain.
     full_names = HostNames({host.name for _, host in entries if "." in host.name})
     for index, (line, host) in enumerate(entries):
@@ -103,9 +103,9 @@ def _expand(groups: str) -> Iterator[str]:
             raise ValueError(f"{group!r} is not a host name or a range such as node[001-400]")
         names = [""]
         for text, spans in re.findall(r"([^[]*)(?:\[(.*?)\])?", group):
-            numbers = list(islice(_numbers(spans), _MOST_HOSTS + 1)) or [""]
-            if len(names) * len(numbers) > _MOST_HOSTS:
-                raise ValueError(f"{group} names over {_MOST_HOSTS:,} hosts")
+            numbers = list(islice(_numbers(spans), thresholds.MOST_HOSTS + 1)) or [""]
+            if len(names) * len(numbers) > thresholds.MOST_HOSTS:
+                raise ValueError(f"{group} names over {thresholds.MOST_HOSTS:,} hosts")
             names = [name + text + number for name in names for number in numbers]
         yield from names
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.grids import Grid, text_grids, workbook_grids
 from vov_assets.utils.decoding import decoded
 from vov_assets.utils.errors import SettingsError
@@ -22,7 +23,6 @@ DAY_HEADINGS = {
 }
 SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|#+)")
 
-_MOST_MB = 20
 _TOTAL = re.compile(
     r"(?i)(?:grand |sub ?-?)?(?:totals?|sum|summe|gesamt|all hosts)(?:[\s:(].*)?|.* (?:sub ?-?)?total:?"
 )
@@ -97,8 +97,8 @@ class Sheet:
 def read_content(setting: str, path: Path) -> str | bytes:
     """Returns the file's text, or the bytes of a workbook."""
     try:
-        if path.stat().st_size > _MOST_MB * 2**20:
-            raise ListError(f"{setting}: {path} is over {_MOST_MB} MB, which no list is")
+        if path.stat().st_size > thresholds.MOST_FILE_MB * 2**20:
+            raise ListError(f"{setting}: {path} is over {thresholds.MOST_FILE_MB} MB, which no list is")
         raw = path.read_bytes()
     except OSError as error:
         raise ListError(f"{setting}: cannot read {path}: {error.strerror or error}") from None
@@ -162,7 +162,7 @@ def _fit(grid: Grid, form: Form) -> tuple[bool, int]:
 
 def _heading_index(grid: Grid, form: Form) -> int | None:
     """Finds the first row that names the required column and another. A comment's prose names no more than that."""
-    for index, (_, cells) in enumerate(grid.lines[:100]):
+    for index, (_, cells) in enumerate(grid.lines[: thresholds.MOST_ROWS_TO_THE_HEADINGS]):
         named = {found[0] for cell in cells if (found := form.column_of(cell))}
         if form.required in named and len(named) > 1:
             return index

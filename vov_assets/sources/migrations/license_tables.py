@@ -9,8 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.sources.licenses import thresholds
 from vov_assets.sources.licenses.batches import TimedBatch, touching
-from vov_assets.sources.licenses.clock import HEARTBEAT, PAUSE, epoch_time, wall_time
+from vov_assets.sources.licenses.clock import epoch_time, wall_time
 from vov_assets.sources.licenses.pairing import END_OF_LOG, Request
 from vov_assets.sources.licenses.servers import Server
 from vov_assets.sources.licenses.stitching import Log
@@ -80,7 +81,7 @@ class EarlierTables:
             (int(row["start_time"].timestamp()), (row["feature"], row["user_name"], row["host"]), row["tokens"])
             for after, before in self._uncovered(name)
             if before == time
-            for rows in self._read(self._tables.checkouts, name, time - HEARTBEAT - PAUSE, time)
+            for rows in self._read(self._tables.checkouts, name, time - thresholds.LONGEST_SILENCE_SECONDS, time)
             for row in rows.filter(
                 (epoch_seconds(rows["start_time"]) > after) & self._goes_on(rows, self._servers[name], time)
             ).to_pylist()
@@ -166,7 +167,7 @@ def _joined(server: Server, earlier: Server, between: list[Span]) -> Server:
 
 
 def _adjoin(last: int, first: int) -> bool:
-    return first - last <= HEARTBEAT + PAUSE
+    return first - last <= thresholds.LONGEST_SILENCE_SECONDS
 
 
 def _as_times(seconds: Array) -> pa.Array:

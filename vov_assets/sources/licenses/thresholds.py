@@ -1,0 +1,42 @@
+"""The numbers that decide how licence logs are read. After a change, raise the version of the licence tables."""
+
+# How a server writes its log
+
+JITTER_SECONDS = 300
+"""Daemons share a log, so their lines may be this far out of order."""
+PAUSE_SECONDS = 900
+"""A shorter silence is never taken for a sign of missing time."""
+HEARTBEAT_SECONDS = 6 * 3600
+"""A server writes a TIMESTAMP this often, and at most a pause later."""
+LONGEST_SILENCE_SECONDS = HEARTBEAT_SECONDS + PAUSE_SECONDS
+BANNER_SECONDS = 30
+"""A server writes some lines for up to this long before the first that shows its start."""
+LISTING_SECONDS = 5
+"""After its start, a daemon lists its features for up to this long."""
+REREAD_SECONDS = 60
+"""A start up to this long after a reread is only the reread, and returns no tokens."""
+
+# Giving lines their days
+
+SETBACK_SECONDS = 3600
+"""A time of day that is further before the last is taken for the next day's."""
+SAME_MOMENT_SECONDS = 5
+"""A date in a message is its line's own if their times differ by no more."""
+JUST_WRITTEN_SECONDS = 60
+"""A file that gives no day has that of its modification, if that was so soon after its last line."""
+
+# Gaps
+
+GAP_SECONDS = 2 * HEARTBEAT_SECONDS
+"""A longer silence between files, or before a start, is a gap even in a log that lacks its TIMESTAMP lines."""
+SECTION_BREAK_SECONDS = 25 * 3600
+"""A longer silence cuts a file in two. A shorter one does not, as the file shows that nothing was rotated away."""
+
+# Lines with no partner
+
+OUT_BEFORE_THE_LOG_SECONDS = 86_400
+"""An IN with no OUT, up to this long after a log begins or resumes, is believed to have been out since then."""
+STILL_OUT_SECONDS = 3 * 86_400
+"""An OUT with no IN is believed for this long, or for twice as long as any returned checkout of its feature."""
+CHECKED_SECONDS = 30 * 86_400
+"""The checks look for gaps and lost lines in this last part of what the logs cover."""

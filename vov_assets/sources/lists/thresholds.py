@@ -1,0 +1,22 @@
+"""The numbers that decide how the lists are read, and what is said of them."""
+
+# What no list is
+
+MOST_FILE_MB = 20
+MOST_UNPACKED_MB = 200
+MOST_HOSTS = 1_000_000
+MOST_ROWS_TO_THE_HEADINGS = 100
+
+# What no cell means
+
+LARGEST_NUMBER = 10**9
+LEAST_MB_PER_CORE = 64
+"""Below this, a size with no unit is likelier to be in GB than in MB."""
+MOST_MB_PER_CORE = 500_000
+"""Above this, it is likelier to be in kB."""
+LEAST_MHZ = 100
+MOST_MHZ = 100_000
+
+# Licences
+
+EXPIRY_NOTICE_DAYS = 60
