@@ -1,18 +1,27 @@
-"""Sorts more rows than memory holds, in a temporary SQLite database."""
+"""Sorts more rows than memory holds: Arrow sorts each table, and `heapq.merge` merges them from disk."""
 
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import heapq
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, count, islice, repeat
+from operator import itemgetter
 
+import numpy as np
 import pyarrow as pa
 
-from vov_assets.utils.errors import UnreachableError
+from vov_assets.utils.spool import Spool
 
-_DIRECTIONS = {"ascending": "ASC", "descending": "DESC"}
+_ROWS_PER_CHUNK = 1024
+"""Memory holds one chunk of each table."""
+_SIGNS = {"ascending": 1, "descending": -1}
+
+_Row = tuple[tuple[float, ...], pa.Table, int]
+"""Its key, its chunk, and its position there."""
 
 
 class SortedRows:
-    """Takes tables with the same columns of numbers and texts. Nulls come last in a descending order.
+    """Takes tables with the same columns, and orders them by columns of numbers. Nulls come last.
 
     >>> rows = SortedRows([("n", "descending")])
     >>> rows.add(pa.table({"n": [1, None, 3]}))
@@ -22,38 +31,41 @@ class SortedRows:
     """
 
     def __init__(self, order: Sequence[tuple[str, str]]) -> None:
-        self._order = ", ".join(f'"{name}" {_DIRECTIONS[direction]}' for name, direction in order)
-        self._database = sqlite3.connect("", check_same_thread=False)  # Its file has no name, so none is left behind.
-        self._schema = pa.schema([])
+        self._order = list(order)
+        self._first_chunks: list[pa.Table] = []
+        self._later_chunks: list[list[Callable[[], pa.Table]]] = []
 
     def add(self, table: pa.Table) -> None:
-        self._schema = table.schema
-        names, places = ", ".join(f'"{name}"' for name in table.column_names), ", ".join("?" * table.num_columns)
-        with _saying_what_is_full():
-            self._database.execute(f"CREATE TABLE IF NOT EXISTS unsorted ({names})")
-            for batch in table.to_batches(max_chunksize=5000):
-                rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
-                self._database.executemany(f"INSERT INTO unsorted VALUES ({places})", rows)
+        table = table.sort_by(self._order)
+        first = table.take(np.arange(min(len(table), _ROWS_PER_CHUNK)))  # A slice would keep all rows in memory.
+        starts = range(_ROWS_PER_CHUNK, len(table), _ROWS_PER_CHUNK)
+        self._first_chunks.append(first)
+        self._later_chunks.append([self._spool.keep(table.slice(start, _ROWS_PER_CHUNK)) for start in starts])
 
     def tables(self, rows_per_table: int, limit: int | None = None) -> Iterator[pa.Table]:
         """Yields the first `limit` rows in order; at least one table, if only for its columns."""
-        with _saying_what_is_full():
-            cursor = self._database.execute(f"SELECT * FROM unsorted ORDER BY {self._order} LIMIT ?", [limit or -1])
-            yield self._table(cursor.fetchmany(rows_per_table))
-            while rows := cursor.fetchmany(rows_per_table):
-                yield self._table(rows)
+        each_sorted = map(self._rows, self._first_chunks, self._later_chunks)
+        rows = islice(heapq.merge(*each_sorted, key=itemgetter(0)), limit or None)
+        yield self._table(islice(rows, rows_per_table))
+        while table := self._table(islice(rows, rows_per_table)):
+            yield table
 
-    def _table(self, rows: list[tuple[object, ...]]) -> pa.Table:
-        if not rows:
-            return self._schema.empty_table()
-        return pa.table(list(zip(*rows, strict=True)), names=self._schema.names).cast(self._schema)
+    @cached_property
+    def _spool(self) -> Spool:
+        return Spool()
 
+    def _rows(self, first: pa.Table, later: Iterable[Callable[[], pa.Table]]) -> Iterator[_Row]:
+        for chunk in chain([first], (read() for read in later)):
+            keys = (
+                [math.inf if value is None else _SIGNS[direction] * value for value in chunk[name].to_pylist()]
+                for name, direction in self._order
+            )
+            yield from zip(zip(*keys, strict=True), repeat(chunk), count())
 
-@contextmanager
-def _saying_what_is_full() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise UnreachableError(
-            f"the temporary folder cannot be written: {error}. Make room there, or name another in TMPDIR"
-        ) from None
+    def _table(self, rows: Iterable[_Row]) -> pa.Table:
+        """Of each chunk it gets consecutive rows, which one slice holds."""
+        taken: dict[int, tuple[pa.Table, list[int]]] = {}
+        for _, chunk, position in rows:
+            taken.setdefault(id(chunk), (chunk, []))[1].append(position)
+        slices = (chunk.slice(positions[0], len(positions)) for chunk, positions in taken.values())
+        return pa.concat_tables([self._first_chunks[0][:0], *slices]).combine_chunks().sort_by(self._order)

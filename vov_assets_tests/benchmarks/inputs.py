@@ -142,7 +142,7 @@ def store(work, days, jobs):
                 }
                 moved = with_columns(batch, job_id=pc.add(batch["job_id"], later * jobs), **times)
                 writer.write(moved.cast(batch.schema))
-            writer.finish(Provenance.of([reader.read]))
+            writer.finish(Provenance.of(reader.reads))
     return path
 
 

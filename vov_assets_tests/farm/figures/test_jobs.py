@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.answers.jobs import attempts
+from vov_assets.utils import sorting
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, ask, describe, in_batches_of, said
 
@@ -19,6 +20,7 @@ def test_a_list_is_the_same_in_small_batches_and_frames(site, monkeypatch, optio
     site.write(jobs=[job(n, 100 * n, 100 * n + 250, wait=n * 37 % 50, CPUTIME=n % 7 or "") for n in range(1, 61)])
     at_once = vov("jobs", site.jobs, *options, "--format", style).stdout
     monkeypatch.setattr(attempts, "_ROWS_PER_FRAME", 4)
+    monkeypatch.setattr(sorting, "_ROWS_PER_CHUNK", 3)
     with in_batches_of(7):
         assert vov("jobs", site.jobs, *options, "--format", style).stdout == at_once
     assert at_once.count("node1") == (25 if "--top" in options else 60)
