@@ -1,15 +1,18 @@
-"""Makes the table that `report` prints: figures by some keys, compared, sorted and cut as asked."""
+"""Answers `report`: figures by some keys, compared, sorted and cut as asked."""
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import pandas as pd
 
+from vov_assets.answers.answer import Answer, Form
 from vov_assets.answers.columns import describe
+from vov_assets.answers.inputs import Inputs
+from vov_assets.answers.questions import Report
 from vov_assets.farm.figures.breakdown import Breakdown, natural_order
 from vov_assets.farm.figures.comparison import COMPARED, Comparison
-from vov_assets.farm.figures.keys import JOB_KEYS, KEYS, Where, needs_hours
+from vov_assets.farm.figures.keys import JOB_KEYS, KEYS, columns_for, needs_hours
 from vov_assets.farm.figures.registry import figure_names, figures_after_changes
 from vov_assets.farm.figures.remarks import Remarks, notes_on_figures
 from vov_assets.farm.figures.scan import Scan
@@ -18,34 +21,26 @@ from vov_assets.render.terminal import fitted_table
 from vov_assets.utils.errors import SettingsError
 
 
-@dataclass(frozen=True)
-class Question:
-    keys: Sequence[str]
-    where: Where
-    columns: Sequence[str] = ()
-    """With none, all that suit the format."""
-    sort: str | None = None
-    top: int | None = None
-    compare: bool = False
+def report(inputs: Inputs, question: Report, form: Form) -> Answer:
+    """Gives the table, the farm's page, or both. An option that shapes the table asks for it."""
+    columns = columns_for(question.row_keys)
+    if form.with_page:  # Late, as the page and its advice would slow the start of every table.
+        from vov_assets.answers.page.farm_page import farm_page
+        from vov_assets.answers.page.figures import COLUMNS
 
-    @property
-    def named(self) -> list[str]:
-        """The columns that the user has named."""
-        return [name for name in (*self.columns, self.sort) if name and name != "all"]
-
-
-@dataclass(frozen=True)
-class Answer:
-    frame: pd.DataFrame
-    table: str
-    warnings: list[str]
-    notes: list[str]
+        columns += COLUMNS
+    with inputs.history(question, columns) as history:
+        if form.with_rows or question.by or question.compare or question.columns:
+            table = _table(history, question, form.for_terminal)
+            return replace(table, page=farm_page(history, question.job_filter)) if form.with_page else table
+        page = farm_page(history, question.job_filter)
+    return Answer(warnings=history.coverage.warnings, notes=page.notes, page=page, period=str(history.days))
 
 
-def answer(history: History, question: Question, for_terminal: bool) -> Answer:
-    """Gathers the table. For a terminal, only the columns that may be shown are worked out."""
-    keys = list(question.keys)
-    scan = Scan(history, question.where, hourly=needs_hours(keys))
+def _table(history: History, question: Report, for_terminal: bool) -> Answer:
+    """For a terminal, only the columns that may be shown are worked out."""
+    keys = question.row_keys
+    scan = Scan(history, question.job_filter, hourly=needs_hours(keys))
     known = _known_columns(scan, question)
     required, optional = known, list[str]()
     if question.columns and "all" not in question.columns:
@@ -54,10 +49,8 @@ def answer(history: History, question: Question, for_terminal: bool) -> Answer:
         required, optional = list(dict.fromkeys([*keys, *question.named])), _suiting(scan, question, known)
 
     wanted = [*required, *optional, *question.named]
-    breakdown, remarks = (
-        Breakdown(scan, keys, [*wanted, *COMPARED] if question.compare else wanted),
-        Remarks(scan, keys),
-    )
+    breakdown = Breakdown(scan, keys, [*wanted, *COMPARED] if question.compare else wanted)
+    remarks = Remarks(scan, keys)
     if question.compare:
         scan.run([breakdown, remarks, comparison := Comparison(scan, [breakdown])])
         (frame,), notes = comparison.frames(), comparison.notes
@@ -69,16 +62,24 @@ def answer(history: History, question: Question, for_terminal: bool) -> Answer:
     table, shown = fitted_table(frame, describe, required, optional) if for_terminal else ("", required)
     unknown = [name for name in optional if frame[name].isna().all()]  # A note may tell why they are not shown.
     notes = [*notes, *remarks.notes([*shown, *unknown]), *notes_on_figures(frame[shown], scan)]
-    return Answer(frame[shown], table, remarks.warnings(), notes)
+    return Answer(
+        frame[shown],
+        lambda: table,
+        remarks.warnings(),
+        notes,
+        notes_for_files=[f"The days are {history.days}.", *remarks.warnings(), *notes],
+        period=str(history.days),
+        timezone=history.zone.key,
+    )
 
 
-def _known_columns(scan: Scan, question: Question) -> list[str]:
+def _known_columns(scan: Scan, question: Report) -> list[str]:
     """Lists all columns in the order of a CSV file, and refuses a name that is none of them."""
-    figures = figure_names(scan, question.keys)
+    figures = figure_names(scan, question.row_keys)
     compared = [name for name in COMPARED if name in figures and question.compare]
     changes = [f"{name}_{suffix}" for name in compared for suffix in ("before", "change")]
     later = figures_after_changes(figures)
-    known = [*question.keys, *(name for name in figures if name not in later), *changes, *later]
+    known = [*question.row_keys, *(name for name in figures if name not in later), *changes, *later]
     for name in question.named:
         if name not in known:
             near = difflib.get_close_matches(name, known)
@@ -87,9 +88,9 @@ def _known_columns(scan: Scan, question: Question) -> list[str]:
     return known
 
 
-def _suiting(scan: Scan, question: Question, known: Sequence[str]) -> list[str]:
+def _suiting(scan: Scan, question: Report, known: Sequence[str]) -> list[str]:
     """Lists the figures for a terminal, the most telling first. Keys of jobs decide before keys of time."""
-    if "license" in (keys := question.keys):
+    if "license" in (keys := question.row_keys):
         shown, of_filter = KEYS["license"].shown, []
     else:
         deciding = [key for key in keys if key in JOB_KEYS] or keys or ["queue"]
@@ -102,9 +103,9 @@ def _suiting(scan: Scan, question: Question, known: Sequence[str]) -> list[str]:
     return suiting
 
 
-def _sorted(frame: pd.DataFrame, question: Question) -> pd.DataFrame:
+def _sorted(frame: pd.DataFrame, question: Report) -> pd.DataFrame:
     if not question.sort:
         return frame
-    if question.sort in question.keys:
+    if question.sort in question.row_keys:
         return frame.iloc[natural_order(question.sort, frame[question.sort]).argsort(kind="stable")]
     return frame.sort_values(question.sort, ascending=False, kind="stable")

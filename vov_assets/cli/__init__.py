@@ -4,19 +4,7 @@ from typing import Any
 
 import click
 
-from vov_assets.cli import (
-    answering,
-    billing,
-    checking,
-    demo,
-    drafting,
-    exports,
-    inspecting,
-    planning,
-    reporting,
-    running,
-    simulating,
-)
+from vov_assets.cli import billing, checking, demo, exports, reporting, running, simulating
 from vov_assets.utils.errors import VovError, explain
 
 
@@ -45,17 +33,17 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         reporting.report,
-        answering.jobs,
-        answering.advise,
+        reporting.jobs,
+        reporting.advise,
         simulating.simulate,
         billing.bill,
-        planning.plan,
-        inspecting.inspect,
+        simulating.plan,
+        reporting.inspect,
         running.ui,
         running.backfill,
         running.worker,
         demo.demo,
-        drafting.draft,
+        exports.draft,
         exports.convert,
         exports.workload,
         checking.check,

@@ -4,14 +4,17 @@ from collections.abc import Callable
 from datetime import date
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from vov_assets.cli.output import Output, progress
 from vov_assets.config.loading import load_pipeline_settings, load_settings, pass_on
 from vov_assets.config.settings import Settings
-from vov_assets.farm.figures.keys import parse_key
 from vov_assets.utils.days import DayRange, parse_day
+
+if TYPE_CHECKING:
+    from vov_assets.api import Site
 
 Command = Callable[..., None]
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -19,15 +22,13 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 _OVERRIDES = ("timezone", "interval", "core_mhz")
 
 sources = click.argument("sources", metavar="SRC...", nargs=-1, required=True)
+optional_sources = click.argument("sources", metavar="[SRC]...", nargs=-1)
+anonymize = click.option("--anonymize", is_flag=True, help="Replace names with pseudonyms, and drop free text.")
+key_file = click.option("--key-file", type=FILE, help="Holds the secret for --anonymize, instead of VOV_ANONYMIZE_KEY.")
 style = click.option(
     "--format", "style", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True
 )
 parquet = click.option("--parquet", type=FILE, help="Write the rows as Parquet, for dashboards and notebooks.")
-
-
-def names(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
-    """Reads the keys or columns of an option that may be repeated, or list them with commas."""
-    return list(dict.fromkeys(parse_key(name) for text in texts for name in text.split(",") if name.strip()))
 
 
 def settings(command: Command) -> Command:
@@ -57,32 +58,49 @@ def pass_on_settings() -> None:
     pass_on(given["config"], **{name: given[name] for name in _OVERRIDES})
 
 
+def day_options(command: Command) -> Command:
+    first = click.option(
+        "--from", "first_day", type=parse_day, metavar="DAY", help="First day, as 2026-03-15 or 2026.03.15."
+    )
+    return first(click.option("--to", "last_day", type=parse_day, metavar="DAY", help="Last day, inclusive.")(command))
+
+
 def days(command: Command) -> Command:
-    @click.option("--from", "first", type=parse_day, metavar="DAY", help="First day, as 2026-03-15 or 2026.03.15.")
-    @click.option("--to", "last", type=parse_day, metavar="DAY", help="Last day, inclusive.")
+    @day_options
     @wraps(command)
-    def with_days(first: date | None, last: date | None, **options: Any) -> None:
-        command(days=DayRange(first, last), **options)
+    def with_days(first_day: date | None, last_day: date | None, **options: Any) -> None:
+        command(days=DayRange(first_day, last_day), **options)
 
     return with_days
 
 
-def pseudonyms(command: Command) -> Command:
-    @click.option("--anonymize", is_flag=True, help="Replace names with pseudonyms, and drop free text.")
-    @click.option("--key-file", type=FILE, help="Holds the secret for --anonymize, instead of VOV_ANONYMIZE_KEY.")
+def site(command: Command) -> Command:
+    """Makes a `site` of the settings and the `sources`."""
+
+    @settings
     @wraps(command)
-    def with_pseudonyms(anonymize: bool, key_file: Path | None, **options: Any) -> None:
-        from vov_assets.answers.exports.anonymize import Pseudonyms
+    def with_site(settings: Settings, sources: tuple[str, ...], **options: Any) -> None:
+        from vov_assets.api import Site
 
-        if key_file and not anonymize:
-            raise click.UsageError("--key-file has no effect without --anonymize")
-        command(pseudonyms=Pseudonyms.from_key(key_file) if anonymize else None, **options)
+        command(site=Site(settings, sources, progress=progress), **options)
 
-    return with_pseudonyms
+    return with_site
 
 
-def factors(text: str) -> list[float]:
-    try:
-        return [float(factor) for factor in text.split(",")]
-    except ValueError:
-        raise ValueError(f"{text!r} is not a list of factors such as 0.8,1,1.2") from None
+def of_history(command: Command) -> Command:
+    """Adds the options of a question about some days, and hands the command a `site` and an `output`."""
+
+    @optional_sources
+    @click.option("--where", multiple=True, metavar="KEY=VALUE", help="Only such jobs; may be repeated.")
+    @click.option("--period", metavar="NAME", help="Such as last-month, this-year, last-week, yesterday or 30d.")
+    @day_options
+    @style
+    @click.option("--xlsx", type=FILE, help="Write the rows to a workbook, with their notes.")
+    @parquet
+    @site
+    @wraps(command)
+    def with_output(site: "Site", style: str, xlsx: Path | None, parquet: Path | None, **options: Any) -> None:
+        site.inputs.refuse_overwriting(xlsx, parquet, options.get("html"))
+        command(site=site, output=Output(style, xlsx, parquet), **options)
+
+    return with_output

@@ -7,17 +7,69 @@ import sys
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import click
 
-from vov_assets.config.settings import Settings
-from vov_assets.utils.errors import SettingsError, UnreachableError
+from vov_assets.utils.errors import UnreachableError
+from vov_assets.utils.text import count
 
 if TYPE_CHECKING:
+    from vov_assets.answers.answer import Answer, Form
     from vov_assets.render.content import Page
-    from vov_assets.store.folder import Folder
+
+
+@dataclass(frozen=True)
+class Output:
+    """The format and the files in which a command was asked to give its rows."""
+
+    style: str
+    workbook: Path | None
+    parquet: Path | None
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.workbook, self.parquet) if path]
+
+    def form(self, with_page: bool = False) -> "Form":
+        from vov_assets.answers.answer import Form
+
+        return Form(self.style == "table" and not self.files, with_page, with_rows=bool(self.files) or not with_page)
+
+    def show(self, answer: "Answer") -> None:
+        """Prints the rows or writes them to the files, and then prints the warnings and the notes."""
+        if answer.rows is not None:
+            self._write_files(answer, len(answer.rows))
+            self._print_rows(answer)
+        warn(answer.warnings)
+        warn(answer.notes, "Note")
+
+    def _write_files(self, answer: "Answer", rows: int) -> None:
+        from vov_assets.answers.columns import describe
+        from vov_assets.render import formats
+
+        said = [*answer.warnings, *answer.notes] if answer.notes_for_files is None else answer.notes_for_files
+        notes = list(dict.fromkeys(said))
+        if self.workbook:
+            formats.check_sheet_size(rows)
+            with tidying_up_on_signals():
+                write_file(self.workbook, formats.as_workbook(answer.frames(), describe, notes))
+        if self.parquet:
+            with replacing(self.parquet) as file:
+                formats.write_parquet(file, answer.frames(), describe, notes)
+        for path in self.files:
+            click.echo(f"Wrote {count(rows, 'row')} to {path}", err=self.style != "table")
+
+    def _print_rows(self, answer: "Answer") -> None:
+        from vov_assets.render.formats import as_csv, as_json
+
+        if self.style != "table":
+            for text in (as_csv if self.style == "csv" else as_json)(answer.frames()):
+                click.echo(text, nl=False)
+        elif not self.files:
+            click.echo(answer.text())
 
 
 def warn(messages: Iterable[str], label: str = "Warning") -> None:
@@ -47,37 +99,6 @@ def progress(label: str, unit: str, total: int | None = None) -> Iterator[Callab
             bar.update(min(amount, total - bar.n) if total else amount)
 
         yield advance
-
-
-def refuse_jobs_folder(target: str | Path, sources: Iterable[str], settings: Settings) -> None:
-    """Refuses to write into a jobs folder, or over a source."""
-    if "://" in str(target):
-        return
-    path, given = Path(target).resolve(), [Path(source).resolve() for source in sources]
-    folders = [
-        folder.resolve() for folder in (settings.jobs_dir, *(q.jobs_dir for q in settings.queues.values())) if folder
-    ]
-    folders += [folder for source in given for folder in (source, source.parent) if folder.name == "jobs"]
-    if any(path.is_relative_to(folder) for folder in folders):
-        raise SettingsError(f"{target} lies in the jobs folder, which is only ever read: choose another place")
-    if path in given:
-        raise SettingsError(f"{target} is also a source: choose another place")
-
-
-def output_folder(out: str, sources: tuple[str, ...], settings: Settings, flag: str = "--out") -> "Folder":
-    from vov_assets.sources.accelerator.files import day_of
-    from vov_assets.store.days import is_store
-    from vov_assets.store.locations import open_folder
-    from vov_assets.store.tables.usage import DAILY_USAGE
-
-    refuse_jobs_folder(out, sources, settings)
-    folder = open_folder(out)
-    names = folder.names()
-    if is_store(names) or DAILY_USAGE.path in names:
-        raise SettingsError(f"{flag} {out} is a store or one of its days: choose another folder")
-    if any(map(day_of, names)):
-        raise SettingsError(f"{flag} {out} holds jobs files, and such a folder is only ever read: choose another")
-    return folder
 
 
 def write_file(path: Path, content: bytes) -> None:

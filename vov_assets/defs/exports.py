@@ -1,20 +1,17 @@
 """Jobs that export a range of the store's days for OpenDC, with the range as run configuration."""
 
+from pathlib import Path
+
 import dagster as dg
 from pydantic import Field
 
-from vov_assets.answers.exports.anonymize import Pseudonyms
-from vov_assets.answers.exports.convert import Written, convert
-from vov_assets.answers.exports.workload import export_workload
+from vov_assets.answers.questions import Convert, OfHistory, Workload
+from vov_assets.api import Site
+from vov_assets.config.settings import QueuePlaces
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.resources import QueueResource
 from vov_assets.defs.scope import QueueScope
-from vov_assets.farm.history.queues import configured_queues
-from vov_assets.farm.history.sources import Queue
 from vov_assets.store.days import Store
-from vov_assets.store.folder import Folder
-from vov_assets.utils.days import DayRange, parse_day
-from vov_assets.utils.errors import DataError, SettingsError
 
 
 class ExportConfig(dg.Config):
@@ -35,26 +32,12 @@ def export_jobs(scope: QueueScope) -> list[dg.JobDefinition]:
     @dg.op(name=scope.named("write_run"))
     @scope.binds_queue
     def write_run(context: dg.OpExecutionContext, config: RunFolderConfig, queue: QueueResource) -> None:
-        with guarded(context):
-            days = configured_days(config.first_day, config.last_day)
-            out = _export_folder(queue, "run-relative" if config.relative else "run", config.anonymize, days)
-            pseudonyms = Pseudonyms.from_key() if config.anonymize else None
-            written = convert(
-                _stored_days(queue), out, queue.settings, days, relative=config.relative, pseudonyms=pseudonyms
-            )
-        _show(context, written, out)
+        _export(context, queue, Convert, config, "run-relative" if config.relative else "run")
 
     @dg.op(name=scope.named("write_workload"))
     @scope.binds_queue
     def write_workload(context: dg.OpExecutionContext, config: WorkloadConfig, queue: QueueResource) -> None:
-        with guarded(context):
-            days = configured_days(config.first_day, config.last_day)
-            out = _export_folder(queue, "workload", config.anonymize, days)
-            pseudonyms = Pseudonyms.from_key() if config.anonymize else None
-            written = export_workload(
-                _stored_days(queue), out, queue.settings, days, scales=config.scale, pseudonyms=pseudonyms
-            )
-        _show(context, written, out)
+        _export(context, queue, Workload, config, "workload")
 
     @dg.job(name=scope.named("export_run"))
     def run_job() -> None:
@@ -69,30 +52,23 @@ def export_jobs(scope: QueueScope) -> list[dg.JobDefinition]:
     return [run_job, workload_job]
 
 
-def configured_days(first_day: str, last_day: str) -> DayRange:
-    """Reads the range of a run configuration. An end that is left empty is open."""
-    try:
-        return DayRange(*(parse_day(day) if day else None for day in (first_day, last_day)))
-    except ValueError as error:
-        raise SettingsError(f"first_day or last_day: {error}") from None
-
-
-def _stored_days(queue: QueueResource) -> Queue:
-    (stored,) = configured_queues(queue.settings, stored_only=True)
-    if not stored.sources:
-        raise DataError("the store has no days yet")
-    stored.name = queue.name
-    return stored
-
-
-def _export_folder(queue: QueueResource, kind: str, anonymized: bool, days: DayRange) -> Folder:
-    name = f"{kind}-anonymized" if anonymized else kind
-    return Store(queue.store).folder / f"exports/{name}-{days.first or 'first'}_{days.last or 'last'}"
-
-
-def _show(context: dg.OpExecutionContext, written: Written, out: Folder) -> None:
-    for warning in written.warnings:
+def _export(
+    context: dg.OpExecutionContext,
+    queue: QueueResource,
+    kind: type[Convert | Workload],
+    config: ExportConfig,
+    name: str,
+) -> None:
+    with guarded(context):
+        days = OfHistory(**config.model_dump(include={"first_day", "last_day"})).days
+        name += f"{'-anonymized' if config.anonymize else ''}-{days.first or 'first'}_{days.last or 'last'}"
+        out = Store(queue.store).folder / f"exports/{name}"
+        # The host list knows the queue by its name.
+        places = {queue.name: QueuePlaces(jobs_dir=Path(queue.jobs_dir), store=queue.store)}
+        site = Site(queue.settings.model_copy(update={"queues": places}), stored_only=True)
+        answer = site.ask(kind(**config.model_dump(), out=str(out)))
+    for warning in answer.warnings:
         context.log.warning(warning)
-    context.log.info(written.summary)
-    warnings = {f"warning {n}": text for n, text in enumerate(written.warnings, 1)}
+    context.log.info(answer.text())
+    warnings = {f"warning {n}": text for n, text in enumerate(answer.warnings, 1)}
     context.add_output_metadata({"path": dg.MetadataValue.path(str(out)), **warnings})

@@ -45,14 +45,19 @@ def as_csv(frames: Frames) -> Iterator[str]:
         yield out.getvalue()
 
 
-def as_arrow(frames: Frames, describe: Describe) -> Iterator[pa.Table]:
-    """Yields tables in which days are dates and times are timestamps."""
-    return (pa.table({name: _typed(frame[name], describe(name)) for name in frame.columns}) for frame in frames)
+def as_typed_frame(frames: Frames, describe: Describe, timezone: str) -> pd.DataFrame:
+    """Joins the frames. Whole numbers and flags stay so where some are unknown, and times are in the zone."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.int32(): pd.Int32Dtype(), pa.bool_(): pd.BooleanDtype()}
+    table = pa.concat_tables(_as_arrow(frames, describe))
+    frame: pd.DataFrame = table.to_pandas(types_mapper=nullable.get, date_as_object=False)
+    return frame.assign(
+        **{name: frame[name].dt.tz_convert(timezone) for name in frame.select_dtypes("datetimetz").columns}
+    )
 
 
 def write_parquet(file: IO[bytes], frames: Frames, describe: Describe, notes: Sequence[str]) -> None:
     """The notes are a JSON list in the footer, under `notes`."""
-    tables = as_arrow(frames, describe)
+    tables = _as_arrow(frames, describe)
     first = next(tables)
     with pq.ParquetWriter(file, first.schema.with_metadata({"notes": json.dumps(notes)}), compression="zstd") as writer:
         writer.write_table(first)
@@ -128,3 +133,8 @@ def _typed(series: "pd.Series[Any]", column: Column) -> pa.Array:
     if pa.types.is_temporal(column.type):
         return values.cast(pa.string()).cast(column.type)
     return values.cast(column.type) if values.type == pa.null() else values
+
+
+def _as_arrow(frames: Frames, describe: Describe) -> Iterator[pa.Table]:
+    """Yields tables in which days are dates and times are timestamps."""
+    return (pa.table({name: _typed(frame[name], describe(name)) for name in frame.columns}) for frame in frames)

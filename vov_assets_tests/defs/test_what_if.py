@@ -35,7 +35,7 @@ def test_the_plan_job_writes_its_page_and_its_rows(site, deployment):
     site.write(jobs=[job(n, n * HOUR, (n + 1) * HOUR, wait=n * HOUR, LICENSES="sim") for n in range(2)])
     site.build()
     assert "is not like p95=10m" in failure(plan(target="soon"))
-    assert "by takes one of user" in failure(plan(by="host"))
+    assert "by: 'host' is not one of user" in failure(plan(by="host"))
 
     (shown,) = (event.step_output_data.metadata for event in plan().all_events if event.is_successful_output)
     assert "Buy 1 token of sim." in shown["summary"].value

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-import pandas as pd
-
 from vov_assets.answers.advice.failing_hosts import FailingHosts
 from vov_assets.answers.advice.failures import FailedWork
 from vov_assets.answers.advice.finding import Finding, JudgedDays
@@ -22,15 +20,6 @@ from vov_assets.utils.text import printable, some
 
 COLUMNS = (*REPLAY_COLUMNS, *REQUEST_COLUMNS)
 """Of the jobs table, for the history that is advised on."""
-
-_SUBJECT_COLUMNS = {
-    "memory": "class",
-    "cores": "class",
-    "interactive": "class",
-    "host": "host",
-    "hosts": "host_type",
-    "license": "license",
-}
 
 
 class Adviser:
@@ -86,27 +75,3 @@ def ranked(findings: Iterable[Finding], yearly_cost: float) -> list[Finding]:
         return finding.is_over, finding.doubt is not None, -worth, -finding.weight, finding.action
 
     return sorted(findings, key=rank)
-
-
-def as_frame(findings: list[Finding]) -> pd.DataFrame:
-    """Gives a row for each finding. Programs read CSV by position, so a new column goes at the end."""
-    names = ["kind", "class", "tool", "host", "license", "recommended", "current", "worth", "worth_hours", "unit"]
-    names += ["action", "evidence", "user", "host_type", "first_day", "last_day", "worth_yearly"]
-    names += ["worth_hours_low", "worth_hours_high", "doubt"]
-    return pd.DataFrame([[row.get(name) for name in names] for row in map(_row, findings)], columns=names, dtype=object)
-
-
-def _row(finding: Finding) -> dict[str, object]:
-    low, high = finding.hours_range or (None, None)
-    row = vars(finding) | {
-        "worth": finding.money,
-        "worth_hours": finding.hours,
-        "worth_yearly": finding.yearly_money,
-        "worth_hours_low": low,
-        "worth_hours_high": high,
-        "first_day": str(finding.days.first),
-        "last_day": str(finding.days.last),
-    }
-    if finding.subject is not None:
-        row[_SUBJECT_COLUMNS[finding.kind]] = finding.subject
-    return row

@@ -13,9 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
-from vov_assets.answers.bill.keys import BILL_KEYS
 from vov_assets.answers.bill.month import Month
-from vov_assets.farm.figures.keys import KEYS, NONE
+from vov_assets.farm.figures.keys import BILL_KEYS, KEYS, NONE
 from vov_assets.store.provenance import Span
 from vov_assets.store.tables.spec import Column, TableSpec
 

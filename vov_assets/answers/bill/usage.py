@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.bill.charges import PRICE_OF, TOKENS, UNLISTED, Kind, as_charges, joined, summed
-from vov_assets.answers.bill.keys import BILL_KEYS, PAYER_KEYS
-from vov_assets.farm.figures.keys import columns_for
+from vov_assets.farm.figures.keys import BILL_KEYS, PAYER_KEYS, columns_for
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.window import Window
 from vov_assets.pipeline.attempts.placement import UNKNOWN_HOST

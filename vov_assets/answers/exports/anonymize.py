@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vov_assets.answers.questions import Shareable
 from vov_assets.config.settings import Settings
 from vov_assets.sources.accelerator.files import day_of
 from vov_assets.sources.accelerator.reader import Chunk
@@ -65,6 +66,10 @@ class Pseudonyms:
                 f"anonymizing needs a secret key: set {KEY_VARIABLE}, or {KEY_FILE_VARIABLE} to a file that holds one"
             )
         return cls(hashlib.blake2b(key).digest())
+
+    @classmethod
+    def asked_for(cls, question: Shareable) -> "Pseudonyms | None":
+        return cls.from_key(question.key_file) if question.anonymize else None
 
     def __repr__(self) -> str:
         return "Pseudonyms(...)"

@@ -1,9 +1,12 @@
 """Writes one run folder for any number of sources, in which attempts join across days."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 
+from vov_assets.answers.answer import Answer
 from vov_assets.answers.exports.anonymize import Pseudonyms
+from vov_assets.answers.inputs import Inputs
+from vov_assets.answers.questions import Convert
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history.freshness import up_to_date
 from vov_assets.farm.history.queues import BUILT_WITH_HOSTS, with_stored_settings
@@ -14,22 +17,15 @@ from vov_assets.pipeline.daily.verify import verify_jobs
 from vov_assets.sources.accelerator.reader import Progress
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.loading import load_inventory
-from vov_assets.store.folder import Folder
 from vov_assets.store.parquet import open_table
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import Staging, stage_export
 from vov_assets.store.tables.checks import CheckResult, raise_on_error
 from vov_assets.store.tables.jobs import JOBS, REJECTS
 from vov_assets.store.tables.opendc import EVENTS, TASK_META
-from vov_assets.utils.days import ALL_DAYS, DayRange, each_day
+from vov_assets.utils.days import DayRange, each_day
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import count, printable, some
-
-
-@dataclass(frozen=True)
-class Written:
-    summary: str
-    warnings: list[str]
 
 
 def chosen_sources(queue: Queue, days: DayRange) -> list[Source]:
@@ -64,8 +60,11 @@ def publish_run(
     relative: bool = False,
     strict: bool = False,
     on_rows: Progress = lambda _: None,
-) -> Written:
-    """Makes a run folder of the staged jobs. Nothing is published unless every check passes."""
+) -> tuple[str, list[str]]:
+    """Makes a run folder of the staged jobs. Nothing is published unless every check passes.
+
+    Returns a summary and the warnings.
+    """
     findings: list[CheckResult] = verify_jobs(staging.folder, settings, strict)
     raise_on_error(findings)
     findings += stage_run(
@@ -78,49 +77,42 @@ def publish_run(
             counts.append(count(file.rows, noun))
     staging.publish()
     problems = [problem for finding in findings for problem in finding.problems]
-    return Written(f"Wrote {', '.join(counts)} to {staging.target}", problems)
+    return f"Wrote {', '.join(counts)} to {staging.target}", problems
 
 
-def convert(
-    queue: Queue,
-    out: Folder,
-    settings: Settings,
-    days: DayRange = ALL_DAYS,
-    *,
-    relative: bool = False,
-    strict: bool = False,
-    pseudonyms: Pseudonyms | None = None,
-    on_bytes: Progress = lambda _: None,
-    on_rows: Progress = lambda _: None,
-) -> Written:
-    settings, inventory = exported_farm(queue, settings)
+def convert(inputs: Inputs, question: Convert) -> Answer:
+    pseudonyms, days = Pseudonyms.asked_for(question), question.days
+    queue, out = inputs.only_queue(), inputs.output_folder(question.out)
+    settings, inventory = exported_farm(queue, inputs.settings)
     refuse(queue.faults(days))
     queue = up_to_date(queue, days, settings, until=days.last or date.max)
-    reader, sources = SourceReader(settings, on_bytes), chosen_sources(queue, days)
+    sources = chosen_sources(queue, days)
     for source in sources:
         if isinstance(source, TableSource):
             check_whole(source)
-    chunks = reader.chunks(*sources)
     warnings = [*queue.warnings, *inventory.notes, *_missing_days(sources, days, queue.behind)]
-    if pseudonyms:
-        pseudonyms = pseudonyms.for_farm(inventory)
-        chunks, settings, inventory = (
-            map(pseudonyms.chunk, chunks),
-            pseudonyms.settings(settings),
-            pseudonyms.inventory(inventory),
-        )
+    with (
+        inputs.progress("Reading", "B", queue.file_bytes(days)) as on_bytes,
+        inputs.progress("Writing", " rows", None) as on_rows,
+        stage_export(out) as staging,
+    ):
+        reader = SourceReader(settings, on_bytes)
+        chunks = reader.chunks(*sources)
+        if pseudonyms:
+            pseudonyms = pseudonyms.for_farm(inventory)
+            chunks = map(pseudonyms.chunk, chunks)
+            settings, inventory = pseudonyms.settings(settings), pseudonyms.inventory(inventory)
 
-    def provenance() -> Provenance:
-        return Provenance.of([pseudonyms.file_read(read) for read in reader.reads] if pseudonyms else reader.reads)
+        def provenance() -> Provenance:
+            return Provenance.of([pseudonyms.file_read(read) for read in reader.reads] if pseudonyms else reader.reads)
 
-    with stage_export(out) as staging:
         stage_jobs(staging, chunks, provenance)
-        written = publish_run(staging, settings, inventory, relative, strict, on_rows)
+        summary, problems = publish_run(staging, settings, inventory, question.relative, question.strict, on_rows)
     warnings += reader.corrections.messages("a stored day")
     if pseudonyms:
         # Warnings quote the files, so an anonymized footer has none; the user still gets them.
         warnings += [warning for read in reader.reads for warning in read.warnings] + not_anonymized(staging)
-    return Written(written.summary, warnings + written.warnings)
+    return Answer(text=lambda: summary, warnings=warnings + problems)
 
 
 def _missing_days(sources: list[Source], days: DayRange, behind: list[date]) -> list[str]:

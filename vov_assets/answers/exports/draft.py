@@ -3,27 +3,50 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.answer import Answer
+from vov_assets.answers.inputs import Inputs
+from vov_assets.answers.questions import Draft
 from vov_assets.farm.history.history import History
 from vov_assets.farm.history.window import Window
 from vov_assets.sources.lists.host_list import is_host_name
 from vov_assets.sources.lists.sheet import DRAFT_MARK
+from vov_assets.store.folder import LocalFolder
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import day_at
+from vov_assets.utils.errors import DataError, SettingsError
 from vov_assets.utils.sweep import peaks
 from vov_assets.utils.text import spreadsheet_text
 
-COLUMNS = ("exec_host", "dp_hosts", "license_counts")
-"""Of the jobs table, for the history."""
-
+_FILES = {"host_list": "hosts.csv", "license_list": "licenses.csv"}
 _UNSEEN = timedelta(30)  # A host that ran nothing for so long before or after was not there.
 
 
-def draft_lists(history: History) -> dict[str, str]:
+def draft(inputs: Inputs, question: Draft) -> Answer:
+    """Writes the lists, and gives the lines that name them in a settings file."""
+    paths = {setting: question.out / name for setting, name in _FILES.items()}
+    unlisted = replace(
+        inputs, settings=inputs.settings.model_copy(update={**dict.fromkeys(_FILES), "license_logs": []})
+    )
+    unlisted.refuse_overwriting(*paths.values())
+    if present := [path for path in paths.values() if path.exists()]:
+        raise SettingsError(f"{present[0]} exists, and a draft replaces no list: choose another --out")
+    with unlisted.history(question, ["exec_host", "dp_hosts", "license_counts"]) as history:
+        texts = _lists(history)
+    if not texts:
+        raise DataError(f"no job from {history.days} names a host or a licence")
+    for setting, text in texts.items():
+        LocalFolder(question.out).write_bytes(_FILES[setting], text.encode())
+    lines = [f'{setting} = "{paths[setting].absolute()}"' for setting in texts]
+    return Answer(text=lambda: "\n".join(lines), notes=history.coverage.notes)
+
+
+def _lists(history: History) -> dict[str, str]:
     """Returns the text of each list that would have a row, by the name of its setting."""
     hosts, licenses = pd.DataFrame(), pd.DataFrame()
     for window in history.windows():

@@ -6,44 +6,38 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from vov_assets.answers import questions
+from vov_assets.answers.answer import Answer
 from vov_assets.answers.exports.anonymize import Pseudonyms
-from vov_assets.answers.exports.convert import Written, exported_farm, not_anonymized
-from vov_assets.config.settings import Settings
+from vov_assets.answers.exports.convert import exported_farm, not_anonymized
+from vov_assets.answers.inputs import Inputs
 from vov_assets.farm.figures.remarks import Remarks
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.freshness import up_to_date
 from vov_assets.farm.history.history import History, open_history
-from vov_assets.farm.history.sources import Queue, refuse
+from vov_assets.farm.history.sources import refuse
 from vov_assets.pipeline.opendc.workload import ATTEMPT_COLUMNS, JOB_COLUMNS, Workload, build_workload
-from vov_assets.sources.accelerator.reader import Progress
 from vov_assets.sources.lists.hardware import Hardware
 from vov_assets.sources.lists.scaling import check_factors
-from vov_assets.store.folder import Folder
 from vov_assets.store.provenance import Provenance
 from vov_assets.store.staging import stage_export
-from vov_assets.utils.days import ALL_DAYS, DayRange
+from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import DataError, SettingsError
 from vov_assets.utils.text import count
 
 
-def export_workload(
-    queue: Queue,
-    out: Folder,
-    settings: Settings,
-    days: DayRange = ALL_DAYS,
-    *,
-    scales: Sequence[float] = (),
-    pseudonyms: Pseudonyms | None = None,
-    on_bytes: Progress = lambda _: None,
-) -> Written:
-    """Writes the workload, with a topology for each of `scales` or else of the farm as it is."""
-    settings, inventory = exported_farm(queue, settings)
+def workload(inputs: Inputs, question: questions.Workload) -> Answer:
+    """Writes the workload, with a topology for each scale or else of the farm as it is."""
+    pseudonyms, days, scales = Pseudonyms.asked_for(question), question.days, question.scale
+    queue, out = inputs.only_queue(), inputs.output_folder(question.out)
+    settings, inventory = exported_farm(queue, inputs.settings)
     if scales and not inventory.hosts:
         raise SettingsError("scale needs a host list (the setting host_list), since peaks understate a farm")
     check_factors(scales)
     refuse(queue.faults(days))
-    history = open_history([up_to_date(queue, days, settings)], days, JOB_COLUMNS, settings, inventory, on_bytes)
+    with inputs.progress("Reading", "B", queue.file_bytes(DayRange(days.first))) as on_bytes:
+        history = open_history([up_to_date(queue, days, settings)], days, JOB_COLUMNS, settings, inventory, on_bytes)
     scan = Scan(history)
     scan.run([ran := _Ran(history), remarks := Remarks(scan)])
     attempts, left_out = (
@@ -64,13 +58,13 @@ def export_workload(
         )
     hardware = Hardware.in_force(inventory, settings, last_day, None)
     simulated = list(dict.fromkeys(scales or [1]))
-    workload = build_workload(attempts, hardware, simulated)
+    built = build_workload(attempts, hardware, simulated)
 
     stated = settings.table_settings | {"host_list": hardware.fingerprint()}
     footer = Provenance(content=digest([history.first, history.last, len(attempts)]), settings=stated)
-    documents = {_topology_file(scale): topology.as_json() for scale, topology in workload.topologies.items()}
+    documents = {_topology_file(scale): topology.as_json() for scale, topology in built.topologies.items()}
     with stage_export(out) as staging:
-        for spec, table in workload.tables.items():
+        for spec, table in built.tables.items():
             staging.write(spec, [table], footer)
         for name, content in (documents | {"experiment.json": _experiment(simulated, hardware.has_gpus)}).items():
             staging.write_text(name, json.dumps(content, indent=2) + "\n")
@@ -78,10 +72,11 @@ def export_workload(
     for name in out.names():
         if re.fullmatch(r"topology-[\d.e-]+\.json", name) and name not in documents:
             out.remove(name)
-    tasks = count(len(next(iter(workload.tables.values()))), "task")
+    tasks = count(len(next(iter(built.tables.values()))), "task")
     summary = f"Wrote {tasks} for {count(len(attempts), 'attempt')} to {out}, leaving out {left_out}"
-    warnings += workload.warnings + (not_anonymized(staging) if pseudonyms else [])
-    return Written("\n".join([summary, *(_reached(workload, scale) for scale in simulated)]), warnings)
+    warnings += built.warnings + (not_anonymized(staging) if pseudonyms else [])
+    lines = [summary, *(_reached(built, scale) for scale in simulated)]
+    return Answer(text=lambda: "\n".join(lines), warnings=warnings)
 
 
 class _Ran:

@@ -1,4 +1,4 @@
-"""Gathers the facts of an inspection in one pass, and lays them out."""
+"""Answers `inspect`: gathers the facts in one pass, and lays them out."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,20 +6,18 @@ from dataclasses import asdict, fields
 
 import pandas as pd
 
+from vov_assets.answers.answer import Answer
 from vov_assets.answers.exports.anonymize import Pseudonyms
+from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.inspect import assumptions, learned
 from vov_assets.answers.inspect.fact import TOPICS, Fact
 from vov_assets.answers.inspect.terms import TermCensus
-from vov_assets.farm.figures.keys import Where
+from vov_assets.answers.questions import Inspect
 from vov_assets.farm.figures.remarks import Remarks
 from vov_assets.farm.figures.scan import Scan
-from vov_assets.farm.history.history import History
 from vov_assets.farm.replay import demand
 from vov_assets.render.terminal import width
 from vov_assets.utils.text import percent, printable
-
-COLUMNS = (*demand.COLUMNS, *assumptions.COLUMNS)
-"""Of the jobs table, for the history that is inspected."""
 
 _MOST_LINES = 25
 _NONE_FOUND = {
@@ -32,18 +30,32 @@ _NONE_FOUND = {
 }
 
 
-def inspect(history: History, where: Where, pseudonyms: Pseudonyms | None) -> tuple[list[Fact], list[str], list[str]]:
-    """Returns the facts, the warnings and the notes. With `pseudonyms`, none of them holds a name or a text."""
+def inspect(inputs: Inputs, question: Inspect) -> Answer:
+    """With pseudonyms, nothing in the answer holds a name or a text."""
+    pseudonyms = Pseudonyms.asked_for(question)
+    with inputs.history(question, (*demand.COLUMNS, *assumptions.COLUMNS)) as history:
+        scan = Scan(history, question.job_filter)
+        facts = _facts(scan, remarks := Remarks(scan), pseudonyms)
+    warnings, notes = list[str](), [f"The days are {history.days}."]
+    if scan.where:
+        notes.append("The filter chooses the jobs for the waiting, the assumptions and the terms. The rest is of all.")
+    if pseudonyms:
+        notes.append("Names are pseudonyms. The notes on the files and the licence logs are left out.")
+    else:
+        warnings, notes = remarks.warnings(), [*notes, *remarks.notes()]
+    rows = pd.DataFrame(map(asdict, facts), columns=[field.name for field in fields(Fact)], dtype=object)
+    return Answer(rows, lambda: _text(facts), warnings, notes, notes_for_files=notes)
 
+
+def _facts(scan: Scan, remarks: Remarks, pseudonyms: Pseudonyms | None) -> list[Fact]:
     def named(kind: str, name: str) -> str:
         if not pseudonyms:
             return printable(name, 80)
         return pseudonyms.name(kind, name.lower() if kind == "word" else name)
 
-    scan = Scan(history, where)
     terms, checks, seen = TermCensus(scan), assumptions.AssumptionCheck(scan), learned.Observations()
-    work = demand.Demand.collect(scan, others=[terms, checks, seen, remarks := Remarks(scan)])
-    facts = [
+    work = demand.Demand.collect(scan, others=[terms, checks, seen, remarks])
+    return [
         *learned.waiting(work, seen),
         *checks.facts(),
         *terms.facts(named),
@@ -54,19 +66,9 @@ def inspect(history: History, where: Where, pseudonyms: Pseudonyms | None) -> tu
         *learned.chains(work, named),
         *learned.scheduler(work),
     ]
-    notes = [f"The days are {history.days}."]
-    if where:
-        notes.append("The filter chooses the jobs for the waiting, the assumptions and the terms. The rest is of all.")
-    if pseudonyms:
-        return facts, [], [*notes, "Names are pseudonyms. The notes on the files and the licence logs are left out."]
-    return facts, remarks.warnings(), [*notes, *remarks.notes()]
 
 
-def as_frame(facts: Sequence[Fact]) -> pd.DataFrame:
-    return pd.DataFrame(map(asdict, facts), columns=[field.name for field in fields(Fact)], dtype=object)
-
-
-def as_text(facts: Sequence[Fact]) -> str:
+def _text(facts: Sequence[Fact]) -> str:
     sections = []
     for topic, title in TOPICS.items():
         own = [fact for fact in facts if fact.topic == topic]

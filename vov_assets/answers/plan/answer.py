@@ -1,56 +1,51 @@
-"""Answers the renewal question, from a target to the rows of a plan. The command and the Dagster job both call it."""
-
-from collections.abc import Callable
-from dataclasses import dataclass, field
+"""Answers `plan`: from a target for the waiting to the tokens and hosts to own."""
 
 import pandas as pd
 
+from vov_assets.answers.answer import Answer, Form
+from vov_assets.answers.columns import describe
+from vov_assets.answers.inputs import Advance, Inputs
 from vov_assets.answers.plan.items import items_of, yearly_cost
+from vov_assets.answers.plan.page import for_people, plan_page
 from vov_assets.answers.plan.planner import FarmPlan, Planner
 from vov_assets.answers.plan.target import Target
 from vov_assets.answers.plan.words import PlanWords
-from vov_assets.farm.figures.keys import Where, columns_for
+from vov_assets.answers.questions import Plan
+from vov_assets.farm.figures.keys import columns_for
 from vov_assets.farm.figures.remarks import Remarks
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import History
 from vov_assets.farm.replay.demand import COLUMNS, Demand
 from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.farm.replay.what_ifs import check_demand
+from vov_assets.render.terminal import as_lines, as_table
 from vov_assets.utils.errors import DataError, SettingsError
 
 _MOST_ITEMS = 200
 
 
-@dataclass(frozen=True)
-class PlanQuestion:
-    target: Target
-    growth: float = 1
-    key: str | None = None
-    where: Where = field(default_factory=dict)
+def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
+    target, columns = Target.parse(question.target), [*COLUMNS, *columns_for([question.by or ""]), "exec_host"]
+    check_demand([question.demand])
+    with inputs.history(question, columns) as history, inputs.progress("Replaying", "replay", None) as on_replay:
+        history, on_days = replayable(history)
+        study, remarks = _study(history, question, on_replay)
+        planner = Planner(study, items_of(study.demand), target, question.demand)
+        found = planner.plan()
+        words = PlanWords(planner, found, question.by, rows := _rows(planner, found))
+        notes = [*words.notes(), *on_days, *remarks.notes()]
+        summary, warnings = words.summary(), [*words.warnings(), *remarks.warnings()]
+        page = plan_page(words, summary, warnings, notes) if form.with_page else None
 
-    @property
-    def columns(self) -> list[str]:
-        """Of the jobs table, for its history."""
-        return [*COLUMNS, *columns_for([*self.where, self.key or ""]), "exec_host"]
+    def text() -> str:
+        required, optional = ["name", "kind", "owned", "recommended"], ["yearly_cost", "yearly_change", "off_peak"]
+        return f"{as_table(for_people(rows), describe, required, optional)}\n\n{as_lines(summary)}"
 
-
-@dataclass(frozen=True)
-class PlanAnswer:
-    planner: Planner
-    plan: FarmPlan
-    frame: pd.DataFrame
-    wait_range: tuple[float, float]
-    summary: list[str]
-    warnings: list[str]
-    """What must be read before the figures."""
-    notes: list[str]
+    return Answer(rows, text, warnings, notes if form.for_terminal else [*summary, *notes], page=page)
 
 
-def answer(
-    history: History, question: PlanQuestion, on_replay: Callable[[float], object] = lambda _: None
-) -> PlanAnswer:
-    check_demand([question.growth])
-    history, notes = replayable(history)
+def _study(history: History, question: Plan, on_replay: Advance) -> tuple[Study, Remarks]:
+    """Reads the jobs to replay, and refuses a farm that cannot be planned."""
     farm = history.inventory.on(history.last)
     if not (items := len(farm.owned_licenses) + len(farm.host_counts)):
         raise SettingsError(
@@ -61,20 +56,14 @@ def answer(
             f"a plan takes up to {_MOST_ITEMS} licences and host types, and the lists have {items:,}: give hosts that "
             "are alike one `type`, or list fewer licences"
         )
-    scan = Scan(history, question.where)
-    remarks = Remarks(scan, filter(None, [question.key]))
-    study = Study(Demand.collect(scan, question.key, others=[remarks]), on_replay)
+    scan = Scan(history, question.job_filter)
+    remarks = Remarks(scan, filter(None, [question.by]))
+    study = Study(Demand.collect(scan, question.by, others=[remarks]), on_replay)
     if not study.history.total("started_jobs"):
         raise DataError(
             " ".join([f"no job started from {history.days}, so there is nothing to plan for.", *remarks.warnings()])
         )
-    planner = Planner(study, items_of(study.demand), question.target, question.growth)
-    plan = planner.plan()
-    words = PlanWords(planner, plan, question.key, frame := _rows(planner, plan))
-    notes = [*words.notes(), *notes, *remarks.notes()]
-    return PlanAnswer(
-        planner, plan, frame, words.wait_range, words.summary(), [*words.warnings(), *remarks.warnings()], notes
-    )
+    return study, remarks
 
 
 def _rows(planner: Planner, plan: FarmPlan) -> pd.DataFrame:

@@ -7,11 +7,10 @@ import pandas as pd
 
 from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
-from vov_assets.answers.plan.answer import PlanAnswer
 from vov_assets.answers.plan.gauge import GroupWaits
 from vov_assets.answers.plan.items import Counts
 from vov_assets.answers.plan.planner import FarmPlan
-from vov_assets.answers.plan.words import yearly_totals
+from vov_assets.answers.plan.words import PlanWords, yearly_totals
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
 from vov_assets.render.content import Chart, Page, Section, Table
@@ -22,16 +21,16 @@ _MOST_CHARTS = 24
 _TALLEST = 8  # Times the limit. A point above it would flatten the part of the curve that matters.
 
 
-def plan_page(answer: PlanAnswer, key: str | None) -> Page:
+def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: list[str]) -> Page:
     """Replays a few more farms for the charts."""
-    planner, history = answer.planner, answer.planner.study.demand.history
-    currency, frame = history.settings.currency, for_people(answer.frame)
+    planner, history = words.planner, words.planner.study.demand.history
+    currency, frame = history.settings.currency, for_people(words.rows)
     figures = ["owned", "recommended", "yearly_cost", "yearly_change", "off_peak", "peak"]
     table = Table.from_frame(
         frame, describe, ["name", "kind"], figures, currency, doubts={"recommended": list(frame["doubt"])}
     )
     statistic = describe(planner.target.column).title
-    allowed = duration(answer.plan.allowed[: planner.gauge.labels].max())
+    allowed = duration(words.plan.allowed[: planner.gauge.labels].max())
     curves = (
         "Each point is a replay with all else as planned, and shows the jobs that would first wait too long. The "
         f"band is the plan's range of doubt, in proportion. Waits over {_TALLEST} times the limit are left out."
@@ -40,10 +39,10 @@ def plan_page(answer: PlanAnswer, key: str | None) -> Page:
         Section(
             "What to own", f"The cheapest farm that was found on which {planner.target.met_at(allowed)}.", table=table
         ),
-        Section("Waiting against tokens and hosts", curves, list(_curves(answer, key))),
-        Section("Who waits how long", f"{statistic}, today and as planned.", table=_groups(answer, key)),
+        Section("Waiting against tokens and hosts", curves, list(_curves(words))),
+        Section("Who waits how long", f"{statistic}, today and as planned.", table=_groups(words)),
     ]
-    reached = answer.plan.waits.seconds[: planner.gauge.labels].max()
+    reached = words.plan.waits.seconds[: planner.gauge.labels].max()
     headline = {
         f"{statistic}, planned": duration(reached),
         "Target": duration(planner.target.seconds),
@@ -58,13 +57,13 @@ def plan_page(answer: PlanAnswer, key: str | None) -> Page:
     return Page(
         "Plan for next year",
         scope(history, planner.study.demand.scan.where),
-        answer.summary,
+        summary,
         sections,
-        answer.notes,
+        notes,
         [*ASSUMPTIONS, "Each further token or host costs what those that are owned do."],
         headline=headline,
         currency=currency,
-        warnings=answer.warnings,
+        warnings=warnings,
     )
 
 
@@ -76,16 +75,16 @@ def _signed(amount: float, currency: str) -> str:
     return f"+{money(amount, currency)}" if amount > 0 else f"-{money(-amount, currency)}" if amount else "none"
 
 
-def _curves(answer: PlanAnswer, key: str | None) -> Iterator[Chart]:
+def _curves(words: PlanWords) -> Iterator[Chart]:
     """Yields a chart for each of the costliest items."""
-    plan = answer.plan
+    plan = words.plan
     in_use = [index for index, count in enumerate(plan.counts) if count]
     in_use.sort(key=lambda index: -(plan.items[index].yearly_price or 0) * plan.counts[index])
     farms = {index: _farms_around(plan, index) for index in sorted(in_use[:_MOST_CHARTS])}
     distinct = list(dict.fromkeys(farm for around in farms.values() for farm in around.values()))
-    waits = dict(zip(distinct, answer.planner.waits(distinct), strict=True))
+    waits = dict(zip(distinct, words.planner.waits(distinct), strict=True))
     for index, around in farms.items():
-        yield _curve(answer, key, index, {amount: waits[farm] for amount, farm in around.items()})
+        yield _curve(words, index, {amount: waits[farm] for amount, farm in around.items()})
 
 
 def _farms_around(plan: FarmPlan, index: int) -> dict[int, Counts]:
@@ -97,16 +96,16 @@ def _farms_around(plan: FarmPlan, index: int) -> dict[int, Counts]:
     return {amount: (*plan.counts[:index], amount, *plan.counts[index + 1 :]) for amount in sorted(amounts - {0})}
 
 
-def _curve(answer: PlanAnswer, key: str | None, index: int, waits: dict[int, GroupWaits]) -> Chart:
-    plan, target, item = answer.plan, answer.planner.target, answer.plan.items[index]
+def _curve(words: PlanWords, index: int, waits: dict[int, GroupWaits]) -> Chart:
+    plan, target, item = words.plan, words.planner.target, words.plan.items[index]
     planned, unit = plan.counts[index], item.unit
     waits = {amount: found for amount, found in waits.items() if found.stuck <= plan.waits.stuck}
     too_few = [found for amount, found in waits.items() if amount < planned and (found.seconds > plan.allowed).any()]
     group = int(((too_few[-1] if too_few else waits[min(waits)]).seconds / plan.allowed).argmax())
     limit = plan.allowed[group]
     seconds = {n: found.seconds[group] for n, found in waits.items() if found.seconds[group] <= _TALLEST * limit}
-    values, longest = np.array(list(seconds.values())), max(plan.waits.seconds[: answer.planner.gauge.labels].max(), 1)
-    low, high = (values * end / longest for end in answer.wait_range)
+    values, longest = np.array(list(seconds.values())), max(plan.waits.seconds[: words.planner.gauge.labels].max(), 1)
+    low, high = (values * end / longest for end in words.wait_range)
     spec = response(
         list(seconds),
         values,
@@ -122,21 +121,21 @@ def _curve(answer: PlanAnswer, key: str | None, index: int, waits: dict[int, Gro
     remark = f"{planned:,}, as now" if planned == item.owned else f"{planned:,} instead of {item.owned:,}"
     if planned == item.least < item.owned:
         remark += ", its peak outside the farm"
-    whom = printable(_group_names(answer, key)[group], 60)
+    whom = printable(_group_names(words)[group], 60)
     return Chart(printable(item.name, 60), spec, small=True, remark=f"{remark}; waits of {whom}")
 
 
-def _group_names(answer: PlanAnswer, key: str | None) -> list[str]:
-    names = answer.planner.study.demand.names
-    labels = [f"{key} {label}" if key else "all jobs" for label in names.label]
+def _group_names(words: PlanWords) -> list[str]:
+    names = words.planner.study.demand.names
+    labels = [f"{words.key} {label}" if words.key else "all jobs" for label in names.label]
     return [*labels, *(f"{kind} {name}" for kind, name in names.work)]
 
 
-def _groups(answer: PlanAnswer, key: str | None) -> Table:
-    planner, plan = answer.planner, answer.plan
+def _groups(words: PlanWords) -> Table:
+    planner, plan = words.planner, words.plan
     frame = pd.DataFrame(
         {
-            "name": _group_names(answer, key),
+            "name": _group_names(words),
             "jobs": planner.today.jobs,
             "wait_today_s": planner.today.seconds,
             "wait_planned_s": plan.waits.seconds,

@@ -20,7 +20,7 @@ _MOST_NAMED = 6
 
 class PlanWords:
     def __init__(self, planner: Planner, plan: FarmPlan, key: str | None, rows: pd.DataFrame) -> None:
-        self._planner, self._plan, self._key, self._rows = planner, plan, key, rows
+        self.planner, self.plan, self.key, self.rows = planner, plan, key, rows
         self._study, self._target = planner.study, planner.target
         self._history = planner.study.demand.history
         self._labels = list(planner.study.demand.names.label)
@@ -33,17 +33,17 @@ class PlanWords:
             yield f"This plan cannot be relied on. {trust.assessment(self._study)}"
         elif not is_narrow(self._target.seconds, *self.wait_range):
             yield f"History leaves the wait under this plan open: it may be anything from {span(*self.wait_range)}."
-        if len(missed := np.flatnonzero(self._plan.ample.seconds[: len(self._labels)] > self._target.seconds)):
-            whom = f" for the {self._key} {some(printable(self._labels[n]) for n in missed)}" if self._key else ""
-            best = self._target.met_at(duration(self._plan.ample.seconds[missed].max()))
+        if len(missed := np.flatnonzero(self.plan.ample.seconds[: len(self._labels)] > self._target.seconds)):
+            whom = f" for the {self.key} {some(printable(self._labels[n]) for n in missed)}" if self.key else ""
+            best = self._target.met_at(duration(self.plan.ample.seconds[missed].max()))
             yield (
                 f"No purchase reaches the target{whom}: with ample tokens and hosts, {best}. {self._what_binds()} "
                 f"The plan is the cheapest that comes within {NEAR_THE_BEST - 1:.0%} of that."
             )
 
     def notes(self) -> Iterator[str]:
-        days, rows = len(self._history.coverage.days), self._rows
-        growth = f", at {self._planner.growth:g} times the work" if self._planner.growth != 1 else ""
+        days, rows = len(self._history.coverage.days), self.rows
+        growth = f", at {self.planner.growth:g} times the work" if self.planner.growth != 1 else ""
         yield f"The plan is for the jobs of {self._history.days}{growth}, with what was owned and paid on the last day."
         yield (
             f"No class of {FEWEST_JOBS_OF_A_CLASS} jobs or more waits over {CLASS_TOLERANCE} times the longer of the "
@@ -53,7 +53,7 @@ class PlanWords:
             yield f"A year is judged by {count(days, 'day')}, which may miss a tape-out."
         for doubt, names in rows.groupby("doubt")["name"]:
             yield f"{some(map(printable, names))}: {doubt}"
-        if unpriced := [printable(item.name) for item in self._plan.items if item.yearly_price is None]:
+        if unpriced := [printable(item.name) for item in self.plan.items if item.yearly_price is None]:
             if len(unpriced) == len(rows):
                 yield "Nothing has a price, so each licence and type of host weighs the same, and cost is unknown."
             else:
@@ -65,18 +65,18 @@ class PlanWords:
         if self._study.agrees:
             yield trust.assessment(self._study)
         yield from trust.notes(self._study, [self._study.as_it_is])
-        if self._plan.waits.stuck > self._study.as_it_is.stuck:
-            yield f"{count(self._plan.waits.stuck, 'job')} could not run on any of the hosts that are still owned."
+        if self.plan.waits.stuck > self._study.as_it_is.stuck:
+            yield f"{count(self.plan.waits.stuck, 'job')} could not run on any of the hosts that are still owned."
 
     def _purchases(self) -> str:
-        changes = [(item, new - item.owned) for item, new in zip(self._plan.items, self._plan.counts, strict=True)]
+        changes = [(item, new - item.owned) for item, new in zip(self.plan.items, self.plan.counts, strict=True)]
         changes.sort(key=lambda change: -abs(change[1]) * (change[0].yearly_price or 0))
         buy, drop = ([_amount(item, sign * by) for item, by in changes if sign * by > 0] for sign in (1, -1))
         parts = [f"{verb} {some(what, _MOST_NAMED)}." for verb, what in (("Buy", buy), ("Drop", drop)) if what]
         return " ".join(parts) or "Keep what is owned."
 
     def _money(self) -> Iterator[str]:
-        if totals := yearly_totals(self._rows):
+        if totals := yearly_totals(self.rows):
             cost, change = totals
             currency = self._history.settings.currency
             than = (
@@ -85,22 +85,22 @@ class PlanWords:
             yield f"Owning the farm then costs {money(cost, currency)} a year, {than} today."
 
     def _waiting(self) -> str:
-        labels, each, planner = len(self._labels), f" in each {self._key}" if self._key else "", self._planner
-        planned, today = (waits.seconds[:labels].max() for waits in (self._plan.waits, planner.today))
+        labels, each, planner = len(self._labels), f" in each {self.key}" if self.key else "", self.planner
+        planned, today = (waits.seconds[:labels].max() for waits in (self.plan.waits, planner.today))
         text = (
             f"In a replay, {self._target.met_at(duration(planned))}{each} (range: {span(*self.wait_range)}), against "
             f"{duration(today)} today and a target of {duration(self._target.seconds)}."
         )
         if planner.growth == 1:
             return text
-        (unchanged,) = planner.waits([tuple(item.owned for item in self._plan.items)])
+        (unchanged,) = planner.waits([tuple(item.owned for item in self.plan.items)])
         return (
             f"{text} With that much work and nothing bought, it would be {duration(unchanged.seconds[:labels].max())}."
         )
 
     def _losers(self) -> Iterator[str]:
         """Names the classes that would wait over twice as long as today, and longer than half the target."""
-        today, planned = (waits.seconds[len(self._labels) :] for waits in (self._planner.today, self._plan.waits))
+        today, planned = (waits.seconds[len(self._labels) :] for waits in (self.planner.today, self.plan.waits))
         names = [f"{kind} {printable(name, 60)}" for kind, name in self._study.demand.names.work]
         worse = np.flatnonzero(planned > np.maximum(2 * today, self._target.seconds / 2))
         if len(worse):
@@ -109,10 +109,10 @@ class PlanWords:
             yield f"Some jobs would wait much longer than today: {some(changes, _MOST_NAMED)}."
 
     def _peak(self) -> Iterator[str]:
-        if peak := self._plan.peak:
-            key = self._planner.gauge.period_key
+        if peak := self.plan.peak:
+            key = self.planner.gauge.period_key
             needs = [
-                f"{_amount(self._plan.items[item], fewer)} instead of {self._plan.counts[item]:,}"
+                f"{_amount(self.plan.items[item], fewer)} instead of {self.plan.counts[item]:,}"
                 for item, fewer in peak.otherwise.items()
             ]
             yield (
@@ -121,7 +121,7 @@ class PlanWords:
             )
 
     def _what_binds(self) -> str:
-        demand, holds = self._study.demand, min(self._plan.ample.hold_share, 1)
+        demand, holds = self._study.demand, min(self.plan.ample.hold_share, 1)
         causes = [f"holds, for which the files show no reason ({percent(holds)} of it)"] if holds >= 0.05 else []
         if holds < 0.9:
             if limits := [resource for resource in demand.names.resource if isinstance(resource, Limit)]:
@@ -137,7 +137,7 @@ class PlanWords:
     def wait_range(self) -> tuple[float, float]:
         """The least and the most that the target's statistic could be, for the label that waits longest."""
         labels, column = np.arange(len(self._labels)), self._target.column
-        (estimate,) = self._study.estimate([self._plan.scenario])
+        (estimate,) = self._study.estimate([self.plan.scenario])
         low, high = self._study.range_of(estimate, lambda outcome: outcome.waits.columns(labels)[column])
         return float(np.nanmax(low)), float(np.nanmax(high))
 

@@ -1,15 +1,17 @@
-"""Answers a what-if from its question to its files. The command and the Dagster job both call it."""
+"""Answers `simulate`: replays history under each what-if."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 import pandas as pd
 
 from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
+from vov_assets.answers.answer import Answer
 from vov_assets.answers.exports.replays import CARRIED_COLUMNS, ReplayWriter
+from vov_assets.answers.inputs import Advance, Inputs
+from vov_assets.answers.questions import Simulate
 from vov_assets.answers.what_if.page import what_if_page
-from vov_assets.answers.what_if.table import UNRELIABLE, rows_by_key, what_if_rows
-from vov_assets.farm.figures.keys import Where, columns_for
+from vov_assets.answers.what_if.table import UNRELIABLE, as_text, rows_by_key, what_if_rows
+from vov_assets.farm.figures.keys import columns_for
 from vov_assets.farm.figures.remarks import Remarks
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import History
@@ -18,67 +20,55 @@ from vov_assets.farm.replay.demand import COLUMNS, Demand
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import AS_IT_IS, Estimate, Study, replayable
 from vov_assets.farm.replay.what_ifs import Changes, usual_scenarios
-from vov_assets.render.content import Page
 from vov_assets.store.folder import Folder
 from vov_assets.utils.text import duration, printable, some
 
 
-@dataclass(frozen=True)
-class WhatIf:
-    changes: Changes
-    advised: bool = False
-    key: str | None = None
-    where: Where = field(default_factory=dict)
-    out: Folder | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        """Of the jobs table, for its history."""
-        columns = [*COLUMNS, *columns_for([*self.where, self.key or ""]), "exec_host"]
-        if self.advised:
-            columns += REQUEST_COLUMNS
-        if self.out:
-            columns += CARRIED_COLUMNS
-        return columns
+def simulate(inputs: Inputs, question: Simulate) -> Answer:
+    out = inputs.output_folder(question.out) if question.out else None
+    columns = [*COLUMNS, *columns_for([question.by or ""]), "exec_host"]
+    columns += [*(REQUEST_COLUMNS if question.advised else ()), *(CARRIED_COLUMNS if out else ())]
+    with inputs.history(question, columns) as history, inputs.progress("Replaying", "replay", None) as on_replay:
+        return _replay(history, question, out, on_replay)
 
 
-@dataclass(frozen=True)
-class WhatIfAnswer:
-    frame: pd.DataFrame
-    page: Page
-    assessment: str
-    agrees: bool
-    warnings: list[str]
-
-
-def answer(history: History, question: WhatIf, on_replay: Callable[[float], object] = lambda _: None) -> WhatIfAnswer:
-    """Replays the what-ifs. With no change named, it tries a little more and less of everything, and ranks those."""
+def _replay(history: History, question: Simulate, out: Folder | None, on_replay: Advance) -> Answer:
+    """With no change named, it tries a little more and less of everything, and ranks those."""
+    changes = Changes(question.tokens, question.hosts, question.scale, question.demand, question.combine)
     history, notes = replayable(history)
     farm = history.inventory.on(history.last)
     # A wrong value, or too much work, is refused before the history is read.
-    scenarios = question.changes.scenarios(history.inventory, farm)
+    scenarios = changes.scenarios(history.inventory, farm)
     if question.advised:
-        scenarios = question.changes.scenarios(history.inventory, farm, _advised(history))
+        scenarios = changes.scenarios(history.inventory, farm, _advised(history))
     is_ranked, scenarios = not scenarios, scenarios or usual_scenarios(farm)
 
-    scan = Scan(history, question.where)
-    remarks = Remarks(scan, filter(None, [question.key]))
-    study = Study(Demand.collect(scan, question.key, ReplayWriter.KEPT if question.out else (), [remarks]), on_replay)
+    scan = Scan(history, question.job_filter)
+    remarks = Remarks(scan, filter(None, [question.by]))
+    study = Study(Demand.collect(scan, question.by, ReplayWriter.KEPT if out else (), [remarks]), on_replay)
     notes += remarks.notes()
-    if question.out:
-        writer = ReplayWriter(question.out, history)
+    if out:
+        writer = ReplayWriter(out, history)
         study.replay([AS_IT_IS, *scenarios], writer.write)
         notes += writer.notes()
     estimates = study.estimate(scenarios)
 
     rows, warnings = what_if_rows(study, estimates, is_ranked), remarks.warnings()
-    by_key = rows_by_key(study, estimates, rows, question.key) if question.key else None
+    by_key = rows_by_key(study, estimates, rows, question.by) if question.by else None
     frame = rows.reset_index(drop=True) if by_key is None else by_key
-    if question.key and (labels := trust.disagreeing_labels(study)):
+    if question.by and (labels := trust.disagreeing_labels(study)):
         warnings.append(f"the replay disagrees with history too much to rely on for {some(map(printable, labels))}")
     notes = [*_on_figures(study, estimates, frame), *notes]
     page = what_if_page(study, estimates, rows, by_key, notes)
-    return WhatIfAnswer(frame, page, trust.assessment(study), study.agrees, warnings)
+    notes = [*([trust.assessment(study)] if study.agrees else []), f"The replay is of {page.scope}.", *notes]
+    return Answer(
+        frame,
+        lambda: as_text(frame, question.by),
+        [*page.warnings, *warnings],
+        notes,
+        page=page,
+        done=f"Wrote {out}" if out else "",
+    )
 
 
 def _advised(history: History) -> Scenario:

@@ -9,6 +9,7 @@ from vov_assets.answers.columns import describe
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Estimate, Study, is_narrow
+from vov_assets.render.terminal import as_table
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import DAYS_PER_YEAR
 from vov_assets.utils.text import duration
@@ -88,14 +89,14 @@ def for_people(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return frame.assign(wait_range=np.array(ranges, object)).rename(columns={"cost": "cost_of_owning"}), names
 
 
-def marked_for_terminal(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Does as `for_people`, and marks the figures that cannot be relied on."""
+def as_text(frame: pd.DataFrame, key: str | None) -> str:
+    """Lays the rows out for a terminal, and marks the figures that cannot be relied on."""
     frame, names = for_people(frame)
     if (unreliable := frame["reliable"].eq(False)).any():
         for name in DOUBTED.intersection(frame):
             texts = frame[name].map(describe(name).readable, na_action="ignore").astype(object)
             frame[name] = texts.mask(unreliable & texts.notna(), texts.astype(str) + UNRELIABLE)
-    return frame, names
+    return as_table(frame, describe, ["scenario", *([key] if key else []), *names[:3]], names)
 
 
 def span(low: float, high: float) -> str:

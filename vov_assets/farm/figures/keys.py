@@ -144,6 +144,12 @@ KEYS = {key.name: key for key in _ENTRIES}
 TIME_KEYS = {key.name: key for key in _ENTRIES if isinstance(key, TimeKey)}
 JOB_KEYS = {key.name: key for key in _ENTRIES if isinstance(key, JobKey)}
 CALENDAR_KEYS = tuple(name for name, key in TIME_KEYS.items() if not key.weekly)
+REPLAY_KEYS = tuple(name for name, key in JOB_KEYS.items() if key.per == "attempt")
+"""Those under which a job has one value, wherever a replay runs it."""
+PAYER_KEYS = ("project", "department", "user", "group", "class", "tool", "queue")
+"""They say whose use a charge is."""
+BILL_KEYS = (*PAYER_KEYS, "host_type", "license")
+"""A closed month is stored by all of them, so none can be added without a plan for the months that lack it."""
 
 _RANGE_KEYS = {"day": "2026-03-15", "week": "2026-W11", "month": "2026-03"}
 

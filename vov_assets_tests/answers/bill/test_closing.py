@@ -10,8 +10,8 @@ import pytest
 from vov_assets.answers.bill import biller
 from vov_assets.answers.bill.biller import Biller
 from vov_assets.answers.bill.books import Books
-from vov_assets.answers.bill.keys import BILL_KEYS
 from vov_assets.answers.bill.reading import read_use
+from vov_assets.farm.figures.keys import BILL_KEYS
 from vov_assets.farm.history.queues import choose_queues
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.folder import LocalFolder

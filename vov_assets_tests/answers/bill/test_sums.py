@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vov_assets.answers.bill.biller import Biller
-from vov_assets.answers.bill.keys import BILL_KEYS
 from vov_assets.answers.bill.month import Month
 from vov_assets.answers.bill.split import COSTS, Split
 from vov_assets.config.settings import Settings
+from vov_assets.farm.figures.keys import BILL_KEYS
 from vov_assets.farm.history.queues import choose_queues
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets_tests.answers.bill.farms import MARCH, bill, column, fill, price, run

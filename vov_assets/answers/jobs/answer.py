@@ -1,11 +1,13 @@
-"""The two answers of `vov-assets jobs`: a list of attempts, and a summary of them."""
+"""Answers `jobs`: with a list of attempts, or a summary of them."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.answer import Answer, Form
 from vov_assets.answers.columns import CAUSE_TITLES, describe
+from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.jobs.attempts import (
     CAUSE_SECONDS,
     SORT_COLUMNS,
@@ -16,8 +18,7 @@ from vov_assets.answers.jobs.attempts import (
 )
 from vov_assets.answers.jobs.stints import PAUSE_SECONDS, Stints, with_adjoining_days
 from vov_assets.answers.jobs.story import story
-from vov_assets.cli.invocation import Invocation
-from vov_assets.cli.output import warn
+from vov_assets.answers.questions import Jobs
 from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
 from vov_assets.farm.figures.remarks import Remarks, causes_caveat
 from vov_assets.farm.figures.scan import Scan
@@ -33,12 +34,17 @@ _JOB_COLUMNS = ("user", "wait_s", "why", "class", "status", "run_s", "cores", "q
 _STINT_COLUMNS = ("span_s", "jobs", "wait_hours", "waited_for", "last_job_alone_s", "failed_jobs", "last_end")
 
 
-def list_attempts(invocation: Invocation, choice: JobChoice, sort: str, top: int | None) -> None:
+def jobs(inputs: Inputs, question: Jobs, form: Form) -> Answer:
+    return (_sum_up if question.summary else _list_attempts)(inputs, question, form)
+
+
+def _list_attempts(inputs: Inputs, question: Jobs, form: Form) -> Answer:
+    choice, sort = JobChoice(question.id, question.name), question.sort
     if sort not in (known := (*SORT_COLUMNS, *SORT_TIMES)):
         raise SettingsError(f"--sort takes one of {', '.join(known)}")
-    top = top or (_TOP_ON_A_TERMINAL if invocation.for_terminal and not choice.ids else None)
-    with invocation.history(SOURCE_COLUMNS) as history:
-        scan = Scan(history, invocation.where)
+    top = question.top or (_TOP_ON_A_TERMINAL if form.for_terminal and not choice.ids else None)
+    with inputs.history(question, SOURCE_COLUMNS) as history:
+        scan = Scan(history, question.job_filter)
         scan.run([found := AttemptList(scan, choice, sort, top), remarks := Remarks(scan)])
     warnings, notes = remarks.warnings(), _notes(scan, remarks)
     if absent := sorted(set(choice.ids) - found.ids):
@@ -53,24 +59,22 @@ def list_attempts(invocation: Invocation, choice: JobChoice, sort: str, top: int
         notes.insert(0, f"These are the first {len(found):,} of {found.matching:,} attempts; --summary sums up all.")
 
     def table() -> str:
-        frame = pd.concat(found, ignore_index=True)
+        frame = pd.concat(list(found), ignore_index=True)
         if choice.ids and len(frame) <= _MOST_CARDS:
             idle_causes = [column for column in CAUSE_SECONDS if not frame[column].any()]
             return terminal.as_cards(frame.drop(columns=idle_causes).sort_values("end"), describe)
         required = ["job_id"] if sort in ("job_id", "wait_s") else ["job_id", sort]
         return terminal.as_table(frame.assign(why=_why_waited(frame)), describe, required, _JOB_COLUMNS)
 
-    invocation.show(found, table, [*warnings, *notes])
-    warn(warnings)
-    warn(notes, "Note")
+    return Answer(found, table, warnings, notes, timezone=history.zone.key)
 
 
-def sum_up(invocation: Invocation, choice: JobChoice, top: int | None) -> None:
-    with invocation.history(["job_name"]) as history:
-        scan = Scan(with_adjoining_days(history), invocation.where)
-        scan.run([gathered := Stints(scan, choice), remarks := Remarks(scan)])
+def _sum_up(inputs: Inputs, question: Jobs, form: Form) -> Answer:
+    with inputs.history(question, ["job_name"]) as history:
+        scan = Scan(with_adjoining_days(history), question.job_filter)
+        scan.run([gathered := Stints(scan, JobChoice(question.id, question.name)), remarks := Remarks(scan)])
     stints = gathered.touching(history.since, history.until)
-    shown = stints[: top or (_TOP_ON_A_TERMINAL if invocation.for_terminal else None)]
+    shown = stints[: question.top or (_TOP_ON_A_TERMINAL if form.for_terminal else None)]
     frame, warnings, notes = gathered.frame(shown), remarks.warnings(), _notes(scan, remarks)
     if not stints:
         warnings.append(f"no such job ran from {history.days}; in a name, * stands for any text")
@@ -88,9 +92,7 @@ def sum_up(invocation: Invocation, choice: JobChoice, top: int | None) -> None:
             return latest
         return f"{terminal.as_table(frame, describe, ['first_queued'], _STINT_COLUMNS)}\n\nThe latest: {latest}"
 
-    invocation.show(frame, table, [*warnings, *notes])
-    warn(warnings)
-    warn(notes, "Note")
+    return Answer(frame, table, warnings, notes, timezone=history.zone.key)
 
 
 def _notes(scan: Scan, remarks: Remarks) -> list[str]:
