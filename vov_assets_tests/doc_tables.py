@@ -13,10 +13,8 @@ def _keys():
 
 def _figures():
     rows = ["| Figure | Title | Meaning | Given |", "|---|---|---|---|"]
-    shown = [figure for figure in FIGURES if figure.applies is not ON_REQUEST]
-    for name, figure in {figure.name: figure for figure in shown}.items():
-        given = ". ".join(other.applies.text for other in shown if other.name == name)
-        rows.append(f"| `{name}` | {figure.title} | {figure.meaning} | {given} |")
+    for figure in (figure for figure in FIGURES if figure.applies is not ON_REQUEST):
+        rows.append(f"| `{figure.name}` | {figure.title} | {figure.meaning} | {figure.applies.text} |")
     return rows
 
 

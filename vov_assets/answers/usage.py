@@ -13,7 +13,7 @@ from vov_assets.answers.questions import Report
 from vov_assets.farm.figures.breakdown import Breakdown, natural_order
 from vov_assets.farm.figures.comparison import COMPARED, Comparison
 from vov_assets.farm.figures.keys import JOB_KEYS, KEYS, columns_for, needs_hours
-from vov_assets.farm.figures.registry import figure_names, figures_after_changes
+from vov_assets.farm.figures.registry import column_names
 from vov_assets.farm.figures.remarks import Remarks, notes_on_figures
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import History
@@ -75,11 +75,7 @@ def _table(history: History, question: Report, for_terminal: bool) -> Answer:
 
 def _known_columns(scan: Scan, question: Report) -> list[str]:
     """Lists all columns in the order of a CSV file, and refuses a name that is none of them."""
-    figures = figure_names(scan, question.row_keys)
-    compared = [name for name in COMPARED if name in figures and question.compare]
-    changes = [f"{name}_{suffix}" for name in compared for suffix in ("before", "change")]
-    later = figures_after_changes(figures)
-    known = [*question.row_keys, *(name for name in figures if name not in later), *changes, *later]
+    known = column_names(scan, question.row_keys, COMPARED if question.compare else ())
     for name in question.named:
         if name not in known:
             near = difflib.get_close_matches(name, known)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.origins import Origins, add_by_key, name, shares_of
 from vov_assets.answers.advice.topic import Conclusion
@@ -16,10 +17,6 @@ from vov_assets.store.tables.opendc import FAILED
 from vov_assets.utils.arrays import Array, differs_from_previous, encode, factorize, pack, unpack
 from vov_assets.utils.text import count, percent
 from vov_assets.utils.totals import Numbering, Totals
-
-_FEWEST_ELSEWHERE, _FEWEST_FAILURES = 3, 10
-_TIMES_EXPECTED, _LEAST_EXCESS_RATE, _DEVIATIONS = 3, 0.1, 5
-_FEWEST_TO_RELAPSE, _FEWEST_SPARED, _DAYS_OUT_OF_SERVICE = 3, 5, 3
 
 
 class FailingHosts:
@@ -51,7 +48,7 @@ class FailingHosts:
         variance = pooled_rate * (1 - pooled_rate) * jobs / np.maximum(others, 1)
 
         self._runs += int((view.ending & window["started"]).sum())
-        comparable = (others >= _FEWEST_ELSEWHERE) & view.selected[row]
+        comparable = (others >= thresholds.FEWEST_JOBS_ELSEWHERE) & view.selected[row]
         row, host, failed = row[comparable], host[comparable], failed[comparable]
         hours = (window["end"] - window["start"])[row] / 3600 * failed
         add_by_key(
@@ -76,14 +73,18 @@ class FailingHosts:
         history, names = self._history, list(self._hosts)
         retired = history.inventory.host_names - history.inventory.on(history.last).hosts.keys()
         # A day scores above 0 if its failures lie nearer to those of a bad host than to those of a good one.
-        halfway = np.maximum((_TIMES_EXPECTED - 1) * table["expected"] / 2, _LEAST_EXCESS_RATE * table["jobs"] / 2)
+        halfway = np.maximum(
+            (thresholds.HOST_FAILURE_FACTOR - 1) * table["expected"] / 2,
+            thresholds.LEAST_EXCESS_RATE * table["jobs"] / 2,
+        )
         table["score"] = table["failures"] - table["expected"] - halfway
-        suspect = table["failures"].where(table["score"] > 0, 0).groupby(host).transform("sum") >= _FEWEST_FAILURES
+        on_bad_days = table["failures"].where(table["score"] > 0, 0).groupby(host).transform("sum")
+        suspect = on_bad_days >= thresholds.FEWEST_HOST_FAILURES
         jobs_by_day, conclusion = table.groupby("day")["jobs"].sum(), Conclusion(judged=["failing hosts"])
         for _, days in table[suspect].groupby("host"):
             if (host_name := names[days["host"].iloc[0]]) not in retired and (spells := _bad_spells(days)):
                 conclusion.findings.append(self._finding(host_name, days, spells, jobs_by_day))
-        if (share := 1 - table["jobs"].sum() / self._runs) >= _LEAST_EXCESS_RATE:
+        if (share := 1 - table["jobs"].sum() / self._runs) >= thresholds.UNCOMPARED_SHARE_NOTED:
             conclusion.gaps.append(
                 f"Hosts are judged without {percent(share)} of the jobs, whose like did not run on other hosts."
             )
@@ -117,10 +118,10 @@ class FailingHosts:
             money=excess * total["cost"] if self._history.inventory.has_prices else None,
             shares=shares_of(*self._failures_on(self._hosts[host])),
         )
-        if rate * since["jobs"].sum() - since["failures"].sum() >= _FEWEST_SPARED:
+        if rate * since["jobs"].sum() - since["failures"].sum() >= thresholds.FEWEST_SPARED_JOBS:
             action = f"Keep {name(host)} in service: it failed jobs until {last}, and works now."
             evidence += f" Since then it has failed {since['failures'].sum():,.0f} of {since['jobs'].sum():,.0f}."
-        elif (idle_days := (jobs_by_day.index > days["day"].max()).sum()) >= _DAYS_OUT_OF_SERVICE:
+        elif (idle_days := (jobs_by_day.index > days["day"].max()).sum()) >= thresholds.OUT_OF_SERVICE_DAYS:
             action = f"Check {name(host)} before it returns to service."
             evidence += f" It has run no such work on the last {count(int(idle_days), 'day')}."
         else:
@@ -143,8 +144,9 @@ def _bad_spells(days: pd.DataFrame) -> list[pd.DataFrame]:
     first, stop = _best_run(days["score"].to_numpy())
     spell = days.iloc[first:stop]
     failures, expected, variance, jobs = spell[["failures", "expected", "variance", "jobs"]].sum()
-    least_excess = max(_LEAST_EXCESS_RATE * jobs, _DEVIATIONS * np.sqrt(variance + 1))
-    if failures < max(_FEWEST_FAILURES, _TIMES_EXPECTED * expected, expected + least_excess):
+    least_excess = max(thresholds.LEAST_EXCESS_RATE * jobs, thresholds.EXCESS_DEVIATIONS * np.sqrt(variance + 1))
+    least = max(thresholds.FEWEST_HOST_FAILURES, thresholds.HOST_FAILURE_FACTOR * expected, expected + least_excess)
+    if failures < least:
         return []
     # A good day that had a failure or two by chance is not where the trouble began or ended.
     typical = np.flatnonzero(spell["failures"] >= failures / jobs / 2 * spell["jobs"])
@@ -155,8 +157,8 @@ def _bad_spells(days: pd.DataFrame) -> list[pd.DataFrame]:
 def _relapse(since: pd.DataFrame, rate: float) -> pd.DataFrame:
     """Gives the latest days, if on them a host fails as it did before. One that was bad needs less proof."""
     latest = since.iloc[::-1][["failures", "expected", "jobs"]].cumsum()
-    least = np.maximum(np.maximum(_FEWEST_TO_RELAPSE, _TIMES_EXPECTED * latest["expected"]), rate / 2 * latest["jobs"])
-    bad = np.flatnonzero(latest["failures"] >= least)
+    least = np.maximum(thresholds.FEWEST_RELAPSE_FAILURES, thresholds.HOST_FAILURE_FACTOR * latest["expected"])
+    bad = np.flatnonzero(latest["failures"] >= np.maximum(least, rate / 2 * latest["jobs"]))
     return since.iloc[len(since) - bad[0] - 1 :] if len(bad) else since.iloc[:0]
 
 

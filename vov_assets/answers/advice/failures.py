@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.origins import Origins, add_by_key, hours_in_range, name, shares_of, whose
 from vov_assets.answers.advice.request_use import killed_for_memory
@@ -18,10 +19,7 @@ from vov_assets.utils.arrays import pack, unpack
 from vov_assets.utils.text import count, duration, percent
 from vov_assets.utils.totals import Totals
 
-_FEWEST_FAILURES, _LEAST_OF_THE_FARM, _LEAST_OF_THEIR_OWN = 5, 0.01, 0.25
-_MOST_OF_IT, _MOST_LIMITS_NAMED = 0.8, 4
-_STEP_SECONDS, _SHORTEST_LIMIT_SECONDS = 300, 1800  # Run times are counted in steps, to find those at which many fail.
-_NEARBY_STEPS = (-6, -5, -4, -3, -2, 2, 3, 4, 5, 6)
+_MOST_LIMITS_NAMED = 4
 
 
 class FailedWork:
@@ -36,7 +34,8 @@ class FailedWork:
         rows = np.flatnonzero(view.ending & window["started"] & window["outcome_known"])
         failed = ((window["outcome"] == FAILED) & ~killed_for_memory(window))[rows]
         seconds, hours = (window["end"] - window["start"])[rows], hours_in_range(view)[rows]
-        step = np.where(seconds >= _SHORTEST_LIMIT_SECONDS, (seconds + _STEP_SECONDS // 2) // _STEP_SECONDS, 0)
+        nearest_step = (seconds + thresholds.RUN_STEP_SECONDS // 2) // thresholds.RUN_STEP_SECONDS
+        step = np.where(seconds >= thresholds.SHORTEST_TIME_LIMIT_SECONDS, nearest_step, 0)
         core_hours, cost = hours * (window["cores"] * window["held_share"])[rows], hours * view.hourly_cost[rows]
         add_by_key(self._runs_by_step, step, jobs=np.ones(len(rows)), failed=failed)
         add_by_key(
@@ -72,14 +71,18 @@ class FailedWork:
         """A limit shows as a run time at which nearly all jobs fail, and far more of them than just before or after."""
         steps = np.unique(table.loc[table["step"] > 0, "step"])
         here = self._runs_by_step.at(steps)
-        nearby = sum(self._runs_by_step.at(steps + offset)["failed"] for offset in _NEARBY_STEPS)
-        is_limit = here["failed"] >= np.maximum(np.maximum(_MOST_OF_IT * here["jobs"], 2 * nearby), _FEWEST_FAILURES)
+        nearby = sum(self._runs_by_step.at(steps + offset)["failed"] for offset in thresholds.NEARBY_STEPS)
+        least = np.maximum(thresholds.TIME_LIMIT_FAILURE_RATE * here["jobs"], thresholds.TIME_LIMIT_FACTOR * nearby)
+        is_limit = here["failed"] >= np.maximum(least, thresholds.FEWEST_FAILED_JOBS)
         rows = table[table["step"].isin(steps[is_limit])]
-        if rows["lost"].sum() >= _LEAST_OF_THE_FARM:
+        if rows["lost"].sum() >= thresholds.FAILED_SHARE_OF_FARM:
             by_limit = (
                 rows.groupby("step", as_index=False)[["failed", "lost"]].sum().sort_values("lost", ascending=False)
             )
-            limits = (f"{jobs:,.0f} after {duration(step * _STEP_SECONDS)}" for step, jobs, _ in by_limit.to_numpy())
+            limits = (
+                f"{jobs:,.0f} after {duration(step * thresholds.RUN_STEP_SECONDS)}"
+                for step, jobs, _ in by_limit.to_numpy()
+            )
             evidence = f"They failed at what look like time limits: {', '.join(islice(limits, _MOST_LIMITS_NAMED))}"
             evidence += ", and the rest at others." if len(by_limit) > _MOST_LIMITS_NAMED else "."
             action = "Have jobs that run into their time limit save their work, or give them longer."
@@ -100,14 +103,15 @@ class FailedWork:
         return ((rows, self._on_a_user(rows)) for rows in _failing_groups(table, ["user", "tool"]))
 
     def _of_the_rest(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
-        if table["failed"].sum() >= _FEWEST_FAILURES and table["lost"].sum() >= _LEAST_OF_THEIR_OWN:
+        failed, lost = table["failed"].sum(), table["lost"].sum()
+        if failed >= thresholds.FEWEST_FAILED_JOBS and lost >= thresholds.FAILED_SHARE_OF_OWN_USE:
             action = "Look for a cause of failures that many users share, such as a file server or a script."
             yield table, self._finding(table, action, "No one user or tool stands out among them.")
 
     def _on_a_user(self, rows: pd.DataFrame) -> Finding:
         user, by_tool = rows["user"].iloc[0], rows.groupby("tool")["lost"].sum()
         tool = str(by_tool.idxmax())
-        if tool == NONE or by_tool.max() < _MOST_OF_IT * by_tool.sum():
+        if tool == NONE or by_tool.max() < thresholds.ONE_TOOL_SHARE * by_tool.sum():
             finding = self._finding(rows, f"Ask {name(user)} why their jobs fail.", _own_share(rows))
             return replace(finding, user=user)
         rows = rows[rows["tool"] == tool]
@@ -137,15 +141,15 @@ class FailedWork:
 def _large_groups(table: pd.DataFrame, keys: list[str]) -> Iterator[pd.DataFrame]:
     """Yields the groups whose failures matter to the farm."""
     sums = table.groupby(keys)[["failed", "lost"]].transform("sum")
-    large = (sums["failed"] >= _FEWEST_FAILURES) & (sums["lost"] >= _LEAST_OF_THE_FARM)
+    large = (sums["failed"] >= thresholds.FEWEST_FAILED_JOBS) & (sums["lost"] >= thresholds.FAILED_SHARE_OF_FARM)
     return (rows for _, rows in table[large & (table[keys] != NONE).all(axis="columns")].groupby(keys))
 
 
 def _failing_groups(table: pd.DataFrame, keys: list[str]) -> Iterator[pd.DataFrame]:
     """Yields the large groups that also lose much of their own use."""
-    return (
-        rows for rows in _large_groups(table, keys) if rows["lost"].sum() >= _LEAST_OF_THEIR_OWN * rows["use"].sum()
-    )
+    for rows in _large_groups(table, keys):
+        if rows["lost"].sum() >= thresholds.FAILED_SHARE_OF_OWN_USE * rows["use"].sum():
+            yield rows
 
 
 def _own_share(rows: pd.DataFrame) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.origins import hours_in_range, name, shares_of
 from vov_assets.answers.advice.sizing import Sizing
@@ -17,8 +18,6 @@ from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.utils.text import duration, number, percent
 
 _WAITS = ("wait_hours", "wait_cores_hours", "wait_memory_hours", "wait_several_hours", "wait_other_hours")
-_LEAST_HOURS, _SHORT_WAIT_SECONDS, _LONG_WAIT_SECONDS = 1, 60, 300
-_MAIN_CAUSE, _BUSY = 0.25, 0.6
 
 
 class HostShortage:
@@ -50,14 +49,14 @@ class HostShortage:
         for host_type, rows in table.groupby(table["host_type"].replace(NONE, self._likeliest_type(table))):
             hours, jobs = rows["for_room"].sum(), rows["jobs"].sum()
             # A short wait for each job matters only where it is much of the farm's waiting.
-            is_main_cause = hours >= _MAIN_CAUSE * table["wait_hours"].sum()
-            if _is_much(hours, jobs, _SHORT_WAIT_SECONDS if is_main_cause else _LONG_WAIT_SECONDS):
+            is_main_cause = hours >= thresholds.MAIN_CAUSE_SHARE * table["wait_hours"].sum()
+            if _is_much(hours, jobs, thresholds.SHORT_WAIT_SECONDS if is_main_cause else thresholds.LONG_WAIT_SECONDS):
                 conclusion.findings.append(self._sized(self._finding(str(host_type), rows, table)))
         for column, cause in (
             ("wait_several_hours", "in which jobs lacked both a licence and a host"),
             ("wait_other_hours", "that no shortage explains, such as holds and limits"),
         ):
-            if _is_much(hours := table[column].sum(), table["jobs"].sum(), _SHORT_WAIT_SECONDS):
+            if _is_much(hours := table[column].sum(), table["jobs"].sum(), thresholds.SHORT_WAIT_SECONDS):
                 share = percent(hours / table["wait_hours"].sum())
                 conclusion.gaps.append(f"No finding is about the {share} of the waiting {cause}.")
         return conclusion
@@ -80,7 +79,7 @@ class HostShortage:
         utilization = self._by_type.frame().set_index("host_type")["utilization"].astype(float).get(host_type, math.nan)
         if not self._scan.where and pd.notna(utilization):
             evidence += f" Their cores were {percent(utilization)} in use."
-            if lacking == "cores" and utilization < _BUSY:
+            if lacking == "cores" and utilization < thresholds.BUSY_UTILIZATION:
                 evidence += " So they are short only at peaks, and moving work to quiet hours may do as well."
         return Finding(
             "hosts",
@@ -127,4 +126,4 @@ class HostShortage:
 
 
 def _is_much(waiting_hours: float, jobs: float, seconds_per_job: int) -> bool:
-    return bool(waiting_hours >= max(_LEAST_HOURS, seconds_per_job * jobs / 3600))
+    return bool(waiting_hours >= max(thresholds.LEAST_WAIT_HOURS, seconds_per_job * jobs / 3600))

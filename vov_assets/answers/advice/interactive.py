@@ -3,15 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.origins import WORK, Origins, add_by_key, hours_in_range, shares_of, whose, work_name
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.utils.text import count, number
 from vov_assets.utils.totals import Totals
-
-_BUSY_SHARE_OF_A_CORE = 0.05
-_FEWEST_JOBS, _LEAST_WEIGHT = 3, 0.002
 
 
 class IdleInteractiveJobs:
@@ -29,7 +27,7 @@ class IdleInteractiveJobs:
         hours, cores, cost = hours_in_range(view)[rows], window["cores"][rows], view.hourly_cost[rows]
         # The first hours, and any in which it computed, are not lost.
         beyond = np.clip((seconds - cpu_seconds) / 3600 - self._allowed_hours, 0, hours)
-        idle_hours = np.where(cpu_seconds < _BUSY_SHARE_OF_A_CORE * seconds, beyond, 0)
+        idle_hours = np.where(cpu_seconds < thresholds.BUSY_SHARE_OF_A_CORE * seconds, beyond, 0)
         tokens = np.bincount(window.tokens.row, window.tokens.amount, len(window))[rows]
         add_by_key(
             self._sums,
@@ -54,10 +52,13 @@ class IdleInteractiveJobs:
         if measured.empty:
             return Conclusion(gaps=["Idle interactive jobs are not judged: their use is not measured (CPUTIME)."])
         findings = [
-            self._finding(rows, table) for _, rows in measured.groupby(WORK) if rows["idle_jobs"].sum() >= _FEWEST_JOBS
+            self._finding(rows, table)
+            for _, rows in measured.groupby(WORK)
+            if rows["idle_jobs"].sum() >= thresholds.FEWEST_IDLE_JOBS
         ]
         return Conclusion(
-            [finding for finding in findings if finding.weight >= _LEAST_WEIGHT], ["idle interactive jobs"]
+            [finding for finding in findings if finding.weight >= thresholds.LEAST_FARM_SHARE],
+            ["idle interactive jobs"],
         )
 
     def _finding(self, rows: pd.DataFrame, everything: pd.DataFrame) -> Finding:
@@ -66,7 +67,7 @@ class IdleInteractiveJobs:
         shares, allowed = shares_of(rows, rows[f"idle_{measure}"]), f"{self._allowed_hours:g} h"
         evidence = (
             f"{rows['idle_jobs'].sum():,.0f} of {count(int(rows['jobs'].sum()), 'job')}, by {whose(shares)}, "
-            f"stayed open for over {allowed} and used less than {_BUSY_SHARE_OF_A_CORE:.0%} of one core. "
+            f"stayed open for over {allowed} and used less than {thresholds.BUSY_SHARE_OF_A_CORE:.0%} of one core. "
             f"Only their time after the first {allowed} counts."
         )
         if token_hours := rows["idle_token_hours"].sum():

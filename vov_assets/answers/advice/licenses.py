@@ -9,6 +9,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.sizing import Sizing
 from vov_assets.answers.advice.topic import Conclusion
@@ -22,13 +23,6 @@ FIGURES = (
     *("wait_caused_hours", "wait_hours", "wait_other_hours", "wait_limit_hours", "outside_token_hours"),
 )
 """Of the frame by licence and day that findings are drawn from."""
-
-_MARGIN, _MOST_KEPT = 1.1, 0.75
-_LITTLE_USED = 1 / 3
-_LEAST_WAIT_PER_JOB, _LEAST_WAIT_PER_TOKEN_HOUR = 60, 0.02
-_QUEUE_SECONDS, _UNEXPLAINED_QUEUE_SECONDS = 300, 120
-MOSTLY_LOGGED = 0.9
-SHORT_HISTORY_DAYS = 90
 
 
 class LicenseAdvice:
@@ -56,7 +50,7 @@ class LicenseAdvice:
                     conclusion.gaps.append(f"Whether {printable(entry.name, 60)} is idle is not judged: {reason}.")
                 else:
                     conclusion.findings.append(self._idle(entry, days))
-            elif entry.tokens > 1 and 0 < (share := self._share_used(days)) < _LITTLE_USED:
+            elif entry.tokens > 1 and 0 < (share := self._share_used(days)) < thresholds.LITTLE_USED_SHARE:
                 little_used.append(
                     f"{printable(entry.name, 60)} ({percent(share)} used, peak {_peak(days):,}, owned {entry.tokens:,})"
                 )
@@ -76,7 +70,14 @@ class LicenseAdvice:
     @staticmethod
     def _is_short(days: pd.DataFrame) -> bool:
         caused, jobs, held = days.loc[days["current"], ["wait_caused_hours", "jobs", "token_hours"]].sum()
-        return bool(caused >= max(1, _LEAST_WAIT_PER_JOB * jobs / 3600, _LEAST_WAIT_PER_TOKEN_HOUR * held))
+        return bool(
+            caused
+            >= max(
+                thresholds.LEAST_WAIT_HOURS,
+                thresholds.SHORTAGE_SECONDS_PER_JOB * jobs / 3600,
+                thresholds.SHORTAGE_HOURS_PER_TOKEN_HOUR * held,
+            )
+        )
 
     def _looks_idle(self, entry: License, days: pd.DataFrame) -> bool:
         """Data that is missing must not pass for a licence that is not used."""
@@ -86,7 +87,7 @@ class LicenseAdvice:
         seen = self._days_seen(days)
         if seen.empty or (settled and not seen["day"].isin(settled).any()):
             return False
-        return math.ceil(peak * _MARGIN) <= _MOST_KEPT * entry.tokens
+        return math.ceil(peak * thresholds.PEAK_MARGIN_FACTOR) <= thresholds.IDLE_SHARE_OF_TOKENS * entry.tokens
 
     def _share_used(self, days: pd.DataFrame) -> float:
         """Returns the known use as a share of the token hours owned, on the complete days. With none, it is NaN."""
@@ -100,8 +101,8 @@ class LicenseAdvice:
         totals, is_logged = days[days["current"]].sum(numeric_only=True), _is_logged(self._days_seen(days))
         seconds = totals[["wait_hours", "wait_other_hours", "wait_limit_hours"]] * 3600 / max(totals["jobs"], 1)
         unexplained = 0 if is_logged else seconds["wait_other_hours"] - seconds["wait_limit_hours"]
-        if totals["wait_hours"] >= 1 and (
-            seconds["wait_hours"] > _QUEUE_SECONDS or unexplained > _UNEXPLAINED_QUEUE_SECONDS
+        if totals["wait_hours"] >= thresholds.LEAST_WAIT_HOURS and (
+            seconds["wait_hours"] > thresholds.QUEUE_SECONDS or unexplained > thresholds.UNEXPLAINED_QUEUE_SECONDS
         ):
             return f"its jobs queue, for {duration(seconds['wait_hours'])} each, so they may want more than they got"
         if denials := int(np.nan_to_num(days.loc[days["current"], "denials"].sum())):
@@ -117,7 +118,7 @@ class LicenseAdvice:
 
     def _idle(self, entry: License, days: pd.DataFrame) -> Finding:
         peak, days = _peak(days), self._days_seen(days)
-        recommended, is_logged = math.ceil(peak * _MARGIN), _is_logged(days)
+        recommended, is_logged = math.ceil(peak * thresholds.PEAK_MARGIN_FACTOR), _is_logged(days)
         current = [date.fromisoformat(day) for day in days.loc[days["current"], "day"]] or [self._history.last]
         hours = (entry.tokens - recommended) * 24 * int(days["current"].sum())
         action = f"Own {count(recommended, 'token')} of {printable(entry.name, 60)} instead of {entry.tokens:,}"
@@ -128,7 +129,7 @@ class LicenseAdvice:
                 f"Jobs never held more than {peak:,} of its {entry.tokens:,} tokens" if peak else "No farm job used it"
             )
         evidence = f"{use} in {count(len(days), 'day')}, so nobody would have waited longer."
-        if len(days) < SHORT_HISTORY_DAYS:
+        if len(days) < thresholds.SHORT_HISTORY_DAYS:
             evidence += " So short a time may miss a tape-out."
         return Finding(
             "license",
@@ -191,7 +192,7 @@ def _peak(days: pd.DataFrame) -> int:
 
 
 def _is_logged(days: pd.DataFrame) -> bool:
-    return bool(days["server_peak_tokens"].notna().mean() >= MOSTLY_LOGGED)
+    return bool(days["server_peak_tokens"].notna().mean() >= thresholds.LOGGED_SHARE)
 
 
 def terms_that_may_be(entry: License, terms: Collection[str], is_used: bool) -> list[str]:
@@ -205,7 +206,7 @@ def terms_that_may_be(entry: License, terms: Collection[str], is_used: bool) -> 
     def is_like(term: str) -> bool:
         word = re.split("[#/]", term.lower().rpartition(":")[2])[0]
         return any(name in word or (len(word) > 2 and word in name) for name in names) or bool(
-            difflib.get_close_matches(word, names, cutoff=0.8)
+            difflib.get_close_matches(word, names, cutoff=thresholds.NAME_LIKENESS)
         )
 
     return sorted(term for term in terms if is_like(term) or (not is_used and re.search("[#:]", term)))

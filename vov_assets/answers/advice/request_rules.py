@@ -5,18 +5,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets.answers.advice.origins import name, shares_of, whose, work_name
 from vov_assets.answers.advice.request_use import CORES, MEMORY, RequestUse
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.replay.requests import RequestChange
 from vov_assets.utils.text import count, percent, some
-
-FEWEST_JOBS = 50
-_LEAST_KNOWN_HOURS, _LEAST_KNOWN_JOBS, _MOST_UNSEEN_JOBS = 0.9, 0.5, 0.02
-_LEAST_SAVING, _LEAST_WEIGHT = 1 / 3, 0.002
-_MARGIN_ON_THE_LARGEST = 0.4  # Of the margin on the 99th percentile.
-_FEWEST_DEATHS, _TIMES_AS_DEADLY = 3, 3
 
 
 @dataclass(frozen=True)
@@ -115,10 +110,13 @@ class Killed(Rule):
     """Jobs die at the memory that they ask for, so what they need is unknown."""
 
     def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
-        enough = (self._resource.tolerated_share * sums["jobs"]).clip(lower=_FEWEST_DEATHS)
+        enough = (self._resource.tolerated_share * sums["jobs"]).clip(lower=thresholds.FEWEST_DEATHS)
         # Without an exit code to tell, jobs must fail far more often when they reach their request than otherwise.
         otherwise = (sums["failed"] - sums["died"]) / (sums["jobs"] - sums["at_request"]).clip(lower=1)
-        deadly = sums["died"] >= (_TIMES_AS_DEADLY * otherwise).clip(0.5, 0.9) * sums["at_request"]
+        deadly = (
+            sums["died"]
+            >= (thresholds.DEATH_RATE_FACTOR * otherwise).clip(*thresholds.DEATH_RATE_BOUNDS) * sums["at_request"]
+        )
         dying = (sums["killed_for_memory"] >= enough) | ((sums["died"] >= enough) & deadly)
         # Where jobs go beyond their request and live, the request is no limit.
         return sums["died_core_hours"].where(dying & (sums["lived_beyond"] < sums["died"]))
@@ -137,16 +135,20 @@ class Killed(Rule):
             money=rows["died_cost"].sum() or None,
         )
         needed = max(asked + 1, self._use.enough(rows))
-        return self._raise(rows, scope, finding, needed, max(2 * asked, needed * (1 + self._margin)))
+        return self._raise(
+            rows, scope, finding, needed, max(thresholds.RAISE_AFTER_DEATHS_FACTOR * asked, needed * (1 + self._margin))
+        )
 
 
 class TooLittle(Rule):
     """Jobs use more than they ask for."""
 
     def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
-        applies = (sums["known"] >= FEWEST_JOBS) & (sums["over"] > self._resource.tolerated_share * sums["measured"])
+        applies = (sums["known"] >= thresholds.FEWEST_MEASURED_JOBS) & (
+            sums["over"] > self._resource.tolerated_share * sums["measured"]
+        )
         if is_narrowed:
-            applies &= sums["asked_hours"] + sums["beyond_hours"] > _LEAST_WEIGHT * self._farm_hours
+            applies &= sums["asked_hours"] + sums["beyond_hours"] > thresholds.LEAST_FARM_SHARE * self._farm_hours
         return sums["beyond_hours"].where(applies) / self._resource.per_unit
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
@@ -169,17 +171,25 @@ class TooMuch(Rule):
 
     def can_judge(self, sums: pd.DataFrame) -> "pd.Series[bool]":
         """Tells the groups whose known runs stand for all of their jobs."""
-        known = (sums["known"] >= FEWEST_JOBS) & (sums["known_hours"] >= _LEAST_KNOWN_HOURS * sums["telling_hours"])
+        known = (sums["known"] >= thresholds.FEWEST_MEASURED_JOBS) & (
+            sums["known_hours"] >= thresholds.LEAST_MEASURED_SHARE_OF_HOURS * sums["telling_hours"]
+        )
         if self._resource is CORES:
-            return known & (sums["known_hours"] >= _LEAST_KNOWN_JOBS * sums["hours"])
+            return known & (sums["known_hours"] >= thresholds.LEAST_MEASURED_SHARE_OF_ALL * sums["hours"])
         # Too few cores slow a job, but too little memory kills it. Those that did not end well may be the large ones.
         jobs = sums["jobs"] - sums["brief"]
         unseen = sums["unseen"] + sums["killed"]
-        return known & (sums["known"] >= _LEAST_KNOWN_JOBS * jobs) & (unseen <= _MOST_UNSEEN_JOBS * jobs)
+        return (
+            known
+            & (sums["known"] >= thresholds.LEAST_MEASURED_SHARE_OF_ALL * jobs)
+            & (unseen <= thresholds.MOST_UNSEEN_SHARE * jobs)
+        )
 
     def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
         saved = sums["asked_hours"] - sums["largest_use"] * sums["hours"]
-        is_worth_it = saved > (_LEAST_SAVING * sums["asked_hours"]).clip(lower=_LEAST_WEIGHT * self._farm_hours)
+        is_worth_it = saved > (thresholds.LEAST_CUT_SHARE * sums["asked_hours"]).clip(
+            lower=thresholds.LEAST_FARM_SHARE * self._farm_hours
+        )
         return saved.where(self.can_judge(sums) & is_worth_it) / self._resource.per_unit
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
@@ -189,13 +199,15 @@ class TooMuch(Rule):
         unseen = rows[rows["unseen"] > 0] if resource is MEMORY else rows[:0]
         everything, rows = rows, rows.drop(unseen.index)
         # Never below the largest seen: the rare job that needs it all would be killed.
-        on_the_largest = self._margin * _MARGIN_ON_THE_LARGEST if resource is MEMORY else 0
+        on_the_largest = self._margin * thresholds.MARGIN_SHARE_ON_THE_LARGEST if resource is MEMORY else 0
         amount = resource.rounded_up(
             max(self._use.usual_use(rows) * (1 + self._margin), everything["largest_use"].max() * (1 + on_the_largest))
         )
         excess = (rows["asked_hours"] / rows["hours"] - amount).clip(lower=0).fillna(0)
         saved = excess * rows["hours"]
-        if saved.sum() <= max(_LEAST_SAVING * rows["asked_hours"].sum(), _LEAST_WEIGHT * self._farm_hours):
+        if saved.sum() <= max(
+            thresholds.LEAST_CUT_SHARE * rows["asked_hours"].sum(), thresholds.LEAST_FARM_SHARE * self._farm_hours
+        ):
             return None
         action = f"Ask for at most {resource.text(amount)} in {self._whom(rows, scope)}."
         evidence = self._measured(rows)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.origins import Origins, add_by_key, hours_in_range
 from vov_assets.farm.figures.scan import View
 from vov_assets.farm.history.window import Window
@@ -15,10 +16,7 @@ from vov_assets.utils.arrays import Array, factorize, pack, to_numpy, unpack
 from vov_assets.utils.text import size
 from vov_assets.utils.totals import Histograms, Totals
 
-_SHORTEST_MEASURED_SECONDS, _LONG_RUN_SECONDS = 60, 3600
 _KILL_CODES = (137, 9, -9)  # SIGKILL, as shells and as programs report it.
-_NEARLY_ALL = 0.9  # Memory is sampled, so the last peak seen of a job that was killed lies a little below the limit.
-_AT_THE_REQUEST = (0.97, 1.03)
 _BINS_PER_DOUBLING, _BINS_PER_UNIT, _BIN_BITS = 32, 128, 12
 
 
@@ -45,13 +43,16 @@ class Resource:
         return max(math.ceil(amount / step), 1) * step
 
 
-MEMORY = Resource("memory", "ram_mb", "GB hours", 1024, overuse=1.05, tolerated_share=0.02)
-CORES = Resource("cores", "cores", "core hours", 1, overuse=1.5, tolerated_share=0.1)
+MEMORY = Resource(
+    "memory", "ram_mb", "GB hours", 1024, thresholds.MEMORY_OVERUSE_FACTOR, thresholds.MEMORY_OVERUSE_SHARE
+)
+CORES = Resource("cores", "cores", "core hours", 1, thresholds.CORE_OVERUSE_FACTOR, thresholds.CORE_OVERUSE_SHARE)
 
 
 def killed_for_memory(window: Window) -> Array:
     """Tells the attempts that were killed by signal when they had nearly all the memory that they asked for."""
-    killed: Array = _killed(window) & (window.ram_mb > 0) & (window["max_ram_mb"] >= _NEARLY_ALL * window.ram_mb)
+    had_nearly_all = window["max_ram_mb"] >= thresholds.KILLED_AT_SHARE_OF_REQUEST * window.ram_mb
+    killed: Array = _killed(window) & (window.ram_mb > 0) & had_nearly_all
     return killed
 
 
@@ -86,7 +87,7 @@ class RequestUse:
 
         telling = outcome == COMPLETED
         if resource is CORES:
-            telling |= seconds >= _LONG_RUN_SECONDS
+            telling |= seconds >= thresholds.LONG_RUN_SECONDS
         known = telling & ~np.isnan(used)
         price = view.costs.of_attempts(resource.kind)[rows] / asked
         beyond_hours = np.fmax(used - asked, 0) * hours
@@ -95,7 +96,7 @@ class RequestUse:
             self._sums,
             keys,
             jobs=np.ones(len(rows)),
-            brief=(outcome == COMPLETED) & ~known & (seconds < _SHORTEST_MEASURED_SECONDS),
+            brief=(outcome == COMPLETED) & ~known & (seconds < thresholds.SHORTEST_MEASURED_SECONDS),
             measured=~np.isnan(used),
             known=known,
             over=used > resource.overuse * asked,
@@ -133,7 +134,7 @@ class RequestUse:
             return window["max_ram_mb"].astype(float)
         held = (window["end"] - window["start"]) * window["held_share"]
         # A long job with no CPU time at all more likely ran where the server cannot measure it, as in a container.
-        measured = (held >= _SHORTEST_MEASURED_SECONDS) & (window["cpu_seconds"] > 0)
+        measured = (held >= thresholds.SHORTEST_MEASURED_SECONDS) & (window["cpu_seconds"] > 0)
         return np.where(measured, window["cpu_seconds"] / np.maximum(held, 1), np.nan)
 
     def _add_extremes(self, window: Window, rows: Array, keys: Array, asked: Array, used: Array) -> None:
@@ -171,7 +172,8 @@ def _deaths(view: View, rows: Array, hours: Array) -> dict[str, Array]:
     """Marks the jobs that may have died for lack of memory: by their exit code, or else only by their peak."""
     window = view.window
     share_used = window["max_ram_mb"][rows] / window.ram_mb[rows]
-    at_request = (share_used >= _AT_THE_REQUEST[0]) & (share_used <= _AT_THE_REQUEST[1])
+    least, most = thresholds.AT_THE_REQUEST_SHARES
+    at_request = (share_used >= least) & (share_used <= most)
     failed, killed = np.isin(window["outcome"][rows], (FAILED, TERMINATED)), killed_for_memory(window)[rows]
     died = killed | (failed & at_request)
     return {
@@ -180,7 +182,7 @@ def _deaths(view: View, rows: Array, hours: Array) -> dict[str, Array]:
         "killed_for_memory": killed,
         "at_request": at_request | killed,
         "died": died,
-        "lived_beyond": ~failed & (share_used > _AT_THE_REQUEST[1]),
+        "lived_beyond": ~failed & (share_used > most),
         "died_core_hours": died * hours * window["cores"][rows],
         "died_cost": died * hours * view.hourly_cost[rows],
     }

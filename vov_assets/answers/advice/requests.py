@@ -10,9 +10,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from vov_assets.answers.advice import origins
+from vov_assets.answers.advice import origins, thresholds
 from vov_assets.answers.advice.origins import WORK, Origins, work_name
-from vov_assets.answers.advice.request_rules import FEWEST_JOBS, Killed, RequestAdvice, Rule, Scope, TooLittle, TooMuch
+from vov_assets.answers.advice.request_rules import Killed, RequestAdvice, Rule, Scope, TooLittle, TooMuch
 from vov_assets.answers.advice.request_use import CORES, MEMORY, RequestUse
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.figures.keys import NONE
@@ -25,8 +25,6 @@ REQUEST_COLUMNS = (*origins.COLUMNS, "exit_code", "exec_host", "dp_hosts", "dist
 """Of the jobs table, for a history whose requests are judged."""
 
 _ALIKE = [*WORK, "size"]
-_MOST_OF_IT, _MOST_MISHAPS = 0.8, 2
-_NEGLIGIBLE_SHARE = 0.005
 
 _Groupings = dict[tuple[str, ...], Array]
 """By the columns that narrow a class and size: the number of each row's group, or -1 where it has no such name."""
@@ -87,12 +85,13 @@ class Requests:
             unknown = sums.loc[~judged, "asked_hours"].groupby(WORK).sum().sort_values(ascending=False)
             if judged.any():
                 conclusion.judged.append(what)
-            if (share := unknown.sum() / table["asked_hours"].sum()) >= _NEGLIGIBLE_SHARE:
+            if (share := unknown.sum() / table["asked_hours"].sum()) >= thresholds.UNJUDGED_SHARE_NOTED:
                 works = unknown.index.to_frame()
                 conclusion.gaps.append(
                     f"{percent(share)} of the {use.resource.unit} asked for cannot be judged as a whole, in "
-                    f"{some((work_name(works.iloc[[n]]) for n in range(len(works))), 4)}. That takes {FEWEST_JOBS} "
-                    "measured jobs of one size, and few that were killed, crashed or went unmeasured."
+                    f"{some((work_name(works.iloc[[n]]) for n in range(len(works))), 4)}. That takes "
+                    f"{thresholds.FEWEST_MEASURED_JOBS} measured jobs of one size, and few that were killed, crashed "
+                    "or went unmeasured."
                 )
 
 
@@ -101,7 +100,7 @@ def _with_unseen(table: pd.DataFrame) -> pd.DataFrame:
     like = table.groupby([*_ALIKE, "tool", "user"])[["jobs", "known", "telling_hours"]].transform("sum")
     is_known_tool = table.groupby([*_ALIKE, "tool"])["known"].transform("sum") > 0
     # Among many users, some have had only an everyday failure or two. That does not set their jobs apart.
-    is_mishap = is_known_tool & (like["telling_hours"] == 0) & (like["jobs"] <= _MOST_MISHAPS)
+    is_mishap = is_known_tool & (like["telling_hours"] == 0) & (like["jobs"] <= thresholds.MOST_MISHAP_JOBS)
     return table.assign(unseen=(table["jobs"] - table["brief"]).where((like["known"] == 0) & ~is_mishap, 0))
 
 
@@ -129,7 +128,7 @@ def _apply(rule: Rule, table: pd.DataFrame, groupings: _Groupings) -> Iterator[t
         covered: set[int] = set()
         for candidate in candidates:
             if covered.isdisjoint(candidate.rows) and (advice := candidate.advice):
-                most_of_it = _MOST_OF_IT * advice.finding.hours
+                most_of_it = thresholds.NARROWER_FINDING_SHARE * advice.finding.hours
                 if not any(part.rows < candidate.rows and part.is_worth(most_of_it) for part in candidates):
                     covered |= candidate.rows
                     yield advice, candidate.rows

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import JudgedDays
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import History
@@ -19,9 +20,6 @@ from vov_assets.utils.days import DayRange
 if TYPE_CHECKING:
     from vov_assets.farm.replay.study import Study
 
-_MOST_REPLAYED_DAYS, _MOST_REPLAYED_JOBS = 28, 500_000
-_MORE = (0.1, 0.25, 0.5, 1, 2, 4)
-ENOUGH_SAVED = 0.75
 _DOUBT = "History leaves too much open for a replay to be relied on here, so go by the range."
 
 
@@ -63,11 +61,11 @@ class Sizing:
             (outcome,) = study.replay([adding(Count(step, relative=True))])
             return max(float(np.nan_to_num(saved_hours(study.as_it_is, outcome))), 0)
 
-        steps = sorted({math.ceil(max(owned, 1) * share) for share in _MORE})
+        steps = sorted({math.ceil(max(owned, 1) * share) for share in thresholds.ADDED_SHARES})
         study.replay([Scenario(), adding(Count(steps[-1], relative=True))])
         if not saved(steps[-1]):
             return None
-        more = next(step for step in steps if saved(step) >= ENOUGH_SAVED * saved(steps[-1]))
+        more = next(step for step in steps if saved(step) >= thresholds.ENOUGH_SAVED_SHARE * saved(steps[-1]))
         (estimate,) = study.estimate([adding(Count(more, relative=True))])
         base, days = study.as_it_is, JudgedDays.of(study.demand.history)
         most, least = ((base.mean_wait - wait) * base.total("started_jobs") / 3600 for wait in study.range_of(estimate))
@@ -90,9 +88,8 @@ class Sizing:
         if not labels:
             return None
         by_day = by_day.reindex(labels).fillna(0).astype(float)
-        length = int(
-            min(len(labels), _MOST_REPLAYED_DAYS, max(_MOST_REPLAYED_JOBS // max(by_day["jobs"].mean(), 1), 1))
-        )
+        affordable = max(thresholds.MOST_REPLAYED_JOBS // max(by_day["jobs"].mean(), 1), 1)
+        length = int(min(len(labels), thresholds.MOST_REPLAYED_DAYS, affordable))
         first = date.fromisoformat(labels[int(np.convolve(by_day["hours"], np.ones(length), "valid").argmax())])
         if (days := DayRange(first, first + timedelta(length - 1))) not in self._studies:
             self._studies[days] = Study(Demand.collect(Scan(history.within(days))))

@@ -38,7 +38,6 @@ class Kind(StrEnum):
 USED = (Kind.USE, Kind.OUTSIDE)
 UNLISTED = "(unlisted)"
 """The type of a host that the host list lacks on the day."""
-PRICE_OF = {"cores": "core_hour", "memory": "ram_gb_hour", "gpus": "gpu_hour"}
 TOKENS = "tokens"
 RESOURCE = ["item", "host_type", "license"]
 """These columns name a resource, such as the cores of one host type."""

@@ -10,7 +10,6 @@ import pandas as pd
 
 from vov_assets.answers.bill.calendar import Calendar
 from vov_assets.answers.bill.charges import (
-    PRICE_OF,
     RESOURCE,
     TOKENS,
     USED,
@@ -21,6 +20,7 @@ from vov_assets.answers.bill.charges import (
     summed,
     to_cents,
 )
+from vov_assets.farm.figures.costs import PRICE_OF
 from vov_assets.farm.figures.keys import NONE
 from vov_assets.sources.lists.farm import Farm, Inventory
 

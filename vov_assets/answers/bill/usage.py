@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from vov_assets.answers.bill.charges import PRICE_OF, TOKENS, UNLISTED, Kind, as_charges, joined, summed
+from vov_assets.answers.bill.charges import TOKENS, UNLISTED, Kind, as_charges, joined, summed
+from vov_assets.farm.figures.costs import PRICE_OF
 from vov_assets.farm.figures.keys import BILL_KEYS, PAYER_KEYS, columns_for
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.window import Window

@@ -5,6 +5,7 @@ import pandas as pd
 from vov_assets.answers.answer import Answer, Form
 from vov_assets.answers.columns import describe
 from vov_assets.answers.inputs import Advance, Inputs
+from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.items import items_of, yearly_cost
 from vov_assets.answers.plan.page import for_people, plan_page
 from vov_assets.answers.plan.planner import FarmPlan, Planner
@@ -20,8 +21,6 @@ from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.farm.replay.what_ifs import check_demand
 from vov_assets.render.terminal import as_lines, as_table
 from vov_assets.utils.errors import DataError, SettingsError
-
-_MOST_ITEMS = 200
 
 
 def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
@@ -51,10 +50,10 @@ def _study(history: History, question: Plan, on_replay: Advance) -> tuple[Study,
         raise SettingsError(
             f"the lists give the farm no host and no token on {history.last}, the last day of the range"
         )
-    if items > _MOST_ITEMS:
+    if items > thresholds.MOST_ITEMS:
         raise SettingsError(
-            f"a plan takes up to {_MOST_ITEMS} licences and host types, and the lists have {items:,}: give hosts that "
-            "are alike one `type`, or list fewer licences"
+            f"a plan takes up to {thresholds.MOST_ITEMS} licences and host types, and the lists have {items:,}: "
+            "give hosts that are alike one `type`, or list fewer licences"
         )
     scan = Scan(history, question.job_filter)
     remarks = Remarks(scan, filter(None, [question.by]))

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.target import Target
 from vov_assets.farm.figures.gatherers import WaitCounts
 from vov_assets.farm.figures.periods import Periods
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.engine.types import NOT_YET
 from vov_assets.utils.arrays import Array, to_numpy
-
-_FEWEST_DAYS = {"month": 75, "week": 21}
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,9 @@ class Gauge:
         self.groups = self.labels + len(demand.names.work)
         """The labels come first, and then the classes."""
         self._days = Periods(history.first, history.last, history.zone)
-        self.period_key = next((key for key, fewest in _FEWEST_DAYS.items() if len(self._days) >= fewest), None)
+        self.period_key = next(
+            (key for key, fewest in thresholds.FEWEST_DAYS_FOR_PERIODS.items() if len(self._days) >= fewest), None
+        )
         self._period_of_day, names = self._days.labelled([self.period_key] if self.period_key else [])
         self.periods = ["".join(name) for name in names]
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from vov_assets.answers.advice.licenses import MOSTLY_LOGGED, terms_that_may_be
+from vov_assets.answers.advice import thresholds
+from vov_assets.answers.advice.licenses import terms_that_may_be
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.scenario import Count, Scenario
 from vov_assets.sources.lists.farm import Farm, Host, License
@@ -75,7 +76,7 @@ def _license(entry: License, demand: Demand, strange_terms: set[str]) -> Item:
     price = entry.token_hour * HOURS_PER_YEAR if entry.token_hour else None
     seen, is_used = demand.unseen.sightings.get(entry.name), entry.name in demand.names.used_licenses
     outside = min(seen.peak, entry.tokens) if seen else 0
-    if seen and seen.logged_seconds >= MOSTLY_LOGGED * demand.unseen.whole_seconds:
+    if seen and seen.logged_seconds >= thresholds.LOGGED_SHARE * demand.unseen.whole_seconds:
         return Item("license", entry.name, entry.tokens, price, least=outside)
     if terms := terms_that_may_be(entry, strange_terms, is_used):
         doubt = f"Jobs ask for {some(map(printable, terms), 4)}, which may be this licence, so none of it is dropped."

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.gauge import Gauge, GroupWaits, Loads
 from vov_assets.answers.plan.items import Counts, Item, scenario_of
 from vov_assets.answers.plan.search import Search
@@ -17,16 +18,6 @@ from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import Study
 from vov_assets.farm.replay.what_ifs import MOST_ADDED_HOSTS
 from vov_assets.utils.arrays import Array
-
-CLASS_TOLERANCE = 2
-"""A class may wait so many times the target, or what it waits today if that is longer."""
-NEAR_THE_BEST = 1.1
-"""A group whose target is out of reach may wait so many times the least that it can."""
-
-FEWEST_JOBS_OF_A_CLASS = 20
-_MOST_TIMES_AS_MUCH, _COMFORTABLE, _LITTLE_BETTER = 256, 0.25, 0.98
-_JOBS_TO_REPLAY, _FEWEST_TRIES, _MOST_TRIES = 20_000_000, 60, 600
-_PEAK_LOAD, _MOST_PEAK_PERIODS, _WORTH_LEASING = 2, 1 / 3, 0.85
 
 
 @dataclass(frozen=True)
@@ -74,32 +65,32 @@ class Planner:
     @cached_property
     def _wanted(self) -> Array:
         """The longest wait for each group, were everything possible."""
-        wanted = CLASS_TOLERANCE * np.maximum(self.today.seconds, self.target.seconds)
-        wanted[self.today.jobs < FEWEST_JOBS_OF_A_CLASS] = np.inf
+        wanted = thresholds.CLASS_WAIT_FACTOR * np.maximum(self.today.seconds, self.target.seconds)
+        wanted[self.today.jobs < thresholds.FEWEST_JOBS_OF_A_CLASS] = np.inf
         wanted[: self.gauge.labels] = self.target.seconds
         return wanted
 
     @cached_property
     def _allowed(self) -> Array:
         least = self._ample[1].seconds
-        return np.where(least > self._wanted, NEAR_THE_BEST * least, self._wanted)
+        return np.where(least > self._wanted, thresholds.OUT_OF_REACH_FACTOR * least, self._wanted)
 
     @cached_property
     def _ample(self) -> tuple[Counts, GroupWaits]:
         """Doubles everything until all groups are well within their waits, or it no longer helps."""
         hosts = sum(item.owned for item in self.items if item.kind == "host_type")
         found: list[tuple[Counts, GroupWaits]] = []
-        for doublings in range(1, _MOST_TIMES_AS_MUCH.bit_length()):
+        for doublings in range(1, thresholds.MOST_AMPLE_FACTOR.bit_length()):
             factor = 2**doublings * max(self.growth, 1)
             most = {"license": factor, "host_type": min(factor, 1 + MOST_ADDED_HOSTS / max(hosts, 1))}
             counts = tuple(math.ceil(item.owned * most[item.kind]) for item in self.items)
             found.append((counts, waits := self.waits([counts])[0]))
-            is_tight = waits.seconds > _COMFORTABLE * self._wanted
+            is_tight = waits.seconds > thresholds.AMPLE_WAIT_SHARE * self._wanted
             if len(found) > 1:
                 before = found[-2][1]
                 if (
                     waits.stuck >= before.stuck
-                    and not (is_tight & (waits.seconds < _LITTLE_BETTER * before.seconds)).any()
+                    and not (is_tight & (waits.seconds < thresholds.NO_GAIN_SHARE * before.seconds)).any()
                 ):
                     break
             elif not waits.stuck and not is_tight.any():
@@ -110,7 +101,7 @@ class Planner:
         (ample,) = self._measure([self._ample[0]])
         # What no purchase removes is no part of the slack, which the search shares out among the items.
         floor = ample.by_group(periods)
-        slack = np.maximum(1 - floor, 0.01)
+        slack = np.maximum(1 - floor, thresholds.LEAST_SLACK)
 
         def load_of(farms: list[Counts]) -> list[float]:
             return [
@@ -120,7 +111,11 @@ class Planner:
                 for loads in self._measure(farms)
             ]
 
-        tries = np.clip(_JOBS_TO_REPLAY // max(self.today.jobs.sum() // 2, 1), _FEWEST_TRIES, _MOST_TRIES)
+        tries = np.clip(
+            thresholds.JOBS_TO_REPLAY // max(self.today.jobs.sum() // 2, 1),
+            thresholds.FEWEST_TRIES,
+            thresholds.MOST_TRIES,
+        )
         return Search(load_of, *_prices_and_least(self.items), budget=int(tries))
 
     def _measure(self, farms: list[Counts]) -> list[Loads]:
@@ -135,13 +130,17 @@ class Planner:
         (loads,), periods = self._measure([counts]), np.arange(len(self.gauge.periods))
         binding = int(loads.by_group(periods).argmax())
         load = loads.used[:, binding] / np.maximum(loads.jobs[:, binding], 1)
-        worst = np.argsort(-loads.used[:, binding], kind="stable")[: int(len(periods) * _MOST_PEAK_PERIODS)]
-        is_peak = np.isin(periods, worst) & (load > max(_PEAK_LOAD * np.median(load), loads.by_group(periods)[binding]))
+        worst = np.argsort(-loads.used[:, binding], kind="stable")[: int(len(periods) * thresholds.MOST_PEAK_SHARE)]
+        is_peak = np.isin(periods, worst) & (
+            load > max(thresholds.PEAK_LOAD_FACTOR * np.median(load), loads.by_group(periods)[binding])
+        )
         if not is_peak.any():
             return None
-        fewer = self._search(~is_peak).trimmed(counts, first_step=0.25)
+        fewer = self._search(~is_peak).trimmed(counts, first_step=thresholds.OFF_PEAK_FIRST_CUT)
         pairs = enumerate(zip(fewer, counts, strict=True))
-        otherwise = {item: few for item, (few, many) in pairs if few <= _WORTH_LEASING * many and few < many}
+        otherwise = {
+            item: few for item, (few, many) in pairs if few <= thresholds.WORTH_LEASING_SHARE * many and few < many
+        }
         return Peak([self.gauge.periods[index] for index in periods[is_peak]], otherwise) if otherwise else None
 
 

@@ -8,11 +8,8 @@ item in turn, to see whether that pays for itself in the others.
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.items import Counts
-
-_LARGEST_STEP, _SMALLEST_STEP = 0.5, 0.01
-_WORTH_A_REPLAY = 0.001  # Of the whole cost.
-_RAISES = (0.04, 0.15)
 
 
 class _Cut(NamedTuple):
@@ -38,16 +35,16 @@ class Search:
         self._loads: dict[Counts, float] = {}
 
     def cheapest(self, ample: Counts) -> Counts:
-        best, has_improved = self.trimmed(ample, _LARGEST_STEP), True
+        best, has_improved = self.trimmed(ample, thresholds.LARGEST_CUT), True
         while has_improved:
             has_improved = False
-            for share in _RAISES:
+            for share in thresholds.RAISES:
                 for item in range(len(best)):
                     if len(self._loads) >= self._budget:
                         return best
                     raised = _with(best, item, best[item] + max(round(best[item] * share), 1))
                     if self._load([raised])[0] <= 1:
-                        rival = self.trimmed(self.trimmed(raised, share, spared=item), _SMALLEST_STEP)
+                        rival = self.trimmed(self.trimmed(raised, share, spared=item), thresholds.SMALLEST_CUT)
                         if self._cost(rival) < self._cost(best):
                             best, has_improved = rival, True
         return best
@@ -63,12 +60,14 @@ class Search:
                 _Cut((after - load) / (self._prices[item] * (counts[item] - fewer)), item, fewer, after - load)
                 for (item, fewer), after in zip(tries.items(), loads, strict=True)
             ]
-            is_smallest = {item: fewer >= self._fewer(counts, item, _SMALLEST_STEP) for item, fewer in tries.items()}
+            is_smallest = {
+                item: fewer >= self._fewer(counts, item, thresholds.SMALLEST_CUT) for item, fewer in tries.items()
+            }
             counts, taken = self._with_best(counts, sorted(cuts), 1 - load, is_smallest)
             for cut in cuts:
                 if cut in taken:
                     is_nearly_free = cut.added_load < (1 - load) / (8 * len(cuts))
-                    steps[cut.item] = min(steps[cut.item] * (2 if is_nearly_free else 1), _LARGEST_STEP)
+                    steps[cut.item] = min(steps[cut.item] * (2 if is_nearly_free else 1), thresholds.LARGEST_CUT)
                 elif not is_smallest[cut.item]:
                     steps[cut.item] /= 2 if load + cut.added_load <= 2 else 3
                 elif load + cut.added_load > 1:
@@ -95,8 +94,12 @@ class Search:
             taken = taken[: len(taken) // 2]
 
     def _fewer(self, counts: Counts, item: int, step: float) -> int:
-        worthwhile = _WORTH_A_REPLAY * self._cost(counts) / self._prices[item]
-        by = max(counts[item] * max(step, _SMALLEST_STEP), min(worthwhile, counts[item] * _LARGEST_STEP / 8), 1)
+        worthwhile = thresholds.COST_SHARE_WORTH_A_REPLAY * self._cost(counts) / self._prices[item]
+        by = max(
+            counts[item] * max(step, thresholds.SMALLEST_CUT),
+            min(worthwhile, counts[item] * thresholds.LARGEST_CUT / 8),
+            1,
+        )
         return max(counts[item] - int(by), min(self._least[item], counts[item]))
 
     def _cost(self, counts: Counts) -> float:

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from vov_assets.answers.advice.licenses import SHORT_HISTORY_DAYS
+from vov_assets.answers.advice import thresholds as advice_thresholds
+from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.items import Item
-from vov_assets.answers.plan.planner import CLASS_TOLERANCE, FEWEST_JOBS_OF_A_CLASS, NEAR_THE_BEST, FarmPlan, Planner
+from vov_assets.answers.plan.planner import FarmPlan, Planner
 from vov_assets.answers.what_if.table import span
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.study import is_narrow
@@ -38,7 +39,7 @@ class PlanWords:
             best = self._target.met_at(duration(self.plan.ample.seconds[missed].max()))
             yield (
                 f"No purchase reaches the target{whom}: with ample tokens and hosts, {best}. {self._what_binds()} "
-                f"The plan is the cheapest that comes within {NEAR_THE_BEST - 1:.0%} of that."
+                f"The plan is the cheapest that comes within {thresholds.OUT_OF_REACH_FACTOR - 1:.0%} of that."
             )
 
     def notes(self) -> Iterator[str]:
@@ -46,10 +47,11 @@ class PlanWords:
         growth = f", at {self.planner.growth:g} times the work" if self.planner.growth != 1 else ""
         yield f"The plan is for the jobs of {self._history.days}{growth}, with what was owned and paid on the last day."
         yield (
-            f"No class of {FEWEST_JOBS_OF_A_CLASS} jobs or more waits over {CLASS_TOLERANCE} times the longer of the "
-            "target and its wait today, unless no purchase would help it."
+            f"No class of {thresholds.FEWEST_JOBS_OF_A_CLASS} jobs or more waits over "
+            f"{thresholds.CLASS_WAIT_FACTOR} times the longer of the target and its wait today, unless no purchase "
+            "would help it."
         )
-        if days < SHORT_HISTORY_DAYS:
+        if days < advice_thresholds.SHORT_HISTORY_DAYS:
             yield f"A year is judged by {count(days, 'day')}, which may miss a tape-out."
         for doubt, names in rows.groupby("doubt")["name"]:
             yield f"{some(map(printable, names))}: {doubt}"
@@ -102,7 +104,8 @@ class PlanWords:
         """Names the classes that would wait over twice as long as today, and longer than half the target."""
         today, planned = (waits.seconds[len(self._labels) :] for waits in (self.planner.today, self.plan.waits))
         names = [f"{kind} {printable(name, 60)}" for kind, name in self._study.demand.names.work]
-        worse = np.flatnonzero(planned > np.maximum(2 * today, self._target.seconds / 2))
+        longer = np.maximum(thresholds.LOSER_FACTOR * today, self._target.seconds / thresholds.LOSER_FACTOR)
+        worse = np.flatnonzero(planned > longer)
         if len(worse):
             worst_first = sorted(worse, key=lambda group: -planned[group])
             changes = (f"{names[n]} from {duration(today[n])} to {duration(planned[n])}" for n in worst_first)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
-from vov_assets.answers.advice.sizing import ENOUGH_SAVED
+from vov_assets.answers.advice import thresholds
 from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
 from vov_assets.answers.what_if.chart import response
@@ -69,7 +69,7 @@ def _best(study: Study, estimates: Sequence[Estimate], rows: pd.DataFrame) -> It
         if on_offer:
             yield "None of these changes clearly saves waiting." if study.agrees else "No saving can be shown."
         return
-    enough = saving[saving["wait_saved_hours"] >= ENOUGH_SAVED * saving["wait_saved_hours"].max()]
+    enough = saving[saving["wait_saved_hours"] >= thresholds.ENOUGH_SAVED_SHARE * saving["wait_saved_hours"].max()]
     by_price = len(enough) > 1 and enough["extra_cost"].notna().all()
     index = int(enough["extra_cost"].idxmin() if by_price else enough["wait_saved_hours"].idxmax())
     best, estimate = rows.loc[[index]].to_dict("records")[0], estimates[index - 2]

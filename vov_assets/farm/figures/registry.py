@@ -5,7 +5,7 @@ over other figures and `INGREDIENTS`, or the column of a `Gatherer`.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Flag, auto
 
 import numpy as np
@@ -40,8 +40,8 @@ OF_THE_FARM = Condition(
     "With a host list, under time and `queue`",
     lambda scan, keys: WITH_HOSTS.holds(scan, keys) and {*keys} <= {*TIME_KEYS, "queue"},
 )
-BY_LICENSE_WITHOUT_HOSTS = Condition(
-    BY_LICENSE.text, lambda scan, keys: "license" in keys and not WITH_HOSTS.holds(scan, keys)
+OF_HOSTS_OR_LICENSE = Condition(
+    "With a host list. Under `license`", lambda scan, keys: WITH_HOSTS.holds(scan, keys) or "license" in keys
 )
 ON_REQUEST = Condition("Only for pages and bills that name it", lambda scan, keys: False)
 
@@ -118,14 +118,13 @@ INGREDIENTS: dict[str, Rule] = {
 }
 """What formulas need, and no table shows."""
 
-_UTILIZATION = Figure(
-    "utilization",
-    "Utilization",
-    Unit.SHARE,
-    "Core hours ÷ those of the hosts listed for the row's time, queue, host and host type. "
-    "Under `license`: token hours ÷ those owned",
-    _quotient("hours_held_of_offered", "offered_hours"),
-    WITH_HOSTS,
+CHANGES = Figure(
+    "NAME_before, NAME_change",
+    "Before, change",
+    Unit.CHANGE,
+    "The place of the columns that `--compare` adds",
+    Gathered(Gatherer),
+    Condition("With `--compare`", lambda scan, keys: False),
 )
 
 FIGURES = [
@@ -211,7 +210,15 @@ FIGURES = [
     ),
     Figure("peak_cores", "Peak cores", Unit.COUNT, "The most cores held at one instant", Gathered(Peaks)),
     Figure("peak_running_jobs", "Peak running jobs", Unit.COUNT, "The most jobs that ran at once", Gathered(Peaks)),
-    _UTILIZATION,
+    Figure(
+        "utilization",
+        "Utilization",
+        Unit.SHARE,
+        "Core hours ÷ those of the hosts listed for the row's time, queue, host and host type. "
+        "Under `license`: token hours ÷ those owned",
+        _quotient("hours_held_of_offered", "offered_hours"),
+        OF_HOSTS_OR_LICENSE,
+    ),
     Figure("token_hours", "Token hours", Unit.AMOUNT, "Tokens held by farm jobs", Sum(sums.token_hours), OF_LICENSES),
     Figure("peak_tokens", "Peak tokens", Unit.COUNT, "The most that they held at once", Gathered(Peaks), OF_LICENSES),
     Figure(
@@ -230,7 +237,6 @@ FIGURES = [
         Gathered(Calendar),
         BY_CALENDAR,
     ),
-    replace(_UTILIZATION, applies=BY_LICENSE_WITHOUT_HOSTS),  # Its place in the CSV where there is no host list.
     Figure(
         "tokens_owned",
         "Tokens owned",
@@ -322,6 +328,7 @@ FIGURES = [
         OF_THE_FARM,
         rests_on=Basis.HOSTS,
     ),
+    CHANGES,
     Figure(
         "wait_limit_hours",
         "At a limit, hours",
@@ -395,7 +402,15 @@ def figure_names(scan: Scan, keys: Collection[str], only: Collection[str] | None
     return [figure.name for figure in available if figure.name in only]
 
 
-def figures_after_changes(names: Collection[str]) -> list[str]:
-    """Picks the figures that are newer than the columns of `--compare`, and so must follow those in a CSV file."""
-    newer = FIGURES[[figure.name for figure in FIGURES].index("hours_full") + 1 :]
-    return [figure.name for figure in newer if figure.name in names]
+def column_names(scan: Scan, keys: Collection[str], compared: Collection[str]) -> list[str]:
+    """Lists all columns of a table in order: the keys, the figures, and the changes of those that are `compared`."""
+    figures, names = figure_names(scan, keys), list(keys)
+    for figure in FIGURES:
+        if figure is CHANGES:
+            names += [f"{name}_{suffix}" for name in compared if name in figures for suffix in ("before", "change")]
+        elif figure.name in figures:
+            names.append(figure.name)
+    if "utilization" in names and not scan.history.inventory.hosts:  # It is then only a licence's, and follows its use.
+        names.remove("utilization")
+        names.insert(names.index("tokens_owned"), "utilization")
+    return names
