@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest.mock import patch
 
-from vov_assets.farm.history import catalog, stream
+from vov_assets.farm.history import catalog, stream, thresholds
 from vov_assets.store.parquet import TableWriter
 from vov_assets_tests.helpers import vov
 
@@ -56,11 +56,18 @@ def stored_in_row_groups_of(jobs):
 
 @contextmanager
 def in_batches_of(jobs):
-    """Has a few jobs streamed as many would be: in batches, with attempts carried from window to window."""
+    """Has a few jobs read as many would be, which must change no figure."""
     whole = catalog.Catalog._spooled
 
     def in_parts(self, table):
         return [batch for offset in range(0, len(table), jobs) for batch in whole(self, table[offset : offset + jobs])]
 
     with patch.object(stream, "ATTEMPTS_AT_ONCE", jobs), patch.object(catalog.Catalog, "_spooled", in_parts):
+        yield
+
+
+@contextmanager
+def in_windows_of(jobs):
+    """Has a few jobs streamed as many would be: in batches, with attempts carried from window to window."""
+    with in_batches_of(jobs), patch.multiple(thresholds, MOST_ENDS_IN_A_WINDOW=jobs, SHORTEST_HALVED_SECONDS=1800):
         yield

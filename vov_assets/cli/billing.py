@@ -9,10 +9,7 @@ import click
 
 from vov_assets.cli import options
 from vov_assets.cli.output import Output, warn, write_file
-from vov_assets.config.settings import Settings
 from vov_assets.farm.figures.keys import BILL_KEYS
-from vov_assets.utils.errors import DataError
-from vov_assets.utils.text import some
 
 if TYPE_CHECKING:
     from vov_assets.api import Site
@@ -52,19 +49,3 @@ def bill(site: Site, style: str, xlsx: Path | None, parquet: Path | None, **give
         write_file(xlsx, answer.workbook())
         click.echo(f"Wrote the bill for {answer.period} to {xlsx}", err=True)
     Output(style, None, parquet).show(answer)
-
-
-def refresh_bills(settings: Settings) -> None:
-    """Materializes the stored bills that are out of date, as `backfill` does after the days."""
-    from vov_assets.answers.bill.states import bill_states
-
-    if not (due := [month for month, state in bill_states(settings).items() if not state.is_stored]):
-        return
-    from vov_assets.defs.bill import BILL_JOB
-    from vov_assets.orchestration.backfill import run_job
-
-    reasons = {month: run_job(settings, BILL_JOB, str(month)) for month in due}
-    if done := [month for month, reason in reasons.items() if not reason]:
-        click.echo(f"Refreshed the bill for {some(done)}")
-    if failures := [f"the bill for {month} failed: {reason}" for month, reason in reasons.items() if reason]:
-        raise DataError("\n".join(failures))

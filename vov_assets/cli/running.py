@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
 from vov_assets.cli import options
-from vov_assets.cli.billing import refresh_bills
 from vov_assets.cli.output import progress, warn
 from vov_assets.config.loading import with_current_prices
 from vov_assets.config.places import queue_settings, store_location
@@ -21,6 +22,7 @@ from vov_assets.utils.text import count, some
 if TYPE_CHECKING:
     from vov_assets.orchestration.backfill import DayResult
     from vov_assets.pipeline.daily.plan import Order
+    from vov_assets.store.outputs import Output
 
 
 @click.command()
@@ -54,21 +56,19 @@ def backfill(
 ) -> None:
     """Materialize missing, failed and outdated days, and what comes after them.
 
-    That is the licence logs, the farm report and the bills. It needs no web server. The runs and their checks are
-    recorded in the Dagster instance that `ui` shows.
+    That is the licence logs, the causes of waits, the farm report and the bills. It needs no web server. The runs and
+    their checks are recorded in the Dagster instance that `ui` shows.
     """
     from vov_assets.pipeline.daily.plan import plan_backfill
 
     queues = queue_settings(settings)
     if only and only not in queues:
         raise SettingsError(f"--queue {only} is none of the queues: {some(queues)}")
-    plans, errors = {}, []
+    plans, errors = {}, list[VovError]()
     for name in [only] if only else queues:
-        try:
+        with _noting(errors):  # One queue's trouble stops no other.
             plans[name] = plan_backfill(name, queues[name], days, force)
             warn(plans[name].notes, f"Note, {name}" if len(queues) > 1 else "Note")
-        except VovError as error:  # One queue's trouble stops no other.
-            errors.append(error)
     orders = sorted((order for plan in plans.values() for order in plan.orders), key=lambda o: o.day, reverse=True)
     outcomes = _materialize(settings, orders, workers or min(os.cpu_count() or 1, 4)) if orders else []
     for name, plan in plans.items():
@@ -76,14 +76,7 @@ def backfill(
         click.echo(f"Materialized {done} in {store_location(queues[name])}; {plan.current_days:,} already current")
     if failed := sorted(_label(outcome.order, settings) for outcome in outcomes if outcome.error):
         errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(failed, len(failed))}"))
-    try:
-        _store_license_logs(settings)
-    except VovError as error:
-        errors.append(error)
-    try:
-        _finish_backfill(settings, with_report=bool(plans) and not no_report)
-    except VovError as error:
-        errors.append(error)
+    errors += _refresh_outputs(settings, with_reports=bool(plans) and not no_report)
     raise_together(errors)
 
 
@@ -110,34 +103,49 @@ def _label(order: Order, settings: Settings) -> str:
     return f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
 
 
-def _store_license_logs(settings: Settings) -> None:
-    from vov_assets.pipeline.daily.license_logs import logs_state
-
-    if settings.license_logs and not logs_state(settings).is_stored:
-        from vov_assets.defs.license_logs import LOGS_JOB
-        from vov_assets.orchestration.backfill import run_job
-
-        if reason := run_job(settings, LOGS_JOB):
-            raise DataError(f"reading the licence logs failed: {reason}")
-        click.echo("Stored what is new in the licence logs")
-
-
-def _finish_backfill(settings: Settings, with_report: bool) -> None:
-    """Refreshes the report and the bills. A broken list or price is an error even if no day needed it."""
-    from vov_assets.pipeline.daily.page import page_location, page_state
+def _refresh_outputs(settings: Settings, with_reports: bool) -> list[VovError]:
+    """Runs what is not current, as the sensors would. One's trouble stops no other."""
+    from vov_assets.answers.bill.output import bill_outputs
+    from vov_assets.answers.page.output import page_outputs
+    from vov_assets.answers.waits.output import wait_outputs
+    from vov_assets.sources.licenses.output import log_outputs
     from vov_assets.sources.lists.loading import load_inventory
 
-    settings = with_current_prices(settings)
-    load_inventory(settings)
-    if with_report and (state := page_state(settings)) and not state.is_stored:
-        from vov_assets.defs.report import REPORT_JOB
-        from vov_assets.orchestration.backfill import run_job
+    errors: list[VovError] = []
+    with _noting(errors):
+        errors += _refresh("the licence history", log_outputs(settings), settings)
+    with _noting(errors):
+        errors += _refresh("the causes of waits", wait_outputs(settings), settings)
+    with _noting(errors):
+        settings = with_current_prices(settings)
+        load_inventory(settings)  # A broken list or price is an error even if nothing needs it.
+        if with_reports:
+            errors += _refresh("the farm report", page_outputs(settings), settings)
+            errors += _refresh("the bill", bill_outputs(settings), settings)
+    return errors
 
-        if reason := run_job(settings, REPORT_JOB):
-            raise DataError(f"the farm report failed: {reason}")
-        click.echo(f"Refreshed {page_location(settings)}")
-    if with_report:
-        refresh_bills(settings)
+
+@contextmanager
+def _noting(errors: list[VovError]) -> Iterator[None]:
+    try:
+        yield
+    except VovError as error:
+        errors.append(error)
+
+
+def _refresh(noun: str, outputs: list[Output], settings: Settings) -> list[VovError]:
+    if not (due := [output for output in outputs if not output.is_current()]):
+        return []
+    from vov_assets.orchestration.backfill import run_job
+
+    def named(months: Iterable[str | None]) -> str:
+        return f"{noun} for {some(months)}" if due[0].month else noun
+
+    reasons = {output.month: run_job(settings, output.job.value, output.month) for output in due}
+    if done := [month for month, reason in reasons.items() if not reason]:
+        place = "" if due[0].month else f" in {due[0].store.folder}/{due[0].paths[0]}"
+        click.echo(f"Refreshed {named(done)}{place}")
+    return [DataError(f"{named([month])} failed: {reason}") for month, reason in reasons.items() if reason]
 
 
 @click.command()

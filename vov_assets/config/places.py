@@ -80,6 +80,11 @@ def first_queue(settings: Settings) -> Settings:
     return next(iter(queue_settings(settings).values()))
 
 
+def farm_store(settings: Settings) -> str:
+    """Returns the store of what spans all queues, such as the report: the first one's."""
+    return store_location(first_queue(settings) if settings.jobs_dir or settings.queues else settings)
+
+
 def queue_of(settings: Settings) -> str:
     """Returns the name of the queue that one of the `queue_settings` is for."""
     folder = jobs_folder(settings)

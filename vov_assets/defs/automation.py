@@ -1,16 +1,14 @@
 """The sensor that follows the jobs folder, and the nightly schedule that catches up. Both ask `survey`."""
 
-import json
-import time
 from datetime import date
 
 import dagster as dg
 
 from vov_assets.config.loading import load_pipeline_settings
-from vov_assets.config.settings import Settings
 from vov_assets.defs.reconcile import add_failed_partitions, unrecorded_gaps, unrecorded_tables
-from vov_assets.defs.runs import RETRY_MINUTES, busy_days, fail_dead_runs, nothing_started
+from vov_assets.defs.runs import busy_days, fail_dead_runs
 from vov_assets.defs.scope import DAY_JOB, QueueScope
+from vov_assets.defs.sensing import Due, nothing_started, start
 from vov_assets.pipeline.daily.inputs import lists_stamp
 from vov_assets.pipeline.daily.survey import DayState, Need, Survey, survey
 from vov_assets.utils.digest import digest
@@ -37,24 +35,16 @@ def folder_sensor(scope: QueueScope) -> dg.SensorDefinition:
             found, busy = _survey_and_busy_days(context.instance, scope, patient=True)
         except (VovError, OSError) as error:
             return nothing_started(error)
-        due, lists = found.due(), lists_stamp(settings)
-        reasons = {
-            str(day): _reason_to_try(day, found.days[day], lists, settings)
-            for day, need in due.items()
+        lists = lists_stamp(settings)
+        due = {
+            str(day): _due(scope, day, found.days[day], lists)
+            for day, need in found.due().items()
             if need not in _NIGHTLY
         }
-        # The cursor keeps a run that fails without a trace in the store from being started on every tick.
-        tried = {
-            day: (reason, until)
-            for day, (reason, until) in json.loads(context.cursor or "{}").items()
-            if reasons.get(day) == reason and time.time() < until
-        }
-        ready = [day for day in due if str(day) in reasons and str(day) not in tried and day not in busy]
-        started = ready[: settings.sensor_max_days]
-        cursor = json.dumps(tried | {str(day): (reasons[str(day)], _next_try(day, settings)) for day in started})
+        requests, cursor = start(context, due, set(map(str, busy)), settings.sensor_max_days)
         return dg.SensorResult(
-            run_requests=[_request(scope, day, found.days[day]) for day in started],
-            skip_reason=None if started else _why_idle(found, busy),
+            run_requests=requests,
+            skip_reason=None if requests else _why_idle(found, busy),
             cursor=cursor,
             asset_events=[
                 *unrecorded_tables(found, context.instance, scope, busy),
@@ -95,13 +85,11 @@ def _survey_and_busy_days(instance: dg.DagsterInstance, scope: QueueScope, patie
     return add_failed_partitions(found, instance, scope), busy | busy_days(instance, scope)
 
 
-def _reason_to_try(day: date, state: DayState, lists: str, settings: Settings) -> str:
-    """Changes when the day deserves another try at once. Today's file changes all the time, so that does not count."""
-    return digest([state.need, state.assets, lists, None if day == settings.today() else state.stamp])
-
-
-def _next_try(day: date, settings: Settings) -> int:
-    return int(time.time() + 60 * (_TODAYS_RETRY_MINUTES if day == settings.today() else RETRY_MINUTES))
+def _due(scope: QueueScope, day: date, state: DayState, lists: str) -> Due:
+    request = _request(scope, day, state)
+    if day == scope.settings.today():  # Its file changes all the time, so that is no new reason.
+        return Due(request, digest([state.need, state.assets, lists]), _TODAYS_RETRY_MINUTES)
+    return Due(request, digest([state.need, state.assets, lists, state.stamp]))
 
 
 def _request(scope: QueueScope, day: date, state: DayState, run_key: str | None = None) -> dg.RunRequest:

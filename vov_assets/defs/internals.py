@@ -10,10 +10,10 @@ from dagster._core.launcher import WorkerStatus as WorkerStatus
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 
 
-def failed_partitions(instance: dg.DagsterInstance, key: dg.AssetKey, days: dg.DailyPartitionsDefinition) -> list[str]:
+def failed_partitions(instance: dg.DagsterInstance, key: dg.AssetKey, partitions: dg.PartitionsDefinition) -> list[str]:
     """Lists the partitions that the UI shows as red. `get_status_by_partition` takes seconds over years of days."""
-    status = get_and_update_asset_status_cache_value(instance, key, days)
-    return list(status.deserialize_failed_partition_subsets(days).get_partition_keys()) if status else []
+    status = get_and_update_asset_status_cache_value(instance, key, partitions)
+    return list(status.deserialize_failed_partition_subsets(partitions).get_partition_keys()) if status else []
 
 
 def forget_partition_status(instance: dg.DagsterInstance, key: dg.AssetKey) -> None:
@@ -21,10 +21,10 @@ def forget_partition_status(instance: dg.DagsterInstance, key: dg.AssetKey) -> N
     instance.wipe_asset_cached_status([key])
 
 
-def last_run_of(instance: dg.DagsterInstance, key: dg.AssetKey) -> dg.RunRecord | None:
+def last_run_of(instance: dg.DagsterInstance, key: dg.AssetKey) -> dg.DagsterRun | None:
     """Finds the latest run that set out to materialize the asset, whether or not it did."""
     entry = next((record.asset_entry for record in instance.get_asset_records([key])), None)
-    return instance.get_run_record_by_id(entry.last_run_id) if entry and entry.last_run_id else None
+    return instance.get_run_by_id(entry.last_run_id) if entry and entry.last_run_id else None
 
 
 def assets_of_run(context: dg.AssetExecutionContext, days: dg.DailyPartitionsDefinition) -> list[dg.AssetKey]:

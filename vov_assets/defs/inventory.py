@@ -11,23 +11,23 @@ from vov_assets.config.settings import Settings
 from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.runs import refresh
 from vov_assets.defs.scope import INVENTORY
+from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.pipeline.daily.inputs import lists_stamp
 from vov_assets.sources.lists.expiry import expiring_tokens
 from vov_assets.sources.lists.farm import Host, Inventory, License
 from vov_assets.sources.lists.loading import load_inventory
+from vov_assets.store.days import Store
+from vov_assets.store.outputs import Job, Output
 from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import markdown_table, some
 
-INVENTORY_JOB = "read_inventory"
 USABLE = Check("lists_usable", "The lists and the prices can be read, and no two of their rows disagree.")
 COMPLETE = Check("nothing_passed_over", "No row or column of the lists was passed over, and their queues are known.")
-_STAMP_TAG = "vov/lists"
 _SHOWN_ROWS = 200
 
 
@@ -41,41 +41,32 @@ _SHOWN_ROWS = 200
 def inventory(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
     """The farm's hosts, licences and prices, each with the days on which it holds."""
     with guarded(context):
-        stamp = _stamp(farm)
+        (output,) = _outputs(farm)
         try:
             found = load_inventory(farm.priced_settings())
         except SettingsError as error:
             yield _result(CheckResult(USABLE, [str(error)]))
             raise
+        output.note_made()
     audit = [CheckResult(USABLE), CheckResult(COMPLETE, list(found.notes), warning_only=True)]
     yield dg.MaterializeResult(
         metadata=_metadata(found, farm.settings),
-        tags={_STAMP_TAG: stamp},
         check_results=list(map(_result, audit)),
         # Any other would show every day as unsynced. The store knows the few that an edit outdates.
         data_version=dg.DataVersion("INITIAL"),
     )
 
 
-@dg.sensor(
-    job=dg.define_asset_job(INVENTORY_JOB, [inventory], description="Reads the lists again, and checks them."),
-    minimum_interval_seconds=30,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-)
-def inventory_sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
-    """Reads the inventory again when a list or a price has changed."""
-    stamp = _stamp(farm)
-    event = context.instance.get_latest_materialization_event(INVENTORY)
-    tags = (event and event.asset_materialization and event.asset_materialization.tags) or {}
-    return refresh(context, INVENTORY, "inventory", stamp, is_current=stamp == tags.get(_STAMP_TAG))
-
-
-def _stamp(farm: FarmResource) -> str:
-    """Returns a text that changes when a list or a price does, and when the prices break."""
+def _outputs(farm: FarmResource) -> list[Output]:
+    """Its inputs change when a list or a price does, and when the prices break. It has no files."""
     try:
-        return lists_stamp(farm.priced_settings())
+        inputs = lists_stamp(farm.priced_settings())
     except SettingsError as error:
-        return digest([lists_stamp(farm.settings), str(error)])
+        inputs = digest([lists_stamp(farm.settings), str(error)])
+    return [Output(Job.INVENTORY, Store(farm.store), [], inputs)]
+
+
+inventory_sensor = output_sensor("inventory_sensor", Job.INVENTORY, inventory, _outputs, [], seconds=30)
 
 
 def _result(result: CheckResult) -> dg.AssetCheckResult:

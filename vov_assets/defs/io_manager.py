@@ -1,5 +1,6 @@
 """The Parquet IO manager: it publishes the store's tables, keeps those of users' assets, and loads both."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -13,7 +14,7 @@ from pydantic import Field
 from vov_assets.config.settings import Settings
 from vov_assets.defs.guard import translated_errors
 from vov_assets.defs.internals import consumer_of
-from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
+from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES, WAIT_ASSETS
 from vov_assets.sources.licenses.kept import KeptLines
 from vov_assets.sources.licenses.stored import LICENSE_HISTORY
 from vov_assets.store.days import Store
@@ -66,6 +67,8 @@ class ParquetIOManager(dg.ConfigurableIOManager):
         with translated_errors():
             if context.asset_key == LICENSE_LINES:
                 table = KeptLines(self._license_store()).read_all()
+            elif context.asset_key in WAIT_ASSETS:
+                table = self._read_months(WAIT_ASSETS[context.asset_key], context.asset_partition_keys)
             elif not context.has_asset_partitions:
                 table = self._read(context.asset_key, None)
             elif _is_one_partition(context):
@@ -114,6 +117,14 @@ class ParquetIOManager(dg.ConfigurableIOManager):
             raise DataError(f"day {partition} is half-written: {conflict}. Materialize it again")
         with open_table(*self._place(key, partition)) as file:
             return file.read(encoded=False)
+
+    def _read_months(self, spec: TableSpec, months: Iterable[str]) -> pa.Table:
+        tables = [spec.schema.empty_table()]
+        for folder in (open_folder(self.store) / f"{spec.path}/month={month}" for month in sorted(months)):
+            for name in folder.names():
+                with open_table(folder, name) as file:
+                    tables.append(file.read(encoded=False))
+        return pa.concat_tables(tables)
 
     def _read_several(self, key: dg.AssetKey, wanted: list[str]) -> pa.Table:
         """Joins the partitions. One that is not stored, such as a day with no jobs file, has no rows."""

@@ -7,18 +7,17 @@ from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import column_schema, table_metadata
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.runs import nothing_started, refresh
 from vov_assets.defs.scope import LICENSE_ASSETS, LICENSE_LINES
+from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
-from vov_assets.pipeline.daily.license_logs import logs_state, store_logs
 from vov_assets.sources.licenses.checks import LOG_CHECKS
+from vov_assets.sources.licenses.output import log_outputs, store_logs
 from vov_assets.sources.licenses.stored import LICENSE_HISTORY
 from vov_assets.store.locations import open_folder
+from vov_assets.store.outputs import Job
 from vov_assets.store.tables.checks import raise_on_error
 from vov_assets.store.tables.licenses import LOG_LINES
-from vov_assets.utils.errors import VovError
 
-LOGS_JOB = "read_license_logs"
 _LOGS, _CHECKOUTS = dg.AssetKey("license_logs"), dg.AssetKey("license_checkouts")
 _GROUP = "licenses"
 
@@ -67,18 +66,14 @@ def license_definitions(settings: Settings) -> dg.Definitions:
         metadata={"location": dg.MetadataValue.text(", ".join(map(str, settings.license_logs)))},
     )
 
-    @dg.sensor(
-        job=dg.define_asset_job(LOGS_JOB, [parse_license_logs], description="Stores what the logs have gained."),
-        # A live log grows all the time, and each read refreshes the report. So it is read as often as today's jobs.
-        minimum_interval_seconds=max(30, round(60 * (settings.today_refresh_minutes or 60))),
-        default_status=dg.DefaultSensorStatus.RUNNING,
+    # A live log grows all the time, and each read refreshes the report. So it is read as often as today's jobs.
+    seconds = max(30, round(60 * (settings.today_refresh_minutes or 60)))
+    sensor = output_sensor(
+        "license_logs_sensor",
+        Job.LICENSE_LOGS,
+        parse_license_logs,
+        lambda farm: log_outputs(farm.settings),
+        [],
+        seconds,
     )
-    def license_logs_sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
-        """Reads the licence logs when one has appeared or grown."""
-        try:
-            state = logs_state(farm.settings)
-        except (VovError, OSError) as error:
-            return nothing_started(error)
-        return refresh(context, _CHECKOUTS, "copy of the licence logs", state.digest, state.is_stored)
-
-    return dg.Definitions(assets=[logs, parse_license_logs], sensors=[license_logs_sensor])
+    return dg.Definitions(assets=[logs, parse_license_logs], sensors=[sensor])

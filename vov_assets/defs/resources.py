@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field, PrivateAttr
 
 from vov_assets.config.loading import with_current_prices
-from vov_assets.config.places import first_queue, store_location
+from vov_assets.config.places import farm_store, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.pipeline.daily.steps import DayBuilder
 from vov_assets.store.days import Store
@@ -67,7 +67,7 @@ class FarmResource(dg.ConfigurableResource["FarmResource"]):
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "FarmResource":
-        return cls(store=store_location(first_queue(settings)), timezone=settings.timezone, settings=settings)
+        return cls(store=farm_store(settings), timezone=settings.timezone, settings=settings)
 
     def priced_settings(self) -> Settings:
         """Returns the settings with the prices as they are now. Raises SettingsError if those are broken."""

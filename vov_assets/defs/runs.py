@@ -10,16 +10,13 @@ from datetime import date
 import dagster as dg
 import psutil
 
-from vov_assets.defs.internals import last_run_of
 from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
-from vov_assets.utils.errors import VovError, explain
 
 PARTITION_TAG = "dagster/partition"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
-RETRY_MINUTES = 60
-_UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
+UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
 
 def process_tag(run_id: str) -> dict[str, str]:
@@ -56,7 +53,7 @@ def _is_alive(pid: int, claimed_at: float) -> bool:
 
 
 def unfinished_runs(instance: dg.DagsterInstance) -> Sequence[dg.DagsterRun]:
-    return instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED))
+    return instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
 
 
 def busy_days(instance: dg.DagsterInstance, scope: QueueScope) -> set[date]:
@@ -67,23 +64,3 @@ def busy_days(instance: dg.DagsterInstance, scope: QueueScope) -> set[date]:
             with suppress(ValueError):
                 days.add(parse_day(run.tags.get(PARTITION_TAG, "")))
     return days
-
-
-def nothing_started(error: VovError | OSError) -> dg.SkipReason:
-    """Is the answer of a sensor or a schedule that could not tell what is due."""
-    return dg.SkipReason(f"Nothing was started: {explain(error)}")
-
-
-def refresh(
-    context: dg.SensorEvaluationContext, asset: dg.AssetKey, noun: str, state: str, is_current: bool
-) -> dg.SensorResult | dg.SkipReason:
-    """Requests a run of an asset that has no partitions, unless it is current or has just failed in this `state`."""
-    last = last_run_of(context.instance, asset)
-    if last and last.dagster_run.status in _UNFINISHED:
-        return dg.SkipReason(f"The {noun} is being refreshed.")
-    if last and not last.dagster_run.is_success:
-        if state == context.cursor and time.time() < last.update_timestamp.timestamp() + 60 * RETRY_MINUTES:
-            return dg.SkipReason(f"The {noun}'s last run failed. It is tried again on a change, or after an hour.")
-    elif is_current and context.instance.get_latest_materialization_event(asset):
-        return dg.SkipReason(f"The {noun} is current.")
-    return dg.SensorResult([dg.RunRequest()], cursor=state)

@@ -1,7 +1,8 @@
 """The names that several definitions use, and what those of one queue share: its settings and its days."""
 
 import inspect
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any
@@ -12,6 +13,7 @@ from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
 from vov_assets.pipeline.daily.first_day import first_day
 from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS, LOG_COVERAGE
+from vov_assets.store.tables.waits import FARM_MODEL, WAIT_CAUSES
 
 DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"
@@ -23,6 +25,7 @@ LICENSE_ASSETS = {
     dg.AssetKey("license_denials"): DENIALS,
     dg.AssetKey("license_coverage"): LOG_COVERAGE,
 }
+WAIT_ASSETS = {dg.AssetKey("wait_causes"): WAIT_CAUSES, dg.AssetKey("farm_model"): FARM_MODEL}
 
 Body = Callable[..., Any]
 
@@ -66,6 +69,23 @@ class QueueScope:
 def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
     """Gives a queue a partition for each day from its first up to and including today."""
     return dg.DailyPartitionsDefinition(start_date=str(first_day(settings)), timezone=settings.timezone, end_offset=1)
+
+
+def monthly_partitions(scopes: Sequence[QueueScope]) -> dg.MonthlyPartitionsDefinition:
+    first = min(scope.days.start.date() for scope in scopes)
+    return dg.MonthlyPartitionsDefinition(
+        f"{first:%Y-%m}", timezone=scopes[0].settings.timezone, fmt="%Y-%m", end_offset=1
+    )
+
+
+def inputs_of_a_month(scopes: Sequence[QueueScope]) -> list[dg.AssetDep]:
+    """Lists what an asset for a month of the whole farm depends on."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.BetaWarning)
+        # A queue may have begun later than the first, and then has no days in some months.
+        days = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True)
+    whole = [*(LICENSE_ASSETS if scopes[0].settings.license_logs else ()), INVENTORY]
+    return [*(dg.AssetDep(scope.key("jobs"), partition_mapping=days) for scope in scopes), *map(dg.AssetDep, whole)]
 
 
 def queue_scopes(settings: Settings) -> list[QueueScope]:

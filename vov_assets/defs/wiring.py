@@ -17,6 +17,7 @@ from vov_assets.defs.license_logs import license_definitions
 from vov_assets.defs.report import report_definitions
 from vov_assets.defs.resources import FarmResource, QueueResource
 from vov_assets.defs.scope import DAY_JOB, DAYS_GROUP, QueueScope
+from vov_assets.defs.waits import wait_definitions
 from vov_assets.defs.what_if import plan, simulate
 
 
@@ -31,6 +32,7 @@ def build_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.De
     return dg.Definitions.merge(
         *map(queue_definitions, scopes),
         license_definitions(settings),
+        wait_definitions(settings, scopes),
         report_definitions(scopes),
         bill_definitions(settings, scopes),
         farm,

@@ -16,11 +16,11 @@ from threading import Thread
 
 from vov_assets.config.places import jobs_folder, queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.defs.inventory import INVENTORY_JOB
 from vov_assets.defs.scope import DAYS_GROUP, queue_scopes
 from vov_assets.orchestration.backfill import run_job
 from vov_assets.orchestration.instance import prepare_instance
 from vov_assets.store.days import Store
+from vov_assets.store.outputs import Job
 from vov_assets.utils.errors import SettingsError, UnreachableError
 
 _LOCATION = "vov_assets.definitions"
@@ -34,7 +34,7 @@ def serve(settings: Settings, port: int, announce: Callable[[str], None]) -> int
     if _is_listening(port):
         raise SettingsError(f"port {port} is in use: choose another with --port")
     home = prepare_instance(settings)
-    run_job(settings, INVENTORY_JOB)  # Until it has run, the UI warns whoever materializes a day.
+    run_job(settings, Job.INVENTORY.value)  # Until it has run, the UI warns whoever materializes a day.
     first_days = _first_days(settings)
     stopped: list[int] = []
     # Set before the child starts, so that it does not inherit a background shell's deafness to SIGINT.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vov_assets.store.folder import Folder
-from vov_assets.store.parquet import open_table
+from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import Provenance, ReadRecord, Span, joint_fingerprint
 from vov_assets.store.tables.jobs import JOBS
 from vov_assets.store.tables.registry import DAY_TABLES
@@ -45,6 +45,8 @@ class StoredDay:
     settings: dict[str, Any] | None
     """The settings that shaped its tables."""
     ran: Span | None
+    queued_from: int
+    """No wait of its jobs began earlier."""
     failure: Failure | None
 
     @classmethod
@@ -52,11 +54,12 @@ class StoredDay:
         """Opens the footers of the tables whose paths are `present`."""
         footers: dict[str, Provenance] = {}
         settings: dict[str, Any] = {}
-        tables, damage = {}, None
+        tables, damage, queued_from = {}, None, 0
         for table in (table for table in DAY_TABLES if table.spec.path in present):
             try:
                 with open_table(folder, table.spec.path) as file:
                     footer = footers[table.spec.path] = file.own_provenance()
+                    queued_from = _queued_from(file) if table.spec is JOBS else queued_from
             except DataError as error:
                 damage = str(error)
                 continue
@@ -73,6 +76,7 @@ class StoredDay:
             reading=jobs.reading if jobs else None,
             settings={"host_list": None} | settings if settings else None,
             ran=next((footer.ran for footer in footers.values() if footer.ran), None),
+            queued_from=queued_from,
             failure=failure,
         )
 
@@ -81,8 +85,24 @@ class StoredDay:
         return JOBS.path not in self.missing
 
     @property
+    def as_read(self) -> list[object]:
+        """What an answer takes from the day, or says of it."""
+        return [self.tables.get(JOBS.path), self.reading and self.reading.final, self.unfinished, bool(self.failure)]
+
+    @property
     def unfinished(self) -> str | None:
         return self.conflict or (f"it lacks {', '.join(self.missing)}" if self.missing else None)
+
+
+def _queued_from(jobs: TableFile) -> int:
+    """Goes by the footer. A wait that only QUEUE gives is not in there, and is taken to be a month at most."""
+    columns = [group.column(index) for group in jobs.row_groups() for index in range(group.num_columns)]
+    times = [
+        (column.path_in_schema, column.statistics) for column in columns if column.path_in_schema.endswith("_time")
+    ]
+    earliest = min((time.min_raw // 1000 for _, time in times if time and time.has_min_max), default=2**40)
+    lacks_submissions = any(name == "submit_time" and time and time.null_count for name, time in times)
+    return int(earliest - 31 * 86_400 * lacks_submissions)
 
 
 def find_conflict(footers: Mapping[str, Provenance]) -> str | None:

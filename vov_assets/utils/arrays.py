@@ -1,14 +1,34 @@
 """Small kernels on NumPy arrays, and bridges to them from Arrow columns."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+# What an array has one element for. The module that makes each kind explains it.
+PerAttempt = Array
+"""A row of a window's attempts: `farm.history.window`."""
+PerHost = Array
+"""A name of a window's hosts: `farm.history.window`."""
+PerPiece = Array
+"""The part of an attempt in one day or hour: `pipeline.attempts.pieces`."""
+PerPortion = Array
+"""An attempt on one of its hosts, or with one of its licences: `farm.figures.portions`."""
+PerEntry = Array
+"""One piece of one portion: `farm.figures.rows`."""
+PerStep = Array
+"""A time in which nothing starts, ends or joins the queue: `farm.waits.occupancy`."""
+PerMoment = Array
+"""A part of a wait that is judged at one time: `farm.waits.moments`."""
+PerStretch = Array
+"""A part of a wait with one cause: `farm.waits.stretches`."""
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray, null: float | None = None) -> Array:
@@ -40,6 +60,10 @@ def count_texts(texts: pa.Array | pa.ChunkedArray) -> Counter[str]:
     """Counts each text, leaving out nulls."""
     codes, distinct = encode(texts)
     return Counter({text: n for text, n in zip(distinct, np.bincount(codes).tolist(), strict=False) if text and n})
+
+
+def present_names(codes: Array, names: list[str]) -> set[str]:
+    return {names[code] for code in np.flatnonzero(np.bincount(codes))}
 
 
 def differs_from_previous(values: Array) -> Array:
@@ -199,6 +223,34 @@ def map_entries(maps: pa.ChunkedArray) -> tuple[Array, pa.Array, pa.Array]:
     entries = pc.list_flatten(lists)
     rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists), null=0))
     return rows, entries.field("key"), entries.field("value")
+
+
+def digest_columns(columns: Iterable[pa.Array | pa.ChunkedArray]) -> str:
+    """Hashes the columns' values, however they are chunked or encoded.
+
+    >>> texts = pa.array(["b", None, "a"])
+    >>> digest_columns([texts.dictionary_encode()[1:]]) == digest_columns([pa.array([None, "a"])])
+    True
+    """
+    hashed = xxhash.xxh3_64()
+    for column in columns:
+        for values in _plain_parts(column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column):
+            hashed.update(np.ascontiguousarray(values).view(np.uint8).data)
+    return hashed.hexdigest()
+
+
+def _plain_parts(column: pa.Array) -> list[Array]:
+    """Gives arrays of numbers that together tell all values of a column."""
+    if pa.types.is_map(column.type):
+        row, keys, values = map_entries(pa.chunked_array([column]))
+        return [row, *_plain_parts(keys), *_plain_parts(values)]
+    if pa.types.is_list(column.type):
+        return [to_numpy(pc.list_parent_indices(column)), *_plain_parts(column.flatten())]
+    if pa.types.is_string(column.type) or pa.types.is_dictionary(column.type):
+        codes, texts = encode(column)
+        hashes = [0 if text is None else xxhash.xxh3_64_intdigest(text.encode()) for text in texts]
+        return [np.array(hashes, np.uint64)[codes]]
+    return [to_numpy(column.cast(pa.float64()) if column.null_count else column)]
 
 
 def ratio(above: Array, below: Array) -> Array:

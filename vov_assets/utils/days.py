@@ -11,6 +11,8 @@ from zoneinfo import ZoneInfo
 from vov_assets.utils.errors import SettingsError
 
 DAYS_PER_YEAR = 365
+QUARTER_HOUR = 900
+"""In seconds. Every hour and day of every time zone begins on one."""
 
 
 def parse_day(text: str) -> date:

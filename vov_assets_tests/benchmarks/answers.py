@@ -27,19 +27,18 @@ def report(work):
     """From 10 days to 100 of 100,000 jobs, with lists and prices."""
     config = ("--config", inputs.farm(work, DAY_JOBS))
     stores, folders = ([make(work, days, DAY_JOBS) for days in (10, 100)] for make in (inputs.store, inputs.folder))
-    run([VOV, "simulate", stores[0], *config])  # Compiles the replay.
+    built = [inputs.built(work, days, DAY_JOBS) for days in (10, 100)]
+    run([VOV, "simulate", *built[0]])  # Compiles the replay.
     results = {}
     for name, sources, command, rounds in (
-        ("table", stores, ("report", *TABLE), 3),
-        ("page", stores, ("report", "--html", work / "page.html"), 3),
-        ("table from a jobs folder", folders, ("report", *TABLE), 1),
-        ("`jobs --top 10`", stores, ("jobs", "--top", 10), 1),
-        ("`advise`", stores, ("advise",), 1),
-        ("`simulate`", stores, ("simulate", "--tokens", "sim=+50"), 1),
+        ("table", built, ("report", *TABLE), 3),
+        ("page", built, ("report", "--html", work / "page.html"), 3),
+        ("table from a jobs folder", [(folder, *config) for folder in folders], ("report", *TABLE), 1),
+        ("`jobs --top 10`", built, ("jobs", "--top", 10), 1),
+        ("`advise`", built, ("advise",), 1),
+        ("`simulate`", built, ("simulate", "--tokens", "sim=+50"), 1),
     ):
-        short, long = results[name] = side_by_side(
-            *([VOV, *command, source, *config] for source in sources), rounds=rounds
-        )
+        short, long = results[name] = side_by_side(*([VOV, *command, *source] for source in sources), rounds=rounds)
         row(f"{name}, 100 days: memory", f"{long.mb:,.0f} MB", f"10 days {short.mb:,.0f} MB", long.mb / short.mb, 1.3)
         row("its time", f"{long.seconds:.1f} s", f"10 days {short.seconds:.1f} s", long.seconds / short.seconds, 10)
     for days, page, table in zip((10, 100), results["page"], results["table"], strict=True):
@@ -50,19 +49,26 @@ def report(work):
             page.seconds / table.seconds,
             3,
         )
-    listed, first = run([VOV, "jobs", stores[0], *config, "--format", "csv"]), results["`jobs --top 10`"][0]
+    listed, first = run([VOV, "jobs", *built[0], "--format", "csv"]), results["`jobs --top 10`"][0]
     row("`jobs --format csv`, every row of 10 days: memory", listed, f"`--top 10` {first}", listed.mb / first.mb, 1.5)
     ours, sql = side_by_side([VOV, "report", stores[1], *TABLE], script("duckdb_report", stores[1]), rounds=1)
     _beside_duckdb(ours, sql)
     row("table with no lists, 100 days", ours, f"DuckDB {sql}", ours.seconds / sql.seconds, 3)
+    judged, plain = side_by_side([VOV, "report", *built[1], *TABLE], [VOV, "report", stores[1], *TABLE], rounds=3)
+    row("table with lists, 100 days", judged, f"no lists {plain}", judged.seconds / plain.seconds, 1.5)
 
 
 def causes(work):
-    table = [VOV, "report", inputs.store(work, 1, MILLION), *TABLE]
-    small_hosts = inputs.farm(work, MILLION, cores=6)  # Else some host would always have room.
-    judged, plain = side_by_side([*table, "--config", small_hosts], table)
+    table, store = [VOV, "report", *TABLE], inputs.store(work, 1, MILLION)
+    small_hosts = inputs.built(work, 1, MILLION, cores=6)  # Else some host would always have room.
+    judged, plain = side_by_side([*table, *small_hosts], [*table, store])
     assert all(sum(found[f"wait_{cause}_hours"] for found in _rows(judged)) for cause in ("license", "cores"))
-    row("causes, 1 M jobs on 4,000 hosts", judged, f"no lists {plain}", judged.seconds / plain.seconds, 2.5)
+    row("causes, 1 M jobs on 4,000 hosts", judged, f"no lists {plain}", judged.seconds / plain.seconds, 1.5)
+    shutil.rmtree(store / "waits")
+    shutil.rmtree(store / "farm_model")
+    learned, plain = side_by_side([*table, *small_hosts], [*table, store], rounds=3)
+    assert _rows(learned) == _rows(judged)
+    row("the same, with no causes stored", learned, f"no lists {plain}", learned.seconds / plain.seconds)
 
 
 def year(work):

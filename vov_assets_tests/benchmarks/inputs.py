@@ -126,7 +126,7 @@ def folder(work, days, jobs):
 
 
 def store(work, days, jobs):
-    """Only the jobs tables, which are all that a report reads. Days of a million jobs repeat the first, moved on."""
+    """Only the jobs tables. Days of a million jobs repeat the first, moved on."""
     if (path := work / f"store-{days}-{jobs}").exists():
         return path
     files = [clean(work, jobs)] if jobs >= MILLION else sorted(folder(work, days, jobs).iterdir())
@@ -157,6 +157,15 @@ def farm(work, jobs, cores=None):
     lists = f'host_list = "hosts-{jobs}.csv"\nlicense_list = "licenses-{jobs}.csv"'
     (work / f"farm-{jobs}.toml").write_text(f"{lists}\n[[prices]]\ncore_hour = 0.05\nram_gb_hour = 0.01")
     return work / f"farm-{jobs}.toml"
+
+
+def built(work, days, jobs, cores=None):
+    """Returns the options for a store with its lists, and with the causes of its waits as `backfill` leaves them."""
+    (work / "no-files").mkdir(exist_ok=True)
+    config, places = work / f"built-{days}-{jobs}.toml", f'store = "{store(work, days, jobs)}"\njobs_dir = "no-files"'
+    config.write_text(f"{places}\n{farm(work, jobs, cores).read_text()}")
+    run(script("store_waits", config))
+    return "--config", config
 
 
 def _edit(work, path, change, source=None):

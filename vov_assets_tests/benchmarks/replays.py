@@ -25,10 +25,10 @@ def _converted(file):
 
 def replay(work):
     _compile(work)
-    day, farm = inputs.clean(work, MILLION), inputs.farm(work, MILLION)
-    ours, alone = side_by_side(_simulating(day, farm), converting(work, day), rounds=3)
+    what_if = [VOV, "simulate", *inputs.built(work, 1, MILLION), "--tokens", "sim=+500"]
+    ours, alone = side_by_side(what_if, converting(work, inputs.clean(work, MILLION)), rounds=3)
     name = "a what-if with its range, 1 M jobs on 4,000 hosts"
-    row(name, ours, f"`convert` {alone.seconds:.2f} s", ours.seconds / alone.seconds, 4)
+    row(name, ours, f"`convert` {alone.seconds:.2f} s", ours.seconds / alone.seconds, 2.5)
 
 
 def backlog(work):

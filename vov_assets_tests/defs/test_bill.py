@@ -8,12 +8,11 @@ import openpyxl
 import pytest
 
 from vov_assets.answers.bill.owning import Owned
-from vov_assets.defs.bill import BILL_JOB
 from vov_assets_tests.answers.bill.farms import APRIL, MARCH, bill, close, price, run
 from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
 from vov_assets_tests.helpers import DAY, HEADER, rows, vov
 
-SENSOR, IN_APRIL = "monthly_bill_sensor", date(2026, 4, 2)
+SENSOR, BILL_JOB, IN_APRIL = "monthly_bill_sensor", "refresh_bill", date(2026, 4, 2)
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_a_bill_that_does_not_reconcile_is_not_published(billed, deployment, mon
 
 def test_the_sensor_keeps_a_month_current_until_it_is_closed(billed, deployment):
     assert follow(deployment) == ["2026-03"]
-    assert deployment.tick(SENSOR).skip_message == "1 month current."
+    assert deployment.tick(SENSOR).skip_message == "All is current."
     billed.write(IN_APRIL, [run(2, IN_APRIL, 36 + 4, "late")])
     billed.build(IN_APRIL)
     assert follow(deployment) == ["2026-03", "2026-04"]
@@ -128,3 +127,26 @@ def test_a_stored_bill_says_that_a_day_has_failed_since(billed, deployment):
     billed.file(DAY).write_text(HEADER + "ruined\n" * 9)
     deployment.run(DAY)
     assert f"Day {DAY} failed" in notes_after_a_tick(deployment)
+
+
+def test_a_month_whose_run_failed_is_run_again_though_its_files_are_current(billed, deployment, monkeypatch):
+    assert follow(deployment) == ["2026-03"]
+    with monkeypatch.context() as patch:
+        patch.setattr(Owned, "balanced", lambda *_: 1 / 0)
+        assert not deployment.run(MARCH, BILL_JOB).success
+    assert follow(deployment) == ["2026-03"]
+    assert deployment.tick(SENSOR).skip_message == "All is current."
+
+
+@pytest.mark.parametrize("text", ["not a log\n", ' 0:00:00 (acmed) TIMESTAMP 1/20/2026\n 0:30:00 (acmed) OUT: "sim\n'])
+def test_a_stored_bill_stops_warning_of_a_log_that_is_gone(billed, deployment, text):
+    (logs := billed.root / "logs").mkdir()
+    (logs / "good.log").write_text(' 0:00:00 (acmed) TIMESTAMP 3/15/2026\n 1:00:00 (acmed) OUT: "sim" ann@pc\n')
+    (logs / "other.log").write_text(text)
+    config = billed.root / "farm.toml"
+    config.write_text(f'license_logs = ["{logs}"]\n{config.read_text()}')
+    deployment.run(None, "read_license_logs")
+    assert "other.log" in notes_after_a_tick(deployment)
+    (logs / "other.log").unlink()
+    deployment.run(None, "read_license_logs")
+    assert "other.log" not in notes_after_a_tick(deployment)

@@ -65,13 +65,13 @@ def test_a_report_whose_run_failed_is_not_called_current(site, deployment, refre
     site.build()
     (obstacle := site.store / "reports/farm_report.html").mkdir(parents=True)
     assert (refreshes(), refreshes()) == ([False], [])
-    assert "last run failed" in deployment.tick("farm_report_sensor").skip_message
+    assert "after one that failed" in deployment.tick("farm_report_sensor").skip_message
 
     obstacle.rmdir()
     later = time.time() + 3601
     monkeypatch.setattr(time, "time", lambda: later)
     assert refreshes() == [True]
-    assert deployment.tick("farm_report_sensor").skip_message == "The report is current."
+    assert deployment.tick("farm_report_sensor").skip_message == "All is current."
 
 
 def test_the_report_is_refreshed_when_the_days_that_it_compares_with_arrive(site, deployment, refreshes):

@@ -26,7 +26,7 @@ class LicenseTopic:
     def add(self, view: View) -> None:
         self._by_day.add(view)
         if view.window.inventory.licenses:
-            self._words.update(*view.explanation.evidence.terms.words)
+            self._words.update(*view.terms.words)
         tokens = view.window.tokens
         ending = np.flatnonzero(view.ending[tokens.row])
         row, license = tokens.row[ending], self._names.numbers(tokens.names)[tokens.license[ending]]

@@ -8,7 +8,7 @@ from vov_assets.answers.bill.charges import Bill
 from vov_assets.answers.bill.month import Month
 from vov_assets.config.places import named_stores, queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.pipeline.daily.license_logs import store_logs
+from vov_assets.sources.licenses.output import store_logs
 from vov_assets.sources.site_records import site_stores
 from vov_assets.utils.errors import DataError, SettingsError
 

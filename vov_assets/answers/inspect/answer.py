@@ -11,6 +11,7 @@ from vov_assets.answers.exports.anonymize import Pseudonyms
 from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.inspect import assumptions, learned
 from vov_assets.answers.inspect.fact import TOPICS, Fact
+from vov_assets.answers.inspect.model_facts import model_facts
 from vov_assets.answers.inspect.terms import TermCensus
 from vov_assets.answers.questions import Inspect
 from vov_assets.farm.figures.remarks import Remarks
@@ -53,19 +54,18 @@ def _facts(scan: Scan, remarks: Remarks, pseudonyms: Pseudonyms | None) -> list[
             return printable(name, 80)
         return pseudonyms.name(kind, name.lower() if kind == "word" else name)
 
-    terms, checks, seen = TermCensus(scan), assumptions.AssumptionCheck(scan), learned.Observations()
+    terms, checks, seen = TermCensus(scan), assumptions.AssumptionCheck(scan), learned.Waiting()
     work = demand.Demand.collect(scan, others=[terms, checks, seen, remarks])
-    return [
+    facts = [
         *learned.waiting(work, seen),
         *checks.facts(),
-        *terms.facts(named),
-        *learned.host_types(work, seen, named),
-        *learned.limits(work, seen, named),
+        *terms.facts(work.words, named),
         *learned.unavailable(work, named, shows_logs=not pseudonyms),
-        *learned.outages(work, named),
+        *model_facts(work.model, scan.history, work.arrivals[-1].farm, named),
         *learned.chains(work, named),
         *learned.scheduler(work),
     ]
+    return sorted(facts, key=lambda fact: list(TOPICS).index(fact.topic))
 
 
 def _text(facts: Sequence[Fact]) -> str:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from vov_assets.answers.inspect.fact import Fact
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.waits.occupancy import Free
+from vov_assets.farm.waits.order import on_hold_until
 from vov_assets.utils.arrays import Array, differs_from_previous, encode, epoch_seconds, matches, pack, to_numpy
 from vov_assets.utils.text import count, percent
 
@@ -92,9 +93,9 @@ def _started_beyond(view: View, free: Free, row: Array, owner: Array) -> tuple[A
 
 
 def _equal_jobs_start_in_turn(_: Scan, view: View) -> tuple[Array, Array]:
-    evidence = view.explanation.evidence
+    evidence = view.evidence
     bears = view.window["started"] & evidence.delayed & evidence.dispatch.is_known
-    return bears, view.explanation.ready > view.window["wait_from"]
+    return bears, on_hold_until(evidence) > view.window["wait_from"]
 
 
 ASSUMPTIONS = (

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from vov_assets.answers.inspect.fact import Fact, Namer
 from vov_assets.farm.figures.scan import Scan, View
+from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.accelerator.resources import TermKind, read_terms
 from vov_assets.utils.arrays import encode
 from vov_assets.utils.text import some
@@ -36,7 +37,7 @@ _READ_AS = {
 
 class TermCensus:
     def __init__(self, scan: Scan) -> None:
-        self._scan, self._inventory = scan, scan.history.inventory
+        self._inventory = scan.history.inventory
         self._jobs = 0
         self._counts: Counter[tuple[str, TermKind, str]] = Counter()
 
@@ -50,7 +51,7 @@ class TermCensus:
                 terms = read_terms(text, column == "grabbed", self._inventory.listed_license) if jobs else []
                 self._counts.update(dict.fromkeys(((term.name, term.kind, column) for term in terms), jobs))
 
-    def facts(self, named: Namer) -> Iterator[Fact]:
+    def facts(self, words: HostWords, named: Namer) -> Iterator[Fact]:
         """Yields first the terms that are not read, and last the limits. Within those, the most frequent go first."""
         columns: dict[tuple[str, TermKind], dict[str, int]] = {}
         for (name, kind, column), jobs in self._counts.items():
@@ -59,19 +60,21 @@ class TermCensus:
         for name, kind in order:
             shown = named("license", name) if kind is TermKind.LICENSE else term_name(name, named)
             jobs, evidence = max(columns[name, kind].values()), f"In {' and '.join(columns[name, kind])}."
-            yield Fact("term", shown, self._reading(name, kind, named), evidence, jobs=jobs, share=jobs / self._jobs)
+            yield Fact(
+                "term", shown, self._reading(name, kind, words, named), evidence, jobs=jobs, share=jobs / self._jobs
+            )
 
-    def _reading(self, name: str, kind: TermKind, named: Namer) -> str:
+    def _reading(self, name: str, kind: TermKind, words: HostWords, named: Namer) -> str:
         if kind is TermKind.LICENSE:
             listed = self._inventory.listed_license(name)
             return f"the licence {named('license', listed)}" if listed else "a licence that no list has"
-        words, word = self._scan.learner.model.words, name.lower()
+        word = name.lower()
         if kind is not TermKind.HOST_WORD:
             return _READ_AS[kind]
         if word in words.stated:
             return "a word that chooses hosts, by the host list"
         if words.types_without(word):
-            return f"a word that chooses hosts of type {some(named('type', name) for name in sorted(words.ran[word]))}"
+            return f"a word that chooses hosts of type {some(named('type', name) for name in sorted(words.ran(word)))}"
         return "a word that rules out no listed host" if self._inventory.hosts else "a word that may choose hosts"
 
 

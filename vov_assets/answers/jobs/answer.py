@@ -22,7 +22,7 @@ from vov_assets.answers.questions import Jobs
 from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
 from vov_assets.farm.figures.remarks import Remarks, causes_caveat
 from vov_assets.farm.figures.scan import Scan
-from vov_assets.farm.waits.verdict import CAUSES
+from vov_assets.farm.waits.blame import CAUSES
 from vov_assets.render import terminal
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.errors import DataError, SettingsError

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.window import Window
-from vov_assets.farm.waits.verdict import CAUSES, WholeWaits
+from vov_assets.farm.waits.blame import CAUSES, Blame, WholeWaits
 from vov_assets.utils.arrays import Array, ratio, to_numpy, with_columns
 from vov_assets.utils.sorting import SortedRows
 from vov_assets.utils.text import printable
@@ -79,7 +79,7 @@ class AttemptList:
     def _causes(self, view: View, rows: Array) -> dict[str, Array]:
         window = view.window
         begin, end = (np.clip(window[name][rows], window.opens, window.closes) for name in ("wait_from", "start"))
-        return self._waits.settle(window, rows, view.explanation.verdict.blame(rows, begin, end).seconds)
+        return self._waits.settle(window, rows, Blame.of(view.stretches, rows, begin, end).seconds)
 
     def _first(self, table: pa.Table) -> pa.Table:
         """Drops the rows that cannot be among the first `top`."""

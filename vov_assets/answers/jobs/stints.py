@@ -17,7 +17,7 @@ from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
 from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.history import History
-from vov_assets.farm.waits.verdict import CAUSES
+from vov_assets.farm.waits.blame import CAUSES
 from vov_assets.store.tables.opendc import FAILED
 from vov_assets.utils.arrays import Array, encode, stable_order
 from vov_assets.utils.days import DayRange
@@ -194,12 +194,12 @@ def _add_causes(stint: Stint, view: View, rows: Array, chosen: Array) -> None:
         add_shortage(
             Shortage(cause, cause), blame.seconds[cause][own], np.flatnonzero(own), np.arange(len(window)), amounts
         )
-    blamed = own[blame.wait] & (blame.blocked_seconds > 0)
+    blamed = own[blame.span] & (blame.blocked_seconds > 0)
     for code in np.unique(blame.license[blamed]):
         tokens, blocked = window.tokens, blamed & (blame.license == code)
         holders, amounts = tokens.row[tokens.license == code], tokens.amount[tokens.license == code]
         shortage = Shortage("license", tokens.names[code])
-        add_shortage(shortage, blame.blocked_seconds[blocked], blame.wait[blocked], holders, amounts)
+        add_shortage(shortage, blame.blocked_seconds[blocked], blame.span[blocked], holders, amounts)
 
 
 def _time_while_waiting(view: View, pieces: Array, rows: Array) -> Array:

@@ -7,7 +7,7 @@ from vov_assets.answers.page.figures import WAITS, Selection
 from vov_assets.answers.page.tables import table
 from vov_assets.answers.page.time_chart import Series
 from vov_assets.answers.page.trends import Trends
-from vov_assets.farm.waits.verdict import CAUSES
+from vov_assets.farm.waits.blame import CAUSES
 from vov_assets.render import charts
 from vov_assets.render.content import Chart, Section
 

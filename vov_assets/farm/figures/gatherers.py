@@ -4,7 +4,7 @@ import numpy as np
 
 from vov_assets.farm.figures.rows import Entries, RowIndex
 from vov_assets.farm.figures.rules import Columns, Gatherer
-from vov_assets.farm.waits.verdict import CAUSES
+from vov_assets.farm.waits.blame import CAUSES
 from vov_assets.utils.arrays import Array, differs_from_previous, encode, matches, ratio
 from vov_assets.utils.sweep import Sweep
 from vov_assets.utils.totals import Histograms, Numbering, Totals
@@ -25,7 +25,7 @@ class Causes(Gatherer):
         blame, licenses = entries.view.blame, entries.portions.license
         seconds = {f"wait_{cause}_hours": entries.of_pieces(values) for cause, values in blame.seconds.items()}
         if licenses is not None:
-            entry, pair = matches(entries.piece, blame.wait, len(entries.view.pieces))
+            entry, pair = matches(entries.piece, blame.span, len(entries.view.pieces))
             own = blame.license[pair] == licenses[entries.portion[entry]]
             seconds["blocked_hours"] = np.bincount(entry, blame.blocked_seconds[pair] * own, len(entries.piece))
         if entries.portions.host is not None:

@@ -8,7 +8,8 @@ from vov_assets.farm.figures.rows import Entries, RowIndex
 from vov_assets.farm.figures.rules import Columns, Gatherer
 from vov_assets.farm.figures.scan import View
 from vov_assets.farm.history.mismatches import never_checked_out, taken_unasked
-from vov_assets.farm.history.server_use import SLACK, LoggedUse
+from vov_assets.farm.history.server_use import LoggedUse
+from vov_assets.farm.history.thresholds import CHECKOUT_SLACK_SECONDS
 from vov_assets.farm.history.tokens import HeldTokens
 from vov_assets.utils.arrays import Array, differs_from_previous, pack
 from vov_assets.utils.days import day_at
@@ -146,7 +147,7 @@ class Mismatches(_FromLogs):
         window, names = view.window, view.window.tokens.names
         pairs = list(zip(window["serial"][row[order]].tolist(), (names[code] for code in license[order]), strict=True))
         is_new = np.array([pair not in self._counted for pair in pairs], bool)
-        self._counted.update(compress(pairs, window["start"][row[order]] <= window.opens + SLACK))
+        self._counted.update(compress(pairs, window["start"][row[order]] <= window.opens + CHECKOUT_SLACK_SECONDS))
         return row[order[is_new]], license[order[is_new]], time[order[is_new]]
 
     def _numbers(self, view: View, row: Array, license: Array, time: Array) -> Array:

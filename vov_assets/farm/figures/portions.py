@@ -11,7 +11,7 @@ from vov_assets.farm.history.tokens import HeldTokens
 from vov_assets.farm.history.window import Window
 from vov_assets.pipeline.attempts.placement import UNKNOWN_HOST
 from vov_assets.sources.lists.farm import HostNames
-from vov_assets.utils.arrays import Array, differs_from_previous, encode, factorize, matches, stable_order
+from vov_assets.utils.arrays import Array, PerPortion, differs_from_previous, encode, factorize, matches, stable_order
 from vov_assets.utils.text import printable
 
 Labels = tuple[Array, list[str]]
@@ -30,16 +30,16 @@ class Portions:
     (array([0, 0, 1, 2]), array([4, 4, 1, 2]), array([0, 1, 2, 1]), array([3, 1, 0, 5]))
     """
 
-    row: Array
+    row: PerPortion
     """The attempt, in ascending order."""
-    cores: Array
-    gpus: Array
-    main: Array
+    cores: PerPortion
+    gpus: PerPortion
+    main: PerPortion
     """False on all but the first of an attempt's hosts. Only there does it count as a job, wait and hold tokens."""
-    tokens: Array | None = None
-    license: Array | None = None
+    tokens: PerPortion | None = None
+    license: PerPortion | None = None
     """An index into the names of the window's tokens; one more for no licence."""
-    host: Array | None = None
+    host: PerPortion | None = None
     """Likewise, into those of its slots."""
 
     @classmethod

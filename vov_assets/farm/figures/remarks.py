@@ -11,9 +11,10 @@ from vov_assets.farm.figures.gatherers import CAUSE_COLUMNS
 from vov_assets.farm.figures.keys import JOB_KEYS, NONE
 from vov_assets.farm.figures.registry import Basis, find_figure
 from vov_assets.farm.figures.scan import Scan, View
+from vov_assets.farm.waits.misfits import Misfit
 from vov_assets.pipeline.attempts.placement import UNKNOWN_HOST
 from vov_assets.pipeline.attempts.rules import unmapped_statuses
-from vov_assets.utils.arrays import Array, count_texts
+from vov_assets.utils.arrays import count_texts, present_names
 from vov_assets.utils.days import ALL_DAYS
 from vov_assets.utils.text import count, printable, some
 
@@ -25,6 +26,24 @@ LOGGED_LICENSE_CAVEAT = (
 CAUSES_CAVEAT = "The causes of waits are inferred from finished jobs; holds and limits count as other."
 
 _EVERY_BASIS = ~Basis(0)
+_MISFITS: dict[Misfit, tuple[Basis, str]] = {
+    "unlisted host": (Basis.HOSTS, "Jobs ran on hosts that the host list lacks, so it understates the farm: {}."),
+    "unlisted licence": (Basis.LICENSES, "The licence list lacks {}, so no wait is put down to those."),
+    "overused host": (
+        Basis.HOSTS,
+        "Jobs held more cores than the host list gives {}. Likely, suspended jobs count as running, "
+        "or the list has too few cores.",
+    ),
+    "overused licence": (
+        Basis.LICENSES,
+        "Jobs held more tokens than the licence list gives {}. Likely, suspended jobs count as running, "
+        "jobs hold tokens for only part of their run, or the list has too few.",
+    ),
+    "lapsed licence": (
+        Basis.LICENSES | Basis.PRICES,
+        "Jobs held {} on days for which the licence list has no tokens: check its dates.",
+    ),
+}
 
 
 class Remarks:
@@ -34,11 +53,7 @@ class Remarks:
         self._scan, self._inventory = scan, scan.history.inventory
         self._names: dict[str, set[str]] = {key: set() for key in (*keys, *scan.where) if key in JOB_KEYS}
         self._statuses = [Counter[str]() for _ in scan.history.queues]
-        self._unlisted_hosts: set[str] = set()
-        self._unlisted_licenses: set[str] = set()
-        self._overused_hosts: set[str] = set()
-        self._overused_licenses: set[str] = set()
-        self._lapsed_licenses: set[str] = set()
+        self._misfits: set[tuple[Misfit, str]] = set()
         self._jobs = self._unknown_waits = self._unknown_outcomes = 0
         self._unpriced: set[str] = set()
         self._projects_without_department: set[str] = set()
@@ -49,30 +64,19 @@ class Remarks:
         if window.closes <= self._scan.history.since:
             return
         for key, names in self._names.items():
-            names |= _present(*self._scan.labeller.labels(window, key))
+            names |= present_names(*self._scan.labeller.labels(window, key))
         for code, statuses in enumerate(self._statuses):
             statuses += count_texts(window.attempts["status"].filter(view.ending & (window["queue"] == code)))
         self._jobs += int(view.ending.sum())
         self._unknown_waits += int((view.ending & ~window["wait_known"]).sum())
         self._unknown_outcomes += int((view.ending & ~window["outcome_known"]).sum())
         self._suspended |= bool((window["held_share"] < 1).any())
-        ran = window["started"] & (window["start"] < window.closes) & (window["end"] > window.opens)
-        if self._inventory.hosts:
-            slots, free = window.slots, view.occupancy.hosts
-            used = _present(slots.host[ran[slots.row]], slots.names)
-            self._unlisted_hosts.update(name for name in used if name not in window.farm.hosts)
-            self._overused_hosts |= _present(free.owner[free.amounts[0] < 0], slots.names)
-        if self._inventory.licenses:
-            tokens, free = window.tokens, view.occupancy.tokens
-            self._unlisted_licenses |= _present(tokens.license, tokens.names) - window.farm.licenses.keys()
-            overused = _present(free.owner[free.amounts[0] < 0], tokens.names)
-            self._overused_licenses |= overused & window.farm.owned_licenses.keys()
-            self._lapsed_licenses |= overused - window.farm.owned_licenses.keys()
+        self._misfits |= view.misfits
         if "department" in self._names and self._inventory.departments:
             codes, departments = self._scan.labeller.labels(window, "department")
             lacking = view.selected & np.array([name == NONE for name in departments], bool)[codes]
             codes, projects = self._scan.labeller.labels(window, "project")
-            self._projects_without_department |= _present(codes[lacking], projects)
+            self._projects_without_department |= present_names(codes[lacking], projects)
         if self._inventory.has_prices:
             self._unpriced |= view.unpriced if self._inventory.licenses else view.unpriced | {"any licences"}
 
@@ -124,34 +128,11 @@ class Remarks:
                 yield key, value, [by_lower_case[name] for name in near]
 
     def _on_lists(self) -> Iterator[tuple[Basis, str]]:
-        for basis, names, note in (
-            (
-                Basis.HOSTS,
-                self._unlisted_hosts - {UNKNOWN_HOST},
-                "Jobs ran on hosts that the host list lacks, so it understates the farm: {}.",
-            ),
-            (Basis.LICENSES, self._unlisted_licenses, "The licence list lacks {}, so no wait is put down to those."),
-            (
-                Basis.HOSTS,
-                self._overused_hosts,
-                "Jobs held more cores than the host list gives {}. Likely, suspended jobs count as running, "
-                "or the list has too few cores.",
-            ),
-            (
-                Basis.LICENSES,
-                self._overused_licenses,
-                "Jobs held more tokens than the licence list gives {}. Likely, suspended jobs count as running, "
-                "jobs hold tokens for only part of their run, or the list has too few.",
-            ),
-            (
-                Basis.LICENSES | Basis.PRICES,
-                self._lapsed_licenses,
-                "Jobs held {} on days for which the licence list has no tokens: check its dates.",
-            ),
-            (Basis.PRICES, self._unpriced, "Cost leaves out what had no price on some or all of the days: {}."),
-        ):
-            if names:
-                yield basis, note.format(some(map(printable, sorted(names))))
+        for misfit, (basis, note) in _MISFITS.items():
+            if names := sorted(name for kind, name in self._misfits if kind == misfit and name != UNKNOWN_HOST):
+                yield basis, note.format(some(map(printable, names)))
+        if unpriced := some(map(printable, sorted(self._unpriced))):
+            yield Basis.PRICES, f"Cost leaves out what had no price on some or all of the days: {unpriced}."
         if "department" in self._names and not self._inventory.departments:
             yield _EVERY_BASIS, f"With no department list (department_list), every job's department is {NONE}."
         if self._inventory.hosts:
@@ -218,7 +199,3 @@ def _bases(shown: Collection[str] | None) -> Basis:
         if name.startswith("utilization"):
             bases |= Basis.LICENSES if "license" in shown else Basis.HOSTS
     return bases
-
-
-def _present(codes: Array, names: list[str]) -> set[str]:
-    return {names[code] for code in np.flatnonzero(np.bincount(codes))}

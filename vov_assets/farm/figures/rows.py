@@ -9,7 +9,7 @@ import pandas as pd
 from vov_assets.farm.figures.keys import TIME_KEYS
 from vov_assets.farm.figures.portions import Portions
 from vov_assets.farm.figures.scan import Scan, View
-from vov_assets.utils.arrays import Array, differs_from_previous, factorize
+from vov_assets.utils.arrays import Array, PerEntry, PerPiece, PerPortion, differs_from_previous, factorize
 from vov_assets.utils.totals import Numbering
 
 
@@ -38,7 +38,7 @@ class RowIndex:
         """Gives the numbers of the rows' names and of their times."""
         return numbers // len(self.times), numbers % len(self.times)
 
-    def names_of(self, view: View, portions: Portions) -> Array:
+    def names_of(self, view: View, portions: Portions) -> PerPortion:
         """Gives the number of each portion's names."""
         labels = [self.scan.labeller.labels(view.window, key, portions) for key in self.name_keys]
         if not labels:
@@ -95,16 +95,16 @@ class Entries:
     def numbers(self, portion: Array, period: Array) -> Array:
         return self.rows.number(self._names[portion], self.rows.time_of_period[period])
 
-    def of_pieces(self, values: Array) -> Array:
+    def of_pieces(self, values: PerPiece) -> PerEntry:
         """Gives each entry the value of its piece."""
         return values if self._one_for_each_piece else values[self.piece]
 
-    def of_portions(self, values: Array) -> Array:
+    def of_portions(self, values: PerPortion) -> PerEntry:
         """Gives each entry the value of its portion."""
         of_entries: Array = values[self.portion]
         return of_entries
 
-    def sums(self, values: Array) -> Array:
+    def sums(self, values: PerEntry) -> Array:
         """Adds up the entries' values for each group."""
         if len(self._run_starts) * 8 > len(values):
             return np.bincount(self.group, values, len(self.group_numbers))
@@ -112,22 +112,22 @@ class Entries:
         return np.bincount(self.group[self._run_starts], sums, len(self.group_numbers))
 
     @cached_property
-    def main(self) -> Array:
+    def main(self) -> PerEntry:
         """True on an attempt's main host."""
         return self.of_portions(self.portions.main)
 
     @cached_property
-    def hours(self) -> Array:
+    def hours(self) -> PerEntry:
         """The time that the attempt ran in the entry's period."""
         return self.of_pieces(self.view.measures["hours"])
 
     @cached_property
-    def share_of_cores(self) -> Array:
+    def share_of_cores(self) -> PerEntry:
         """The part of the attempt's cores that is on the entry's host."""
         return self.of_portions(self.portions.cores / np.maximum(self.view.window["cores"][self.portions.row], 1))
 
     @cached_property
-    def tokens(self) -> Array | None:
+    def tokens(self) -> PerEntry | None:
         """None unless `license` is a key or a filter."""
         return None if self.portions.tokens is None else self.of_portions(self.portions.tokens) * self.main
 

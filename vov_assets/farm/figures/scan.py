@@ -13,11 +13,18 @@ from vov_assets.farm.figures.periods import Periods
 from vov_assets.farm.figures.portions import Labeller, Portions
 from vov_assets.farm.history.history import History
 from vov_assets.farm.history.window import Window
-from vov_assets.farm.waits.learner import Explanation, Learner
+from vov_assets.farm.waits.blame import Blame
+from vov_assets.farm.waits.evidence import Evidence
+from vov_assets.farm.waits.explanation import Explainer
+from vov_assets.farm.waits.misfits import Misfit, find_misfits
+from vov_assets.farm.waits.model import FarmModel
 from vov_assets.farm.waits.occupancy import Occupancy
-from vov_assets.farm.waits.verdict import Blame
+from vov_assets.farm.waits.outages import without_outages
+from vov_assets.farm.waits.stretches import Stretches
+from vov_assets.farm.waits.terms import AskedTerms
+from vov_assets.farm.waits.words import HostWords
 from vov_assets.pipeline.attempts.pieces import Pieces, measures
-from vov_assets.utils.arrays import Array, matches
+from vov_assets.utils.arrays import Array, PerAttempt, PerPiece, matches
 from vov_assets.utils.text import printable
 
 EVERYTHING: Where = MappingProxyType({})
@@ -37,7 +44,7 @@ class Scan:
         self.where = self.labeller.where
         self.periods = Periods(history.first, history.last, history.zone, hourly, history.midnight)
         self.can_judge = bool(history.inventory.hosts or history.inventory.licenses)
-        self.learner = Learner(history)
+        self.explainer = Explainer(history)
 
     def run(self, observers: Iterable[Observer]) -> None:
         observers = list(observers)
@@ -73,12 +80,12 @@ class View:
         return self._pairs[split]
 
     @cached_property
-    def selected(self) -> Array:
+    def selected(self) -> PerAttempt:
         """True for the attempts that match the filter."""
         return np.bincount(self.portions().row, minlength=len(self.window)) > 0
 
     @cached_property
-    def ending(self) -> Array:
+    def ending(self) -> PerAttempt:
         """True for the selected attempts that end in this window and in the range. That holds once for each."""
         end = self.window["end"]
         ending: Array = self.selected & (end < self.window.closes) & (end >= self.since)
@@ -96,13 +103,13 @@ class View:
         return self.cut(self.window["wait_from"], self.window["end"])
 
     @cached_property
-    def piece_times(self) -> tuple[Array, Array, Array]:
+    def piece_times(self) -> tuple[PerPiece, PerPiece, PerPiece]:
         """Within each piece: when its wait began, when it started, and when it ended."""
         wait_from, start, end = (self.pieces.clip(self.window[name]) for name in ("wait_from", "start", "end"))
         return wait_from, start, end
 
     @cached_property
-    def measures(self) -> dict[str, Array]:
+    def measures(self) -> dict[str, PerPiece]:
         """What each piece adds to the figures that add up."""
         found = measures(self.window.attempts, self.pieces)
         wait_from, start, _ = self.piece_times
@@ -114,7 +121,7 @@ class View:
         return HourlyCosts(self.window)
 
     @cached_property
-    def hourly_cost(self) -> Array:
+    def hourly_cost(self) -> PerAttempt:
         """For each attempt, the cost of all that it holds and that has a price."""
         cost: Array = np.sum([self.costs.of_attempts(resource) for resource in RESOURCES], axis=0)
         return cost
@@ -149,12 +156,40 @@ class View:
         return Occupancy(self.window)
 
     @cached_property
-    def explanation(self) -> Explanation:
-        return self._scan.learner.explain(self.window, self.occupancy)
+    def terms(self) -> AskedTerms:
+        return AskedTerms.read(self.window)
+
+    @property
+    def model(self) -> FarmModel:
+        """What was learned in the fixed window that this one is a part of."""
+        return self._scan.explainer.explain(self.window.fixed).model
+
+    @property
+    def misfits(self) -> set[tuple[Misfit, str]]:
+        """The model has them, if it is at hand anyway and none of its jobs lies outside the range."""
+        history, explainer, fixed = self._scan.history, self._scan.explainer, self.window.fixed
+        if explainer.has_explained(fixed):
+            inputs = explainer.explain(fixed).inputs
+            if history.since <= inputs.opens and inputs.closes <= history.until:
+                return self.model.misfits
+        return find_misfits(self.window, self.occupancy)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The window as the model sees it."""
+        window, model = self.window, self.model
+        sets = HostWords(window.inventory, model.words).host_sets(window, self.terms)
+        return Evidence(
+            window, without_outages(self.occupancy, window, model.outages), model.dispatch, self.terms, sets
+        )
+
+    @cached_property
+    def stretches(self) -> Stretches:
+        return Stretches.within(self.window, self._scan.explainer.explain(self.window.fixed).rows)
 
     @cached_property
     def blame(self) -> Blame:
         """The causes of the wait of each piece. That of an attempt which the filter leaves out counts as none."""
         wait_from, start, _ = self.piece_times
         start = np.where(self.selected[self.pieces.row], start, wait_from)
-        return self.explanation.verdict.blame(self.pieces.row, wait_from, start)
+        return Blame.of(self.stretches, self.pieces.row, wait_from, start)

@@ -5,13 +5,13 @@ import numpy as np
 from vov_assets.farm.figures.keys import keys_per
 from vov_assets.farm.figures.rows import Entries
 from vov_assets.farm.figures.rules import Sum
-from vov_assets.utils.arrays import Array
+from vov_assets.utils.arrays import Array, PerEntry
 
 
 def once_per_job(measure: str) -> Sum:
     """Sums a measure that goes whole to an attempt's main host."""
 
-    def values(entries: Entries) -> Array:
+    def values(entries: Entries) -> PerEntry:
         whole = entries.of_pieces(entries.view.measures[measure])
         return whole if entries.portions.host is None else whole * entries.main
 
@@ -26,7 +26,7 @@ def shared_by_cores(measure: str) -> Sum:
 def cost_of(*resources: str) -> Sum:
     """Sums what some of the `costs.RESOURCES` cost while jobs held them."""
 
-    def values(entries: Entries) -> Array | None:
+    def values(entries: Entries) -> PerEntry | None:
         if not entries.view.window.inventory.has_prices:
             return None
         hourly = np.sum([entries.view.costs.of_portions(resource, entries.portions) for resource in resources], axis=0)
@@ -36,12 +36,12 @@ def cost_of(*resources: str) -> Sum:
     return Sum(values)
 
 
-def priced_core_hours(entries: Entries) -> Array | None:
+def priced_core_hours(entries: Entries) -> PerEntry | None:
     window = entries.view.window
     return _by_cores(entries, "core_hours") * window.farm.is_priced if window.inventory.has_prices else None
 
 
-def gpu_hours(entries: Entries) -> Array:
+def gpu_hours(entries: Entries) -> PerEntry:
     whole, portions = entries.of_pieces(entries.view.measures["gpu_hours"]), entries.portions
     if portions.host is None:
         return whole
@@ -51,21 +51,21 @@ def gpu_hours(entries: Entries) -> Array:
     return shared
 
 
-def token_hours(entries: Entries) -> Array | None:
+def token_hours(entries: Entries) -> PerEntry | None:
     return None if entries.tokens is None else entries.tokens * entries.hours
 
 
-def token_cost(entries: Entries) -> Array | None:
+def token_cost(entries: Entries) -> PerEntry | None:
     prices, hours = _token_prices(entries), token_hours(entries)
     return None if prices is None or hours is None else hours * np.nan_to_num(prices)
 
 
-def has_token_price(entries: Entries) -> Array | None:
+def has_token_price(entries: Entries) -> PerEntry | None:
     prices = _token_prices(entries)
     return None if prices is None else ~np.isnan(prices)
 
 
-def hours_held_of_offered(entries: Entries) -> Array:
+def hours_held_of_offered(entries: Entries) -> PerEntry:
     """Gives core hours, or under `license` token hours, where the lists offer some.
 
     Use at a time for which the lists have nothing would be divided by what was offered at other times.
@@ -85,11 +85,11 @@ def hours_held_of_offered(entries: Entries) -> Array:
     return held
 
 
-def _by_cores(entries: Entries, measure: str) -> Array:
+def _by_cores(entries: Entries, measure: str) -> PerEntry:
     whole = entries.of_pieces(entries.view.measures[measure])
     return whole if entries.portions.host is None else whole * entries.share_of_cores
 
 
-def _token_prices(entries: Entries) -> Array | None:
+def _token_prices(entries: Entries) -> PerEntry | None:
     licenses = entries.portions.license
     return None if licenses is None else entries.of_portions(entries.view.costs.token_prices[licenses])

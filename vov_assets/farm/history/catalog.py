@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -21,6 +22,8 @@ from vov_assets.store.parquet import TableFile, open_table
 from vov_assets.store.provenance import FileRead
 from vov_assets.store.tables.checks import raise_on_error
 from vov_assets.store.tables.jobs import JOBS
+from vov_assets.utils.arrays import Array, epoch_seconds
+from vov_assets.utils.days import QUARTER_HOUR
 from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.spool import Spool
 from vov_assets.utils.threads import read_ahead
@@ -37,6 +40,20 @@ class Batch:
     first_end: int
     last_end: int
     read: Callable[[Sequence[str]], pa.Table]
+
+    def ends_within(self, opens: int, closes: int) -> int:
+        """Counts the jobs that end between two full quarter hours. Only a batch that lies across one is read."""
+        if self.last_end < opens or closes <= self.first_end:
+            return 0
+        if opens <= self.first_end and self.last_end < closes:
+            return self.rows
+        times, counts = self._ends
+        return int(counts[(opens <= times) & (times < closes)].sum())
+
+    @cached_property
+    def _ends(self) -> tuple[Array, Array]:
+        ends = epoch_seconds(self.read(["end_time"])["end_time"])
+        return np.unique(ends - ends % QUARTER_HOUR, return_counts=True)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from vov_assets.config.settings import Settings
+from vov_assets.farm.history import thresholds
 from vov_assets.farm.history.catalog import Batch, Contents
 from vov_assets.farm.history.sources import Queue, Source
 from vov_assets.pipeline.attempts.rules import TIME_COLUMNS, Times
@@ -24,8 +25,6 @@ from vov_assets.utils.text import count, printable, some
 Opened = list[tuple[Source, Contents]]
 """Those of a queue's sources that can hold jobs of the range."""
 
-_RECENT = timedelta(14)
-_PROVISIONAL_SHARE = 0.05
 _ONE_DAY = timedelta(1)
 
 
@@ -37,6 +36,8 @@ class Coverage:
     """Days before this lack the jobs of files that are not there."""
     provisional_from: date
     missing: list[date]
+    days_with_files: list[list[date]]
+    """For each queue, all days that have a file, in the range or not."""
     filed_days: set[date]
     """Those for which every queue has a file."""
     notes: list[str]
@@ -106,6 +107,7 @@ def find_coverage(queues: Sequence[Queue], opened: Sequence[Opened], days: DayRa
         covered_from,
         provisional_from,
         sorted(missing),
+        filed,
         set.intersection(*map(set, filed)),
         [*gaps, *notes],
         [*gaps, *warnings],
@@ -184,7 +186,9 @@ def _unsettled_days(opened: Opened, last_file: date) -> int:
     """Counts the days, back from the last file's, that probably lack over 5 % of their core hours. At least 1."""
     cores = np.zeros(LONGEST_SECONDS // 1800 + 1)  # By the half hours that recent jobs ran.
     for source, contents in opened:
-        for batch in contents.batches if (source.day or last_file) > last_file - _RECENT else []:
+        for batch in (
+            contents.batches if (source.day or last_file) > last_file - timedelta(thresholds.RECENT_DAYS) else []
+        ):
             jobs = batch.read(["start_time", "end_time", "cores"])
             start, end = (epoch_seconds(jobs[name]) for name in ("start_time", "end_time"))
             found = np.bincount(np.where(start > 0, end - start, 0) // 1800, to_numpy(jobs["cores"]))
@@ -194,7 +198,7 @@ def _unsettled_days(opened: Opened, last_file: date) -> int:
     # Of the cores in use at some moment, those of jobs with more than `lag` days to go are in no file yet.
     days = 1
     while np.mean([cores @ np.maximum(length - days - lag, 0) for lag in np.linspace(0, 1, 5)]) > (
-        _PROVISIONAL_SHARE * (cores @ length)
+        thresholds.PROVISIONAL_SHARE * (cores @ length)
     ):
         days += 1
     return days

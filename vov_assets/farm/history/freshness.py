@@ -7,10 +7,11 @@ from functools import cache
 from pathlib import Path
 
 from vov_assets.config.settings import Settings
-from vov_assets.farm.history.queues import with_stored_settings
+from vov_assets.farm.history.queues import configured_queues, with_stored_settings
 from vov_assets.farm.history.reader import stored_reads
 from vov_assets.farm.history.sources import CheckedQueue, FileSource, IfBehind, Queue, Source, TableSource
-from vov_assets.sources.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
+from vov_assets.pipeline.daily.changes import FileChanges
+from vov_assets.sources.accelerator.files import DayFile, find_day_files
 from vov_assets.store.days import Store
 from vov_assets.store.parquet import open_table
 from vov_assets.store.stored_day import StoredDay
@@ -23,30 +24,34 @@ from vov_assets.utils.text import some
 def up_to_date(queue: Queue, days: DayRange, settings: Settings, until: date = date.max) -> CheckedQueue:
     """Returns the queue with each newer file in place of its stored day, or with a warning that the store is behind.
 
-    Days before the range are not looked at. Later ones are, up to `until`, as their jobs may have run in it.
+    It looks at the days from the month in which the range begins, as causes are learned by the month. It looks at later
+    ones too, up to `until`, as their jobs may have run in the range.
     """
     if not (stored_days := list(queue.stored_days())):
         return CheckedQueue(queue)
     settings = with_stored_settings(settings, [queue], ["timezone"])
-    since = days.first - timedelta(1) if days.first else date.min
+    since = read_since = date.min
+    if days.first:
+        since, read_since = days.first - timedelta(1), days.first.replace(day=1) - timedelta(1)
     files = _files(queue.jobs_folder or _last_folder([stored for _, stored in stored_days]))
     from_files = {source.day for source in queue.sources if isinstance(source, FileSource)}
-    changes, sources = _Changes(settings), list[Source]()
+    changes_in, sources = cache(lambda store: FileChanges(Store(store), settings.limits)), list[Source]()
     behind, cut_short = list[date](), list[date]()
     for source in queue.sources:
         sources.append(source)
         day = source.day
         if not (isinstance(source, TableSource) and source.stored and day and day not in from_files):
             continue
-        if not since <= day <= until:
+        if not read_since <= day <= until:
             continue
+        stored, changes = source.stored, changes_in(source.store)
+        was_read_early = bool(stored.reading and not stored.reading.final and day < settings.today())
         if day not in files:
-            if source.stored.reading and not source.stored.reading.final and day < settings.today():
-                cut_short.append(day)
-        elif changes.has_newer_file(day, source, files[day]):
-            if queue.if_behind is IfBehind.READ_THE_FILE and not changes.is_damaged(source, files[day]):
+            cut_short += [day] if was_read_early and day >= since else []
+        elif changes.has_changed(stored, files[day]) or (was_read_early and _held_a_line_back(source)):
+            if queue.if_behind is IfBehind.READ_THE_FILE and not changes.is_cut_short(files[day]):
                 sources[-1] = FileSource(day, files[day])
-            else:
+            elif day >= since:
                 behind.append(day)
     if queue.is_whole_store:  # Files from before its first day may have been left out on purpose.
         unbuilt = files.keys() - {source.day for source in queue.sources}
@@ -55,36 +60,16 @@ def up_to_date(queue: Queue, days: DayRange, settings: Settings, until: date = d
     return CheckedQueue(replace(queue, sources=sources, behind=behind, warnings=_warnings(behind, cut_short, files)))
 
 
-class _Changes:
-    """Compares files with stored days. A file is opened only if its size or time has changed, and only once."""
-
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._known = cache(lambda store: Store(store).read_cache("files", dict[str, str]))
-
-    def has_newer_file(self, day: date, source: TableSource, copies: Sequence[DayFile]) -> bool:
-        assert source.stored
-        # A day that failed is named as such for as long as its file is the one that it failed on.
-        last = source.stored.failure or source.stored
-        if not last.reading:
-            return False
-        if not last.reading.final and day < self._settings.today() and not source.stored.failure:
-            return stamp(copies) != last.reading.stamp or _held_a_line_back(source)
-        return stamp(copies) != last.reading.stamp and self._fingerprint(source, copies) != last.fingerprint
-
-    def is_damaged(self, source: TableSource, copies: Sequence[DayFile]) -> bool:
-        """Tells an archive that is cut short, perhaps as it is still being written."""
-        return any(copy.has_suffix for copy in copies) and self._fingerprint(source, copies).startswith(DAMAGED)
-
-    def _fingerprint(self, source: TableSource, copies: Sequence[DayFile]) -> str:
-        known: dict[str, str] = self._known(source.store)  # What the sensor and `backfill` have worked out.
-        if stamp(copies) not in known:
-            known[stamp(copies)] = fingerprint_of(copies, self._settings.limits)
-        return known[stamp(copies)]
+def stored_queues(settings: Settings, days: DayRange, until: date = date.max) -> list[CheckedQueue]:
+    """Gives the stored days of the settings' queues as they are, for what Dagster makes."""
+    until = min(until, settings.today() - timedelta(1))  # Today's file is always ahead of the store.
+    return [up_to_date(queue, days, settings, until) for queue in configured_queues(settings, stored_only=True)]
 
 
 def _held_a_line_back(source: TableSource) -> bool:
     """Tells whether the file's last line had no end when it was read. Once the day is over, such a line counts."""
+    if source.stored and source.stored.failure:  # The file has been tried since.
+        return False
     with open_table(source.folder, JOBS.path) as jobs:
         return any(read.held_back for read in stored_reads(jobs))
 

@@ -1,12 +1,13 @@
 """The history of some queues over a range of days: what every report, finding and replay is computed from."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -15,30 +16,30 @@ import pyarrow.compute as pc
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history.catalog import Batch, Catalog, Contents
 from vov_assets.farm.history.coverage import Coverage, Opened, find_coverage
+from vov_assets.farm.history.fixed_windows import FixedWindow, fixed_spans
 from vov_assets.farm.history.freshness import up_to_date
 from vov_assets.farm.history.host_sizes import ListedSizes
 from vov_assets.farm.history.license_logs import LicenseLogs
 from vov_assets.farm.history.queues import BUILT_WITH_HOSTS, with_stored_settings
-from vov_assets.farm.history.sources import CheckedQueue, Queue, Source
-from vov_assets.farm.history.stream import Unread, complete_spans
+from vov_assets.farm.history.sources import CheckedQueue, Queue, Source, in_order
+from vov_assets.farm.history.stream import Unread, complete_windows
 from vov_assets.farm.history.tokens import LICENSE_TEXTS, listed_license_counts
 from vov_assets.farm.history.window import Window
 from vov_assets.pipeline.attempts.placement import PLACEMENT_COLUMNS
 from vov_assets.pipeline.attempts.table import SOURCE_COLUMNS, attempt_table
 from vov_assets.sources.accelerator.reader import Progress
 from vov_assets.sources.accelerator.resources import read_resources
-from vov_assets.sources.lists.farm import Farm, Inventory
+from vov_assets.sources.lists.farm import Inventory
 from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.arrays import Array, encode, to_numpy, with_columns
 from vov_assets.utils.days import DayRange, day_at, day_bounds
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.threads import read_ahead
 
-EVIDENCE_COLUMNS = ("resources", "grabbed", "job_class", "tool", "fairshare_group", "scheduling_priority")
-"""Of the jobs table: what the causes of waits are learned from."""
+EVIDENCE_COLUMNS = ("resources", "grabbed", "job_class", "tool", "fairshare_group", "scheduling_priority", "project")
+"""Of the jobs table: what the causes of waits are learned from, or stored with."""
 
 _ONE_DAY = timedelta(1)
-_LONGEST_WINDOW = 31 * 86_400
 _MOST_JOB_HOURS = 1_000_000  # Figures by the hour cut a window's attempts into about so many pieces.
 _FREE_TEXT = ("job_name", "directory")
 _MOST_LINES = 2**36  # Of one source, so that serial numbers go by source and then by line.
@@ -124,6 +125,7 @@ class History:
         self.first, self.last = self.coverage.first, self.coverage.last
         self.days = DayRange(self.first, self.last)
         self._midnights: Mapping[date, int] = {}
+        self._sizes, self._farm_on = ListedSizes(inventory), lru_cache(maxsize=4)(inventory.on)
 
     @property
     def since(self) -> int:
@@ -157,8 +159,7 @@ class History:
 
     @property
     def first_file(self) -> date:
-        days = (source.day for queue in self.queues for source in queue.readable_sources())
-        return min(filter(None, days), default=self.coverage.covered_from)
+        return min((days[0] for days in self.coverage.days_with_files if days), default=self.first)
 
     @property
     def notes(self) -> list[str]:
@@ -191,34 +192,84 @@ class History:
 
     def windows(self) -> Iterator[Window]:
         """Yields the newest first. The last ones lie before the range, where waits that reach into it began."""
-        changes = [self.midnight(day) for day in self.inventory.changes()]
-        farms: dict[int, Farm] = {}
-        sizes = ListedSizes(self.inventory)
-        nothing = self._attempts(JOBS.schema.empty_table(), 0, 0)
-        for opens, closes, attempts in read_ahead(complete_spans(self._unread(), nothing, self.since, self.until)):
-            wait_from, end = to_numpy(attempts["wait_from"]), to_numpy(attempts["end"])
-            for later, earlier in itertools.pairwise(_cuts(opens, closes, changes, wait_from, end)):
-                if (epoch := int(np.searchsorted(changes, earlier, "right"))) not in farms:
-                    farms = {epoch: self.inventory.on(self._day_at(earlier))}
-                touching = attempts.filter((wait_from < later) & (end >= earlier))
-                yield _with_host_shares(
-                    Window(earlier, later, touching, self.listed_queues, self.inventory, farms[epoch], sizes, self.logs)
-                )
+        changes = [self.since, *map(self.midnight, self._changes)]
+        for fixed in self.fixed_windows():
+            opens, closes = max(fixed.opens, self._needed_from(fixed)), min(fixed.closes, self.until)
+            for later, earlier in itertools.pairwise(_cuts(opens, closes, changes, fixed.attempts)):
+                yield self.window(fixed, earlier, later)
                 self.on_days(max(later - max(earlier, self.since), 0) / 86_400)
 
-    def _unread(self) -> Iterator[Unread]:
+    def fixed_windows(self) -> Iterator[FixedWindow]:
+        """Yields, whole and the newest first, those that touch the range or a wait that reaches into it."""
+        return read_ahead(self._fixed_windows())
+
+    def window(self, fixed: FixedWindow, opens: int, closes: int) -> Window:
+        """Cuts out a part of a fixed window. It has the farm of its first day."""
+        attempts = fixed.attempts
+        touches = (to_numpy(attempts["wait_from"]) < closes) & (to_numpy(attempts["end"]) >= opens)
+        # Days between the same two changes share one farm.
+        farm = self._farm_on(max((day for day in self._changes if day <= self._day_at(opens)), default=date.min))
+        window = Window(
+            opens,
+            closes,
+            attempts if touches.all() else attempts.filter(touches),
+            fixed,
+            np.flatnonzero(touches),
+            self.listed_queues,
+            self.inventory,
+            farm,
+            self._sizes,
+            self.logs,
+        )
+        return _with_host_shares(window)
+
+    @cached_property
+    def _changes(self) -> list[date]:
+        return self.inventory.changes()
+
+    def _fixed_windows(self) -> Iterator[FixedWindow]:
+        spans = fixed_spans(self.until, self.zone, self._batches_since)
+        first = next(spans)
+        nothing = self._attempts(JOBS.schema.empty_table(), 0, 0)
+        for fixed in complete_windows(self._unread(first[1]), nothing, itertools.chain([first], spans)):
+            yield fixed
+            if self._needed_from(fixed) >= fixed.opens:
+                return
+
+    def _needed_from(self, fixed: FixedWindow) -> int:
+        """Finds when the range began, or before that the first wait that reaches into it."""
+        wait_from, end = to_numpy(fixed.attempts["wait_from"]), to_numpy(fixed.attempts["end"])
+        return int(wait_from[end >= self.since].min(initial=self.since))
+
+    def _last_possible_end(self, source: Source) -> float:
+        """Goes by its day, so that a source before the range is opened only when it is needed."""
+        if not source.day or self._sources.in_reach(source):
+            return math.inf
+        return min(self.midnight(source.day + 2 * _ONE_DAY), self.since) - 1
+
+    @cached_property
+    def _newest_first(self) -> list[tuple[float, Source]]:
+        sources = in_order(source for queue in self.queues for source in queue.readable_sources())
+        return [(self._last_possible_end(source), source) for source in reversed(sources)]
+
+    def _batches_since(self, time: int) -> Iterator[Batch]:
+        for last_end, source in self._newest_first:
+            if last_end >= time and (found := self._sources.open(source)):
+                yield from found.batches
+
+    def _unread(self, until: int) -> Iterator[Unread]:
         sources = [(code, source) for code, queue in enumerate(self.queues) for source in queue.readable_sources()]
         for number, (code, source) in enumerate(sources):
-            batches = partial(self._batches, source, code, number * _MOST_LINES)
+            batches = partial(self._batches, source, code, number * _MOST_LINES, until)
             if self._sources.in_reach(source):
                 yield from batches()
-            elif source.day:
-                yield Unread(min(self.midnight(source.day + 2 * _ONE_DAY), self.since) - 1, batches)
+            else:
+                yield Unread(int(self._last_possible_end(source)), batches)
 
-    def _batches(self, source: Source, queue: int, serial: int) -> list[Unread]:
+    def _batches(self, source: Source, queue: int, serial: int, until: int) -> list[Unread]:
         unread = []
         for batch in found.batches if (found := self._sources.open(source)) else []:
-            if batch.first_submit < self.until:
+            if batch.first_submit < until:
                 unread.append(Unread(batch.last_end, partial(self._read, batch, queue, serial)))
             serial += batch.rows
         return unread
@@ -241,10 +292,10 @@ class History:
         )
 
 
-def _cuts(opens: int, closes: int, changes: list[int], wait_from: Array, end: Array) -> list[int]:
+def _cuts(opens: int, closes: int, changes: list[int], attempts: pa.Table) -> list[int]:
     """Gives the edges of the windows of a span, the latest first."""
-    job_hours = (np.clip(end, opens, closes) - np.clip(wait_from, opens, closes)).sum() / 3600
-    parts = 1 + int(max(job_hours / _MOST_JOB_HOURS, (closes - opens) / _LONGEST_WINDOW))
+    wait_from, end = (np.clip(to_numpy(attempts[name]), opens, closes) for name in ("wait_from", "end"))
+    parts = 1 + int((end - wait_from).sum() / 3600 / _MOST_JOB_HOURS)
     even = (opens + (closes - opens) * part // parts for part in range(parts + 1))
     return sorted({*even, *(change for change in changes if opens < change < closes)}, reverse=True)
 

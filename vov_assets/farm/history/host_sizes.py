@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from vov_assets.sources.lists.farm import Farm, Host, Inventory
-from vov_assets.utils.arrays import Array
+from vov_assets.utils.arrays import Array, PerHost
 from vov_assets.utils.totals import Numbering
 
 
 class HostSizes(NamedTuple):
-    """An element for each host. One that is not in force has 0 of everything, as has memory that is not listed."""
+    """A host that is not in force has 0 of everything, as has memory that is not listed."""
 
-    in_force: Array
-    cores: Array
-    ram_mb: Array
-    queue_set: Array
+    in_force: PerHost
+    cores: PerHost
+    ram_mb: PerHost
+    queue_set: PerHost
     """An index into `queue_sets`."""
     queue_sets: list[frozenset[str]]
 
-    def serving(self, queues: Collection[str]) -> Array:
+    def serving(self, queues: Collection[str]) -> PerHost:
         """Tells for each host whether it is in force and serves any of these queues."""
         serves = [any(not own or queue.lower() in own for queue in queues) for own in self.queue_sets]
         serving: Array = self.in_force & np.array(serves, bool)[self.queue_set]

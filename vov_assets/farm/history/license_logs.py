@@ -9,7 +9,8 @@ import numpy as np
 
 from vov_assets.config.places import store_location
 from vov_assets.config.settings import Settings
-from vov_assets.farm.history.sources import Queue, TableSource
+from vov_assets.farm.history import thresholds
+from vov_assets.farm.history.sources import Queue
 from vov_assets.sources.licenses.checks import unpaired_lines
 from vov_assets.sources.licenses.record import LogReading, ServerRecord
 from vov_assets.sources.licenses.servers import Server
@@ -19,8 +20,6 @@ from vov_assets.store.locations import open_folder
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.errors import DataError, SettingsError, UnreachableError
 from vov_assets.utils.text import percent, printable, some
-
-_WELL_COVERED = 0.98  # A log begins a little after midnight, and lags behind the clock.
 
 
 class LicenseLogs:
@@ -76,7 +75,9 @@ class LicenseLogs:
             for server in self.record.tables.servers
             if server.features
         }
-        partial = [f"{printable(name, 60)} {percent(x)}" for name, x in shares.items() if 0 < x < _WELL_COVERED]
+        partial = [
+            f"{printable(name, 60)} {percent(x)}" for name, x in shares.items() if 0 < x < thresholds.WELL_COVERED_SHARE
+        ]
         if not any(shares.values()):
             notes.append("No licence log covers these days, so use off the farm is unknown.")
         elif partial:
@@ -94,8 +95,7 @@ class LicenseLogs:
         if settings.store or settings.jobs_dir or settings.queues:
             yield LICENSE_HISTORY.location(settings)
         for queue in self._queues:
-            days = (source for source in queue.sources if isinstance(source, TableSource) and source.day)
-            yield from sorted({source.store for source in days})
+            yield from queue.stores()
             for folder in sorted(queue.origins()):
                 with suppress(SettingsError):
                     yield store_location(settings.model_copy(update={"jobs_dir": folder, "store": None}))

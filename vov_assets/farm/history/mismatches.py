@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from vov_assets.farm.history.server_use import SLACK, ServerUse
+from vov_assets.farm.history import thresholds
+from vov_assets.farm.history.server_use import ServerUse
 from vov_assets.sources.licenses.batches import as_counted
 from vov_assets.utils.arrays import Array, factorize, matches, pack, stable_order
 from vov_assets.utils.levels import Levels
-
-_MOST_JOBS_TRIED = 256  # For one checkout. A host runs no more at once.
 
 
 def never_checked_out(use: ServerUse, ending: Array) -> tuple[Array, Array]:
@@ -24,7 +23,10 @@ def never_checked_out(use: ServerUse, ending: Array) -> tuple[Array, Array]:
     unused = judged.copy()
     # From the latest batch back, so that only a long job with no checkout makes older ones be read.
     for batch in sorted(use.logs.record.tables.checkouts, key=lambda batch: -batch.last):
-        first, last = runs.start[run] - SLACK, runs.end[run] + SLACK
+        first, last = (
+            runs.start[run] - thresholds.CHECKOUT_SLACK_SECONDS,
+            runs.end[run] + thresholds.CHECKOUT_SLACK_SECONDS,
+        )
         if ((first <= batch.last) & (last >= batch.first)).any():
             out = use.as_checkouts(as_counted(batch.read()))
             theirs, own = _groups((out.license, out.client), (held.license[entry], use.run_clients[run]))
@@ -47,7 +49,7 @@ def taken_unasked(use: ServerUse) -> tuple[Array, Array, Array]:
     checkouts = np.flatnonzero(culprits)
     rows, blamed_for = _latest_without_license(use, checkouts, culprits[checkouts], slack=0)
     rest = np.setdiff1d(checkouts, blamed_for)
-    more_rows, more = _latest_without_license(use, rest, culprits[rest], SLACK)
+    more_rows, more = _latest_without_license(use, rest, culprits[rest], thresholds.CHECKOUT_SLACK_SECONDS)
     blamed_for = np.append(blamed_for, more)
     return np.append(rows, more_rows), out.license[blamed_for], out.start[blamed_for]
 
@@ -62,7 +64,7 @@ def _latest_without_license(use: ServerUse, checkouts: Array, wanted: Array, sla
     latest_end = np.maximum.accumulate(pack(use.run_clients, runs.end + slack)[order])
     moment = pack(out.client[checkouts], out.start[checkouts])
     place = np.searchsorted(starts[order], moment, "right") - 1
-    for _ in range(_MOST_JOBS_TRIED):
+    for _ in range(thresholds.MOST_JOBS_TRIED):
         goes_on = (place >= 0) & (latest_end[place] > moment) & (wanted > 0)
         if not goes_on.any():
             break

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.history import thresholds
 from vov_assets.farm.history.license_logs import LicenseLogs
 from vov_assets.farm.history.tokens import HeldTokens, pools_and_weights
 from vov_assets.sources.licenses.events import NO_TOKENS_LEFT
@@ -31,11 +32,6 @@ from vov_assets.utils.arrays import (
 from vov_assets.utils.levels import Levels
 from vov_assets.utils.sweep import Sweep
 from vov_assets.utils.totals import Numbering
-
-SLACK = 60
-"""Seconds by which a job's checkout may come before its start or last beyond its end, as clocks and daemons lag."""
-
-_EPISODE_PAUSE = 300
 
 
 @dataclass(frozen=True)
@@ -114,11 +110,13 @@ class ServerUse:
 
     def denials(self) -> tuple[Array, Array]:
         """Returns the licence and the time of each first try that was refused for lack of tokens."""
-        rows = self.logs.record.denials(self.opens - _EPISODE_PAUSE, self.closes)
+        rows = self.logs.record.denials(self.opens - thresholds.DENIAL_REPEAT_SECONDS, self.closes)
         rows = rows.filter(to_numpy(rows["code"], null=0) == NO_TOKENS_LEFT)
         asker = factorize(encode(rows["feature"])[0], encode(rows["user_name"])[0])[0]
         order = stable_order(pack(asker, time := epoch_seconds(rows["denied_time"])))
-        is_first = differs_from_previous(asker[order]) | (np.diff(time[order], prepend=0) >= _EPISODE_PAUSE)
+        is_first = differs_from_previous(asker[order]) | (
+            np.diff(time[order], prepend=0) >= thresholds.DENIAL_REPEAT_SECONDS
+        )
         firsts = order[is_first & (time[order] >= self.opens)]
         license, time = self._license_codes(rows)[firsts], time[firsts]
         pooled = self._pool[license] >= 0
@@ -180,10 +178,11 @@ class ServerUse:
         run_group = by_client[position]
         tokens = self.tokens_held(runs.row[run], license[run_group])
         self._count_matches(runs.row[run])
+        slack = thresholds.CHECKOUT_SLACK_SECONDS
         sweep = Sweep(
             np.append(group, run_group),
-            np.concatenate((out.start, out.start[pooled], runs.start[run] - SLACK)).clip(self.opens, self.closes),
-            np.concatenate((out.end, out.end[pooled], runs.end[run] + SLACK)).clip(self.opens, self.closes),
+            np.concatenate((out.start, out.start[pooled], runs.start[run] - slack)).clip(self.opens, self.closes),
+            np.concatenate((out.end, out.end[pooled], runs.end[run] + slack)).clip(self.opens, self.closes),
         )
 
         def levels(own: Array | int = 0, of_members: Array | int = 0, of_jobs: Array | int = 0) -> Array:

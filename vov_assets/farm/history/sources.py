@@ -91,6 +91,10 @@ class Queue:
         days = [source for source in self.sources if isinstance(source, TableSource)]
         return {s.store: s.stored.settings for s in days if s.stored and s.stored.settings}
 
+    def stores(self) -> list[str]:
+        """Lists those whose days are among the sources."""
+        return sorted({source.store for source in self.sources if isinstance(source, TableSource) and source.day})
+
     def listed_as(self, named: Collection[str]) -> str:
         """Gives its name among the host list's queues, where a store may go by the name of its jobs folder."""
         names = (name.lower() for name in (self.name, *sorted(map(queue_name, self.origins()))))

@@ -1,4 +1,4 @@
-"""Reads batches of jobs from the newest to the oldest, and yields each span of time once it is complete.
+"""Reads batches of jobs from the newest to the oldest, and yields each fixed window once it is complete.
 
 A job is filed when it ends, so every attempt that touches a moment is in a batch that ends no earlier. Going backwards,
 nothing must be kept but the attempts whose wait began before the time reached. Memory so follows the busiest moment,
@@ -7,18 +7,20 @@ and never the length of the range.
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.history.fixed_windows import FixedWindow
 from vov_assets.pipeline.attempts.table import link_reruns
 from vov_assets.sources.accelerator.duplicates import find_repeats
+from vov_assets.store.provenance import Span
 from vov_assets.utils.arrays import Array, pack, stable_order, to_numpy
 
 ATTEMPTS_AT_ONCE = 200_000
-_END_OF_TIME = 2**40
 
 
 @dataclass(frozen=True)
@@ -31,32 +33,21 @@ class Unread:
     """Gives attempts, or for a source that was not opened yet, its batches."""
 
 
-def complete_spans(
-    unread: Iterable[Unread], nothing: pa.Table, since: int, until: int
-) -> Iterator[tuple[int, int, pa.Table]]:
-    """Yields when each span opens and closes, and attempts that include all those that touch it.
-
-    They go from `until` back to `since`, and then on until no wait of an attempt in the range began earlier.
-    """
-    backlog = _Backlog(unread)
-    carried, closes = nothing, _END_OF_TIME
-    while (needed_from := _needed_from(carried, closes, since)) < closes:
-        parts, rows = [carried], 0
-        enough = max(ATTEMPTS_AT_ONCE, len(carried))  # Else a deep queue would be copied over and over.
-        while backlog.last_end >= needed_from and (rows < enough or backlog.last_end >= closes - 1):
-            parts += (read := backlog.pop())
-            rows += sum(map(len, read))
-        opens = max(needed_from, backlog.last_end + 1)
-        attempts = _linked(parts, opens)
-        if opens < until:
-            yield opens, min(closes, until), attempts
-        carried, closes = attempts.filter(to_numpy(attempts["wait_from"]) < min(opens, until)), opens
-
-
-def _needed_from(carried: pa.Table, closes: int, since: int) -> int:
-    if closes > since:
-        return since
-    return int(to_numpy(carried["wait_from"])[to_numpy(carried["end"]) >= since].min(initial=closes))
+def complete_windows(unread: Iterable[Unread], nothing: pa.Table, spans: Iterable[Span]) -> Iterator[FixedWindow]:
+    """Yields a window for each of the spans, which go backwards in time with no gap."""
+    backlog, carried = _Backlog(unread), nothing
+    for opens, closes in spans:
+        # Of the files after the first window, few jobs waited in it, so they are sifted a few at a time.
+        while True:
+            parts = backlog.pop_until(opens, most_rows=ATTEMPTS_AT_ONCE if backlog.last_end >= closes else math.inf)
+            attempts = _linked([carried, *parts], max(opens, backlog.last_end + 1))
+            if backlog.last_end < opens:
+                break
+            carried = attempts.filter(to_numpy(attempts["wait_from"]) < closes)
+        wait_from, end, serial = (to_numpy(attempts[name]) for name in ("wait_from", "end", "serial"))
+        touching = np.flatnonzero((wait_from < closes) & (end >= opens))
+        yield FixedWindow(opens, closes, attempts.take(touching[stable_order(serial[touching])]))
+        carried = attempts.filter(wait_from < opens)
 
 
 def _linked(parts: list[pa.Table], complete_from: int) -> pa.Table:
@@ -91,12 +82,17 @@ class _Backlog:
     def last_end(self) -> int:
         return -self._heap[0][0] if self._heap else -1
 
-    def pop(self) -> list[pa.Table]:
-        found = heapq.heappop(self._heap)[2].read()
-        if isinstance(found, list):
-            self._push(found)
-            return []
-        return [found]
+    def pop_until(self, time: int, most_rows: float) -> list[pa.Table]:
+        """Reads what ends at this time or later, but stops once it has enough rows."""
+        tables, rows = list[pa.Table](), 0
+        while self.last_end >= time and rows < most_rows:
+            found = heapq.heappop(self._heap)[2].read()
+            if isinstance(found, list):
+                self._push(found)
+            else:
+                tables.append(found)
+                rows += len(found)
+        return tables
 
     def _push(self, unread: Iterable[Unread]) -> None:
         for entry in unread:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.history.fixed_windows import FixedWindow
 from vov_assets.farm.history.host_sizes import HostSizes, ListedSizes
 from vov_assets.farm.history.license_logs import LicenseLogs
 from vov_assets.farm.history.server_use import LoggedUse, Runs, ServerUse
 from vov_assets.farm.history.tokens import HeldTokens, held_tokens
 from vov_assets.pipeline.attempts.placement import Placement
 from vov_assets.sources.lists.farm import Farm, Inventory
-from vov_assets.utils.arrays import Array, to_numpy
+from vov_assets.utils.arrays import Array, PerAttempt, to_numpy
 
 
 class HostShares(NamedTuple):
@@ -35,6 +36,10 @@ class Window:
     closes: int
     attempts: pa.Table
     """An attempt table. `queue` is an index into `queues`, and `serial` tells an attempt in all its windows."""
+    fixed: FixedWindow
+    """The one that it is a part of."""
+    fixed_row: PerAttempt
+    """Where the attempt stands in that."""
     queues: Sequence[str]
     """As the host list names them."""
     inventory: Inventory
@@ -49,31 +54,31 @@ class Window:
     def __len__(self) -> int:
         return len(self.attempts)
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> PerAttempt:
         """A column, with NaN for the unknown."""
         if name not in self._columns:
             self._columns[name] = to_numpy(self.attempts[name])
         return self._columns[name]
 
     @cached_property
-    def arriving(self) -> Array:
+    def arriving(self) -> PerAttempt:
         """True where the wait begins in this window. That holds in one window, and only there is `wait_from` final."""
         arriving: Array = self["wait_from"] >= self.opens
         return arriving
 
     @cached_property
-    def starts_here(self) -> Array:
+    def starts_here(self) -> PerAttempt:
         """True where the attempt starts in this window. That too holds in one, unless it never started."""
         here: Array = self["started"] & (self.opens <= self["start"]) & (self["start"] < self.closes)
         return here
 
     @cached_property
-    def ram_mb(self) -> Array:
+    def ram_mb(self) -> PerAttempt:
         """Memory asked for; 0 for none."""
         return to_numpy(self.attempts["requested_ram_mb"], null=0)
 
     @cached_property
-    def spread(self) -> Array:
+    def spread(self) -> PerAttempt:
         """True for an attempt that ran on several hosts, or was to."""
         meant_to = to_numpy(self.attempts["distributed"], null=False) & (self["cores"] > 1)
         spread: Array = meant_to | (np.bincount(self.slots.row, minlength=len(self)) > 1)
@@ -95,10 +100,11 @@ class Window:
         runs = Runs(row, users, hosts, self["start"][row], self["end"][row])
         return ServerUse(self.logs, self.opens, self.closes, runs, self.tokens, self.inventory, self.farm)
 
-    @property
+    @cached_property
     def outside(self) -> Mapping[str, LoggedUse]:
-        """By licence, the tokens that were out besides `tokens`. One that no log knows is absent."""
-        return self.server.beyond_jobs if self.server else {}
+        """By licence, the tokens that were out besides `tokens`. One that no log covers at all is absent."""
+        logged = self.server.beyond_jobs if self.server else {}
+        return {name: use for name, use in logged.items() if not np.isnan(use.tokens).all()}
 
     @cached_property
     def host_sizes(self) -> HostSizes:

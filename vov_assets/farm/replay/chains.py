@@ -11,20 +11,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.pipeline.attempts.rules import interrupted
 from vov_assets.utils.arrays import Array, differs_from_previous, factorize, pack, stable_order, to_numpy, unpack
 from vov_assets.utils.totals import Totals
 
 NO_LEADER = -1
-LONGEST_PAUSE = 86_400
 RERUN = 2.0
 """The strength of the link from a rerun to the attempt before it, which is above any other."""
 STRENGTHS = {"least": 0.8, "likely": 0.5, "most": 0.25}
 """The weakest link that is believed, for the fewest chains, the likely ones and the most."""
 
-_BINS = LONGEST_PAUSE.bit_length() + 1
-_FEWEST_LINKS, _FAR_BEYOND_CHANCE = 20, 4
-_LEAST_SHARE_LINKED = 0.01  # Among hundreds of busy users, a few beat chance by chance, but with a tiny share.
+_BINS = thresholds.LONGEST_PAUSE_SECONDS.bit_length() + 1
 _KEYS = ("place", "user")
 
 
@@ -46,7 +44,7 @@ class Neighbours:
     def around(self, jobs: pa.Table, key: Array, can_lead: Array, until: int) -> tuple[Array, Array, Array]:
         """Returns the serial of the last job that had ended, the seconds since, and those to the next end of another.
 
-        Where there is none, the seconds are more than LONGEST_PAUSE. No later call may have jobs from before `until`.
+        Where there is none, they are more than the longest pause. No later call may have jobs from before `until`.
         """
         queued, serial = to_numpy(jobs["wait_from"]), to_numpy(jobs["serial"])
         new = _Ends(key, to_numpy(jobs["end"]), serial).take(np.flatnonzero(can_lead))
@@ -56,7 +54,9 @@ class Neighbours:
         order = stable_order(pack(code, ends.time))
         ends, code = ends.take(order), code[order]
         is_last = np.roll(differs_from_previous(pack(code, ends.time >= until, bits=1)), -1)
-        self._kept = ends.take(np.flatnonzero((ends.time >= until) | (is_last & (ends.time >= until - LONGEST_PAUSE))))
+        self._kept = ends.take(
+            np.flatnonzero((ends.time >= until) | (is_last & (ends.time >= until - thresholds.LONGEST_PAUSE_SECONDS)))
+        )
 
         # Entries of no key stand at both ends, so that every position has a neighbour.
         keys = np.concatenate(([-1], pack(code, ends.time), np.full(2, np.iinfo(np.int64).max)))
@@ -68,7 +68,7 @@ class Neighbours:
 
         def seconds_to(position: Array) -> Array:
             found, time = unpack(keys[position])
-            return np.where(found == own, np.abs(time - queued), 2 * LONGEST_PAUSE)
+            return np.where(found == own, np.abs(time - queued), 2 * thresholds.LONGEST_PAUSE_SECONDS)
 
         # An end in the second of the submission counts as before it, so the next second counts as no time after.
         return serials[before], seconds_to(before), seconds_to(after) - 1
@@ -106,7 +106,7 @@ class Chains:
         job = pack(to_numpy(jobs["job_id"]), to_numpy(jobs["queue"]), bits=10)
         cut_short = started & interrupted(to_numpy(jobs["outcome"]))
         earlier, pause, _ = self._neighbours["job"].around(jobs, job, cut_short, until)
-        is_rerun = (pause <= LONGEST_PAUSE) & (queued - pause == to_numpy(jobs["previous_end"]))
+        is_rerun = (pause <= thresholds.LONGEST_PAUSE_SECONDS) & (queued - pause == to_numpy(jobs["previous_end"]))
         columns = {"leader_job": np.where(is_rerun, earlier, NO_LEADER)}
         for name, counts in self._counts.items():
             key = to_numpy(jobs[name])
@@ -116,7 +116,10 @@ class Chains:
             rows = firsts[factorize(key[firsts], queued[firsts])[1]]  # An array of jobs is one submission.
             # Both sides are looked at equally far: no further than the ends are known on either.
             reach = np.minimum(until - queued[rows], queued[rows] - self._since)
-            pauses = [np.where(side[rows] < reach, side[rows], LONGEST_PAUSE + 1) for side in (since, until_next)]
+            pauses = [
+                np.where(side[rows] < reach, side[rows], thresholds.LONGEST_PAUSE_SECONDS + 1)
+                for side in (since, until_next)
+            ]
             for submitter in _submitters(jobs):
                 counts.count(np.concatenate([_cell(submitter[rows], pause, side) for side, pause in enumerate(pauses)]))
         return columns
@@ -146,7 +149,10 @@ class Chains:
     def _judged(self) -> dict[str, Array]:
         """The submitters with enough jobs to be judged by their own. The others go by their kind of work."""
         tables = {name: self._table(name) for name in _KEYS}
-        return {name: who[counts[:, :, 0].sum(axis=1) >= 2 * _FEWEST_LINKS] for name, (who, counts) in tables.items()}
+        return {
+            name: who[counts[:, :, 0].sum(axis=1) >= 2 * thresholds.FEWEST_LINKS]
+            for name, (who, counts) in tables.items()
+        }
 
     def _table(self, name: str) -> tuple[Array, Array]:
         """Returns the submitters, and their counts by length of pause, after an end and before one."""
@@ -165,7 +171,7 @@ def _submitters(jobs: pa.Table) -> tuple[Array, Array]:
 
 def _cell(submitter: Array, pause: Array, side: int) -> Array:
     """Bin k has the pauses below 2**k seconds, and the last bin those that are too long."""
-    length = np.where(pause > LONGEST_PAUSE, _BINS, np.frexp(pause)[1])
+    length = np.where(pause > thresholds.LONGEST_PAUSE_SECONDS, _BINS, np.frexp(pause)[1])
     cell: Array = (submitter * (_BINS + 1) + length) * 2 + side
     return cell
 
@@ -175,8 +181,10 @@ def _habit(submitters: Array, counts: Array) -> Habit:
     so_far = np.cumsum(counts[:, :_BINS], axis=1)
     longest = np.argmax(so_far[:, :, 0] - so_far[:, :, 1], axis=1)
     after, before = so_far[np.arange(len(longest)), longest].T
-    is_real = after - before >= np.maximum(_FEWEST_LINKS, _FAR_BEYOND_CHANCE * np.sqrt(after + before))
+    is_real = after - before >= np.maximum(
+        thresholds.FEWEST_LINKS, thresholds.LINKS_BEYOND_CHANCE * np.sqrt(after + before)
+    )
     is_real &= after - before >= STRENGTHS["most"] * after
-    is_real &= after - before >= _LEAST_SHARE_LINKED * counts[:, :, 0].sum(axis=1)
-    longest_pause = np.minimum(2 ** longest[is_real] - 1, LONGEST_PAUSE)
+    is_real &= after - before >= thresholds.LEAST_SHARE_LINKED * counts[:, :, 0].sum(axis=1)
+    longest_pause = np.minimum(2 ** longest[is_real] - 1, thresholds.LONGEST_PAUSE_SECONDS)
     return Habit(submitters[is_real], longest_pause, 1 - before[is_real] / after[is_real])

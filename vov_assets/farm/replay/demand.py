@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,27 @@ from vov_assets.farm.replay.fairshare import Contests, FairShare
 from vov_assets.farm.replay.holds import Holds
 from vov_assets.farm.replay.packing import Packing
 from vov_assets.farm.replay.unseen import UnseenLoads
-from vov_assets.farm.waits.learner import Explanation, FarmModel
-from vov_assets.farm.waits.limits import Limit
+from vov_assets.farm.waits.blame import WholeWaits
+from vov_assets.farm.waits.limits import Limit, counting_against
+from vov_assets.farm.waits.model import FarmModel
 from vov_assets.farm.waits.order import longest_holds
-from vov_assets.farm.waits.outages import Outage
+from vov_assets.farm.waits.outages import Outage, outages_within
 from vov_assets.farm.waits.reservations import Reservations
 from vov_assets.farm.waits.shortages import HostChoice
-from vov_assets.farm.waits.verdict import WholeWaits
+from vov_assets.farm.waits.stretches import LIMIT, OTHER
+from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
-from vov_assets.utils.arrays import Array, encode, factorize, fractions, pack, stable_order, to_numpy, with_columns
+from vov_assets.utils.arrays import (
+    Array,
+    PerAttempt,
+    encode,
+    factorize,
+    fractions,
+    pack,
+    stable_order,
+    to_numpy,
+    with_columns,
+)
 from vov_assets.utils.spool import Spool
 from vov_assets.utils.totals import Numbering
 
@@ -90,6 +103,8 @@ class Demand:
     """By serial, for the attempts that ran when the range began: the cores, MB and GPUs on each host."""
     ignores_gpus: bool
     """Whether jobs held GPUs, though the host list does not say where there are any."""
+    model: FarmModel
+    """Of all the fixed windows that the history touches."""
     packing: Packing
     reservations: Reservations | None
     fairshare: FairShare
@@ -109,9 +124,9 @@ class Demand:
     def history(self) -> History:
         return self.scan.history
 
-    @property
-    def model(self) -> FarmModel:
-        return self.scan.learner.model
+    @cached_property
+    def words(self) -> HostWords:
+        return HostWords(self.history.inventory, self.model.words)
 
 
 class _Collector:
@@ -123,24 +138,28 @@ class _Collector:
         self._arrivals: list[Arrivals] = []
         self._running: dict[int, list[tuple[str, int, int, int]]] = {}
         self._ignores_gpus = False
+        self._model, self._modelled = FarmModel(), set[int]()
 
     def add(self, view: View) -> None:
-        window, explanation = view.window, view.explanation
+        window, evidence = view.window, view.evidence
+        if window.fixed.opens not in self._modelled:
+            self._modelled.add(window.fixed.opens)
+            self._model.add_earlier(view.model)
         group, user = self._owners(window)
         if window.inventory.hosts and window.closes > view.since:
-            self._packing.add(explanation.evidence)
+            self._packing.add(evidence)
             self._ignores_gpus |= not window.inventory.has_gpus and bool(window["gpus"].any())
-        self._contests.add(explanation.evidence, {"group": group, "user": user}, _competing_from(explanation))
+        self._contests.add(evidence, {"group": group, "user": user}, _competing_from(view))
 
         rows = np.flatnonzero(window["end"] >= view.since)
-        seconds = self._waits.settle(window, rows, _seconds_with_room(explanation, rows))
+        seconds = self._waits.settle(window, rows, _seconds_on_hold(view, rows))
         rows = rows[window.arriving[rows]]
         order = np.lexsort((window["job_id"][rows], window["wait_from"][rows]))
-        rows, cycle = rows[order], explanation.evidence.dispatch.cycle
+        rows, cycle = rows[order], evidence.dispatch.cycle
         least_hold, with_room = (np.maximum(seconds[name][order] - cycle + 1, 0) for name in ("at_first", "in_all"))
         (codes, kinds), (origin, origins) = work_of(window), combinations_of(window, ORIGIN_COLUMNS)
         work, started = self._names.work.numbers(kinds)[codes[rows]], window["started"][rows]
-        most_hold = longest_holds(explanation.evidence, rows, least_hold)
+        most_hold = longest_holds(evidence, rows, least_hold)
         self._holds.add(work[started], least_hold[started], most_hold[started])
         self._note_running(window, rows[started & (window["start"][rows] < view.since)])
 
@@ -148,8 +167,8 @@ class _Collector:
             window.attempts.select(list(dict.fromkeys((*_KEPT, *self._carried)))).take(rows),
             ram_mb=window.ram_mb[rows],
             spread=window.spread[rows] if window.inventory.hosts else np.zeros(len(rows), bool),
-            needs=self._needs(explanation).take(rows),
-            choice=self._choices(explanation)[rows],
+            needs=self._needs(view).take(rows),
+            choice=self._choices(view)[rows],
             group=group[rows],
             user=user[rows],
             place=_places(window.attempts["directory"].take(rows), user[rows]),
@@ -162,10 +181,9 @@ class _Collector:
             label=self._labels(window)[rows],
             counted=(view.selected & window["started"] & (window["start"] >= view.since))[rows],
         )
-        unseen = self._spool.keep(self._unseen.record(explanation))
-        arrivals = Arrivals(
-            window.opens, window.closes, window.farm, self._spool.keep(jobs), unseen, explanation.outages
-        )
+        unseen = self._spool.keep(self._unseen.record(evidence, view.model.ceilings))
+        outages = outages_within(window, view.model.outages)
+        arrivals = Arrivals(window.opens, window.closes, window.farm, self._spool.keep(jobs), unseen, outages)
         self._arrivals.append(arrivals)
 
     def demand(self) -> Demand:
@@ -184,8 +202,9 @@ class _Collector:
             self._names,
             self._running,
             self._ignores_gpus,
+            self._model,
             self._packing,
-            self._scan.learner.model.reservations,
+            self._model.reservations,
             fairshare,
             chains,
             self._holds,
@@ -215,19 +234,20 @@ class _Collector:
         owners = [(queue, groups[group], users[user]) for queue, group, user in triples]
         return self._names.group.numbers(owner[:2] for owner in owners)[code], self._names.user.numbers(owners)[code]
 
-    def _choices(self, explanation: Explanation) -> Array:
-        window, terms = explanation.evidence.window, explanation.evidence.terms
+    def _choices(self, view: View) -> Array:
+        window, terms = view.window, view.terms
         code, examples = factorize(window["queue"], terms.word_code)
         choices = ((window.queues[window["queue"][row]], terms.words[terms.word_code[row]]) for row in examples)
         numbers: Array = self._names.choice.numbers(choices)[code]
         return numbers
 
-    def _needs(self, explanation: Explanation) -> pa.ListArray:
+    def _needs(self, view: View) -> pa.ListArray:
         """Returns for each attempt what it takes of the licences that can run out, and of limits."""
-        window, resources = explanation.evidence.window, self._names.resource
+        window, resources = view.window, self._names.resource
+        limits = [held.limit for held in view.model.limits if held.begin < window.closes and window.opens < held.end]
         parts = [
-            (found.row, np.full(len(found.row), resources.setdefault(found.limit, len(resources))), found.amount)
-            for found in explanation.limited
+            (row, np.full(len(row), resources.setdefault(limit, len(resources))), amount)
+            for limit, row, amount in counting_against(window, view.terms, limits)
         ]
         if window.farm.licenses:
             tokens = window.tokens
@@ -254,23 +274,23 @@ class _Collector:
                 held.append((slots.names[slots.host[slot]], cores, ram_mb, gpus))
 
 
-def _seconds_with_room(explanation: Explanation, rows: Array) -> dict[str, Array]:
+def _seconds_on_hold(view: View, rows: Array) -> dict[str, Array]:
     """Returns how long these attempts waited for nothing that a replay knows of: `at_first`, and `in_all`."""
-    verdict, moments, size = explanation.verdict, explanation.verdict.moments, len(explanation.evidence.window)
-    on_hold = verdict.unexplained | verdict.passed_over | verdict.overtaken
-    first_obstacle = np.full(size, len(moments))
-    np.minimum.at(first_obstacle, moments.row[~on_hold], np.flatnonzero(~on_hold))
-    chosen = {"at_first": np.arange(len(moments)) < first_obstacle[moments.row], "in_all": on_hold}
+    stretches, size = view.stretches, len(view.window)
+    first_obstacle, obstacles = np.full(size, view.window.closes), ~stretches.on_hold
+    np.minimum.at(first_obstacle, stretches.row[obstacles], stretches.begin[obstacles])
+    chosen = {"at_first": stretches.begin < first_obstacle[stretches.row], "in_all": stretches.on_hold}
     return {
-        n: np.bincount(moments.row, moments.seconds * own, size)[rows].astype(np.int64) for n, own in chosen.items()
+        name: np.bincount(stretches.row, stretches.seconds * own, size)[rows].astype(np.int64)
+        for name, own in chosen.items()
     }
 
 
-def _competing_from(explanation: Explanation) -> Array:
+def _competing_from(view: View) -> PerAttempt:
     """Returns when each attempt was last on hold or at a limit, after which only its turn kept it waiting."""
-    verdict, since = explanation.verdict, explanation.ready.copy()
-    aside = verdict.unexplained | verdict.at_limit
-    np.maximum.at(since, verdict.moments.row[aside], verdict.moments.end[aside])
+    stretches, since = view.stretches, view.window["wait_from"].copy()
+    aside = (stretches.cause == LIMIT) | (stretches.on_hold & (stretches.cause == OTHER))
+    np.maximum.at(since, stretches.row[aside], stretches.end[aside])
     return since
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.demand import Arrivals, Demand
 from vov_assets.farm.replay.engine import types as engine
 from vov_assets.farm.replay.engine.entry import compiled_loop
@@ -21,7 +22,6 @@ from vov_assets.utils.arrays import Array, count_within, factorize, stable_order
 from vov_assets.utils.totals import Numbering
 
 SLOTS = pa.list_(pa.struct({name: pa.int64() for name in engine.Slots._fields}))
-_MOST_TOKENS_SHARED = 0.3
 
 
 class Dispatcher:
@@ -30,7 +30,7 @@ class Dispatcher:
     def __init__(self, demand: Demand, scenario: Scenario, guesses: Guesses, stop: Array) -> None:
         self.demand, self.scenario, self._guesses, self._stop = demand, scenario, guesses, stop
         self._sets = Numbering[HostChoice]()
-        words = demand.model.words
+        words = demand.words
         self._set_of_choice = self._sets.numbers((queue, words.choosing(asked)) for queue, asked in demand.names.choice)
         self.hosts = Numbering[str]()
         """Numbers the hosts that `slots` name. Hosts are filled in this order."""
@@ -152,7 +152,7 @@ class Dispatcher:
         if not isinstance(resource, str) or resource not in self.scenario.tokens:
             return 1
         owned = max(part.farm.licenses[resource].tokens, 1)
-        change = min(self.scenario.tokens[resource].instead_of(owned) / owned - 1, _MOST_TOKENS_SHARED) / 2
+        change = min(self.scenario.tokens[resource].instead_of(owned) / owned - 1, thresholds.MOST_GROWTH_SHARED) / 2
         return 1 + {"least": min(change, 0), "likely": 0, "most": max(change, 0)}[self._guesses.unseen]
 
     def _number_of(self, resource: str | HostChoice) -> int | None:

@@ -10,19 +10,15 @@ from typing import Literal
 
 import numpy as np
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.utils.arrays import Array, factorize, pack, stable_order, to_numpy
 from vov_assets.utils.levels import Levels
 
 Level = Literal["user", "group", "none"]
 
-MEMORY_SECONDS = 7200
-_MEMORIES = (1.0, 10.0)  # Accelerator's two modes.
-_CONTESTS_PER_WINDOW, _MOST_CONTESTS, _FEWEST_CONTESTS = 3000, 6000, 50
 _PLACES_BEHIND = (1, 2, 4, 8, 16, 64)
 _SOFTNESSES, _TOLERANCE, _MOST_ROUNDS = (1, 0.5, 0.25, 0.1), 2e-3, 100
-_UNEXPLAINED = 0.1  # A loser may have been on hold, so no contest that is far off may pull at the weights.
-_CLEARLY_BETTER = 0.85
 
 
 @dataclass(frozen=True)
@@ -47,11 +43,11 @@ class Contests:
     def add(self, evidence: Evidence, owners: dict[Level, Array], ready: Array) -> None:
         """Takes each attempt's user and group by number, and the time from which it surely competed."""
         window = evidence.window
-        if self._count >= _MOST_CONTESTS or not len(pair := _contests(evidence, owners["user"], ready)):
+        if self._count >= thresholds.MOST_CONTESTS or not len(pair := _contests(evidence, owners["user"], ready)):
             return
         winner, loser = pair.T
         time = window["start"][winner]
-        since = np.maximum(time - MEMORY_SECONDS, window.opens - 1)
+        since = np.maximum(time - thresholds.FAIRSHARE_MEMORY_SECONDS, window.opens - 1)
         priority = to_numpy(window.attempts["scheduling_priority"], null=0)
         higher, same = priority[winner] > priority[loser], priority[winner] == priority[loser]
         part: dict[tuple[str, ...], Array] = {
@@ -69,21 +65,21 @@ class Contests:
 
     def best(self, owners: dict[Level, int]) -> FairShare:
         """Returns the setup that history keeps to best. It takes how many users and groups there are."""
-        if self._count < _FEWEST_CONTESTS:
+        if self._count < thresholds.FEWEST_CONTESTS:
             return FairShare()
         table = {name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]}
 
         def better(best: FairShare, rival: FairShare) -> FairShare:
             rival = _fitted(rival, table, owners[rival.level])
-            return rival if rival.upsets < _CLEARLY_BETTER * best.upsets else best
+            return rival if rival.upsets < thresholds.BETTER_SETUP_RATIO * best.upsets else best
 
         best = FairShare("none", contests=self._count, upsets=float((~table["in turn",]).sum()))
         for level in ("group", "user"):
             setup = _fitted(FairShare(level, contests=self._count), table, owners[level])
             setup = better(setup, replace(setup, of_cores=True))
-            for memory in _MEMORIES:
+            for memory in thresholds.FAIRSHARE_MEMORY_WEIGHTS:
                 setup = better(setup, replace(setup, memory=memory))
-            best = setup if setup.upsets < _CLEARLY_BETTER * best.upsets else best
+            best = setup if setup.upsets < thresholds.BETTER_SETUP_RATIO * best.upsets else best
         return best
 
 
@@ -100,7 +96,7 @@ def _contests(evidence: Evidence, user: Array, ready: Array) -> Array:
     is_contest = (user[winner] != user[loser]) & (ready[loser] < start[winner]) & (start[winner] < start[loser])
     is_contest &= window.starts_here[winner] & (start[winner] < window["end"][winner])
     chosen = np.flatnonzero(is_contest & (window.ram_mb[loser] <= window.ram_mb[winner]))
-    chosen = chosen[:: len(chosen) // _CONTESTS_PER_WINDOW + 1]
+    chosen = chosen[:: len(chosen) // thresholds.MOST_CONTESTS_PER_WINDOW + 1]
     return np.column_stack((winner[chosen], loser[chosen]))
 
 
@@ -134,7 +130,7 @@ def _log_weights(winner: Array, loser: Array, lead: Array, owners: int) -> Array
     for softness in _SOFTNESSES:
         for _ in range(_MOST_ROUNDS):
             upset = (1 + np.tanh((lead - weights[winner] + weights[loser]) / softness)) / 2
-            surprise = upset * (1 - upset) / (1 - upset + _UNEXPLAINED)
+            surprise = upset * (1 - upset) / (1 - upset + thresholds.UNEXPLAINED_CONTESTS_SHARE)
             pull = np.bincount(winner, surprise, owners) - np.bincount(loser, surprise, owners)
             step = 2 * softness * (pull - weights) / contests  # An owner with few contests stays near the others.
             weights += step

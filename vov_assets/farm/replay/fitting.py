@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.engine.types import NOT_YET
 from vov_assets.farm.replay.guesses import LIKELY
@@ -15,8 +16,6 @@ from vov_assets.farm.waits.reservations import Reservations
 from vov_assets.utils.arrays import to_numpy
 
 _SHORT_WAIT = 60
-_USUAL_PATIENCES = (60, 120, 300, 600, 1800)
-_CLEARLY_BETTER = 0.9  # One host that empties a little later changes a day's waits, so a small gain is chance.
 
 
 def with_fitted_reservations(demand: Demand) -> Demand:
@@ -31,12 +30,12 @@ def with_fitted_reservations(demand: Demand) -> Demand:
     def misfit(candidate: Reservations) -> float:
         runner = Runner(replace(sample, reservations=candidate))
         (found,) = runner.run([(Scenario(), LIKELY)], lambda replay: _misfit(pa.concat_tables(replay), seen.cores))
-        return found * _CLEARLY_BETTER if candidate.hosts == seen.hosts else found
+        return found * thresholds.BETTER_FIT_RATIO if candidate.hosts == seen.hosts else found
 
     choices = {
         "cores": {seen.least_cores, seen.cores},
         "hosts": {max(round(seen.hosts * factor), 1) for factor in (0.5, 0.7, 1, 1.5)},
-        "patience": {seen.patience, *_USUAL_PATIENCES},
+        "patience": {seen.patience, *thresholds.USUAL_PATIENCE_SECONDS},
     }
     best = seen
     for name in ("cores", "hosts", "patience", "hosts"):

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vov_assets.farm.replay.chains import LONGEST_PAUSE, NO_LEADER, RERUN
+from vov_assets.farm.replay import thresholds
+from vov_assets.farm.replay.chains import NO_LEADER, RERUN
 from vov_assets.farm.replay.engine.types import NOT_YET, NOTHING
 from vov_assets.utils.arrays import Array, differs_from_previous, stable_order
 
@@ -27,7 +28,7 @@ class Leaders:
     def remember(self, serial: Array, end: Array, delay: Array, arrived_until: int) -> None:
         parts = zip((self._serial, self._end, self._delay), (serial, end, delay), strict=True)
         serial, end, delay = (np.concatenate(pair) for pair in parts)
-        kept = np.flatnonzero(end + LONGEST_PAUSE >= arrived_until)
+        kept = np.flatnonzero(end + thresholds.LONGEST_PAUSE_SECONDS >= arrived_until)
         kept = kept[stable_order(serial[kept])]
         self._serial, self._end, self._delay = serial[kept], end[kept], delay[kept]
 

@@ -42,7 +42,7 @@ class Machines:
         unlisted = {queue for queue in history.listed_queues if not history.inventory.has_hosts_for(queue)}
         numbers.numbers([*farm.hosts, ANY_HOST])
         hosts: list[Host | None] = [farm.hosts.get(name) for name in numbers]
-        member = demand.model.words.members(hosts, sets)
+        member = demand.words.members(hosts, sets)
         member[:, numbers[ANY_HOST]] = [queue in unlisted for queue, _ in sets]
         sizes = [host.size if host else HostSize(0) for host in hosts]
         sizes[numbers[ANY_HOST]] = HostSize(2**40, gpus=2**40)

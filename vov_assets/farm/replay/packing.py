@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.sources.lists.farm import Host
-
-_SPREAD_ABOVE = 0.65
 
 
 class Packing:
@@ -48,4 +47,4 @@ class Packing:
 
     @property
     def spreads(self) -> bool:
-        return self._observed > _SPREAD_ABOVE * self._if_spread
+        return self._observed > thresholds.SPREAD_ABOVE * self._if_spread

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.engine.types import NOTHING, Buckets, Gates, Waiting
 from vov_assets.utils.arrays import Array, count_within, factorize, factorize_lists, pack, unpack
 
-_MOST_MEMORY_SIZES, _CLASSES_PER_DOUBLING = 64, 4
 _FEW_ROOMS = 12
 _RING = 1024
 
@@ -104,7 +104,7 @@ def _memory_class(ram_mb: Array) -> Array:
     Where requests have few sizes, that is the size. Else sizes within a fifth of each other go together.
     """
     code, examples = factorize(ram_mb)
-    if len(examples) <= _MOST_MEMORY_SIZES:
+    if len(examples) <= thresholds.MOST_MEMORY_SIZES:
         return code
-    classes: Array = np.ceil(np.log2(ram_mb + 0.5) * _CLASSES_PER_DOUBLING).astype(np.int64)
+    classes: Array = np.ceil(np.log2(ram_mb + 0.5) * thresholds.MEMORY_CLASSES_PER_DOUBLING).astype(np.int64)
     return classes

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from vov_assets.farm.history.history import History
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.fitting import with_fitted_reservations
 from vov_assets.farm.replay.guesses import LIKELY, Guesses
@@ -28,12 +29,6 @@ Keeper = Callable[[Replay, Iterator[pa.Table]], object]
 """Consumes the attempts of a replay."""
 
 AS_IT_IS = Scenario()
-MOSTLY_HOLDS = 0.5
-_TOLERATED_ERROR, _TOLERATED_SECONDS = 0.2, 10
-_TOLERATED_STUCK = 0.01
-_NOISE = 0.01  # Any change reorders some jobs, which moves the waiting by up to about this share.
-_MARGIN, _MARGIN_PER_DOUBLING, _WIDEST_MARGIN = 0.04, 0.04, 0.2
-_NARROW_SECONDS = 60
 
 
 def replayable(history: History) -> tuple[History, list[str]]:
@@ -113,10 +108,10 @@ class Study:
     def range_of(self, estimate: Estimate, figure: WaitFigure = mean_wait) -> tuple[Array, Array]:
         """Returns the least and the most that the figure could be. docs/what-if.md has the method."""
         likely, real, replayed = (np.asarray(figure(o), float) for o in (estimate.likely, self.history, self.as_it_is))
-        corrected = likely * (real + _TOLERATED_SECONDS) / (replayed + _TOLERATED_SECONDS)
+        corrected = likely * (real + thresholds.TOLERATED_SECONDS) / (replayed + thresholds.TOLERATED_SECONDS)
         values = np.array([likely, corrected, *map(figure, estimate.bounds)])
-        doublings = np.abs(np.log2((likely + _TOLERATED_SECONDS) / (replayed + _TOLERATED_SECONDS)))
-        margin = np.minimum(_MARGIN + _MARGIN_PER_DOUBLING * doublings, _WIDEST_MARGIN)
+        doublings = np.abs(np.log2((likely + thresholds.TOLERATED_SECONDS) / (replayed + thresholds.TOLERATED_SECONDS)))
+        margin = np.minimum(thresholds.MARGIN + thresholds.MARGIN_PER_DOUBLING * doublings, thresholds.WIDEST_MARGIN)
         return np.fmin.reduce(values) * (1 - margin), np.fmax.reduce(values) * (1 + margin)
 
     def is_reliable(self, estimate: Estimate) -> bool:
@@ -126,7 +121,7 @@ class Study:
     @property
     def noise_hours(self) -> float:
         """A saving that is smaller than this may be none."""
-        return _NOISE * self.as_it_is.total("wait_seconds") / 3600
+        return thresholds.NOISE * self.as_it_is.total("wait_seconds") / 3600
 
     @property
     def hold_share(self) -> float:
@@ -144,11 +139,11 @@ class Study:
     @property
     def can_agree(self) -> bool:
         """Whether coming close would mean anything. With mostly holds, a replay merely repeats history."""
-        return not self.leaves_out_many and self.hold_share <= MOSTLY_HOLDS
+        return not self.leaves_out_many and self.hold_share <= thresholds.MOSTLY_HOLDS
 
     @property
     def leaves_out_many(self) -> bool:
-        return self.as_it_is.stuck > _TOLERATED_STUCK * self.history.total("started_jobs")
+        return self.as_it_is.stuck > thresholds.TOLERATED_STUCK_SHARE * self.history.total("started_jobs")
 
     def _bounding_guesses(self, likely: Outcome) -> tuple[Guesses, Guesses]:
         """Returns the guesses for the least waiting and for the most.
@@ -156,7 +151,10 @@ class Study:
         Chains soften any change. Holds may be a shortage that history hides, the more so the more there are.
         """
         before, doubt = self.as_it_is.mean_wait, self.hold_share
-        improves, worsens = likely.mean_wait <= before * (1 + _NOISE), likely.mean_wait >= before * (1 - _NOISE)
+        improves, worsens = (
+            likely.mean_wait <= before * (1 + thresholds.NOISE),
+            likely.mean_wait >= before * (1 - thresholds.NOISE),
+        )
         return (
             Guesses("least" if improves else "most", "least", 1 - doubt if improves else 1, kept_hosts=0.5),
             Guesses("most" if improves else "least", "most", 1 + doubt if worsens else 1, kept_hosts=1.5),
@@ -180,10 +178,10 @@ class Study:
 
 
 def is_narrow(wait: Array | float, low: Array | float, high: Array | float) -> Array:
-    narrow: Array = high - low <= np.maximum(wait, _NARROW_SECONDS)
+    narrow: Array = high - low <= np.maximum(wait, thresholds.NARROW_SECONDS)
     return narrow
 
 
 def far_apart(real: Array | float, replayed: Array | float) -> Array:
-    apart: Array = np.abs(replayed - real) > np.maximum(_TOLERATED_ERROR * real, _TOLERATED_SECONDS)
+    apart: Array = np.abs(replayed - real) > np.maximum(thresholds.TOLERATED_ERROR * real, thresholds.TOLERATED_SECONDS)
     return apart

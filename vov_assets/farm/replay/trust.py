@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.outcome import Outcome
-from vov_assets.farm.replay.study import MOSTLY_HOLDS, Study, far_apart
+from vov_assets.farm.replay.study import Study, far_apart
 from vov_assets.utils.text import count, duration, percent, printable, some
 
 
@@ -28,7 +29,7 @@ def assessment(study: Study) -> str:
             " They disagree too much to rely on the what-ifs: check the lists, and see what `vov-assets inspect` found."
         )
     text += f" {percent(study.hold_share)} of history's waiting is kept as holds: the files show no reason for it"
-    if study.hold_share > MOSTLY_HOLDS:
+    if study.hold_share > thresholds.MOSTLY_HOLDS:
         return f"{text}. With so much unexplained, the what-ifs cannot be relied on: go by their ranges."
     return f"{text}, so no what-if changes it."
 

@@ -4,7 +4,7 @@ The estimate is what was seen at the same hour of other days, and never more tha
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,16 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from vov_assets.farm.history.history import History
-from vov_assets.farm.waits.ceilings import Resource
-from vov_assets.farm.waits.learner import Explanation
+from vov_assets.farm.history.window import Window
+from vov_assets.farm.replay import thresholds
+from vov_assets.farm.waits.ceilings import Ceiling, Resource
+from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.utils.arrays import Array, count_within, differs_from_previous, groups_of, to_numpy
 from vov_assets.utils.totals import Numbering
 
 Guess = Literal["least", "likely", "most"]
 
 _HOUR, _DAY = 3600, 86_400
-_FEWEST_DAYS = 3  # What was seen on fewer may have been a single outage.
-_FEWEST_SECONDS = 600
 
 
 @dataclass
@@ -35,8 +35,8 @@ class Sightings:
     """Those on which there was some."""
     peak: int = 0
     logged_seconds: int = 0
-    starts: int = 0
-    """Of the jobs that were found to have waited behind it."""
+    starts: dict[int, int] = field(default_factory=dict)
+    """Of the jobs that were found to have waited behind it, by the beginning of each ceiling."""
 
     @property
     def mean(self) -> float:
@@ -44,7 +44,7 @@ class Sightings:
 
     def usual(self, guess: Guess) -> Array:
         """Returns the load for each hour of a weekday and of a weekend's day."""
-        if guess == "least" or len(self.days) < _FEWEST_DAYS:
+        if guess == "least" or len(self.days) < thresholds.FEWEST_DAYS_OF_LOAD:
             return np.zeros((2, 24))
         usual = np.array([self._by_hour(self.seconds[part], self.amount_seconds[part]) for part in (0, 1)])
         usual = np.where(np.isnan(usual), np.nan_to_num(usual[::-1]), usual)
@@ -52,7 +52,7 @@ class Sightings:
 
     @staticmethod
     def _by_hour(seconds: Array, amount_seconds: Array) -> Array:
-        seen = np.flatnonzero(seconds >= _FEWEST_SECONDS)
+        seen = np.flatnonzero(seconds >= thresholds.FEWEST_SECONDS_OF_LOAD)
         if not len(seen):
             return np.full(24, np.nan)
         by_hour: Array = np.interp(np.arange(24), seen, amount_seconds[seen] / seconds[seen], period=24)
@@ -69,19 +69,24 @@ class UnseenLoads:
         self.resources = Numbering[Resource]()
         self.sightings: dict[Resource, Sightings] = defaultdict(Sightings)
 
-    def record(self, explanation: Explanation) -> pa.Table:
+    def record(self, evidence: Evidence, ceilings: Iterable[Ceiling]) -> pa.Table:
         """Returns a row for each resource and change in the window, with the load if `known`, and `at_most`."""
-        window = explanation.evidence.window
+        window = evidence.window
+        found = {one.resource: one for one in ceilings if one.times[0] < window.closes and window.opens < one.times[-1]}
         hours = np.unique(np.append(np.arange(window.opens, window.closes, _HOUR), window.opens))
         parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))]
-        for resource, at_most in _least_free(explanation, hours):
-            shown = _shown(explanation, resource)
-            times = np.unique(np.concatenate([hours, *(own[:-1] for own, _ in shown)]))
+        for resource, at_most in _least_free(evidence, hours):
+            shown = _shown(window, resource, found.get(resource))
+            times = np.unique(np.concatenate([hours, *(own for own, _ in shown)]))
+            times = times[(window.opens <= times) & (times < window.closes)]
             known = np.full(len(times), np.nan)
             for own, amounts in shown:
-                known = np.where(np.isnan(known), amounts[np.searchsorted(own, times, "right") - 1], known)
+                amount = np.append(amounts, np.nan)[np.searchsorted(own, times, "right") - 1]  # NaN beyond both ends.
+                known = np.where(np.isnan(known), amount, known)
             if shown:
-                self._note(resource, explanation, times, known)
+                self._note(resource, window, times, known)
+            if ceiling := found.get(resource):
+                self.sightings[resource].starts[ceiling.times[0]] = ceiling.starts
             code = np.full(len(times), self.resources.setdefault(resource, len(self.resources)))
             parts.append((code, times, known, at_most[np.searchsorted(hours, times, "right") - 1]))
         columns = (np.concatenate(column) for column in zip(*parts, strict=True))
@@ -98,8 +103,8 @@ class UnseenLoads:
                 changed = differs_from_previous(amounts)
                 yield resources[code], time[own][changed], amounts[changed]
 
-    def _note(self, resource: Resource, explanation: Explanation, times: Array, known: Array) -> None:
-        window, sightings, seen = explanation.evidence.window, self.sightings[resource], ~np.isnan(known)
+    def _note(self, resource: Resource, window: Window, times: Array, known: Array) -> None:
+        sightings, seen = self.sightings[resource], ~np.isnan(known)
         seen &= np.isin((times - self._monday) // _DAY, self._whole_days)
         seconds, slot = np.diff(times, append=window.closes)[seen], self._part_and_hour(times[seen])
         np.add.at(sightings.seconds, slot, seconds)
@@ -108,26 +113,24 @@ class UnseenLoads:
         sightings.peak = max(sightings.peak, int(known[seen].max(initial=0)))
         if isinstance(resource, str) and (outside := window.outside.get(resource)):
             sightings.logged_seconds += int(seconds @ ~np.isnan(outside.at(times[seen])))
-        if ceiling := explanation.ceilings.get(resource):
-            sightings.starts += ceiling.starts
 
     def _part_and_hour(self, times: Array) -> tuple[Array, Array]:
         day, second = np.divmod(times - self._monday, _DAY)
         return (day % 7 >= 5).astype(np.int64), second // _HOUR
 
 
-def _shown(explanation: Explanation, resource: Resource) -> list[tuple[Array, Array]]:
+def _shown(window: Window, resource: Resource, ceiling: Ceiling | None) -> list[tuple[Array, Array]]:
     """Returns the edges and the amounts that each source gives, the licence server's log first."""
-    outside = explanation.evidence.window.outside.get(resource) if isinstance(resource, str) else None
+    outside = window.outside.get(resource) if isinstance(resource, str) else None
     shown = [(outside.times, outside.tokens)] if outside else []
-    if ceiling := explanation.ceilings.get(resource):
-        shown.append((ceiling.times, ceiling.unseen))
+    if ceiling:
+        shown.append((np.array(ceiling.times), np.array(ceiling.unseen, float)))
     return shown
 
 
-def _least_free(explanation: Explanation, hours: Array) -> Iterator[tuple[Resource, Array]]:
+def _least_free(evidence: Evidence, hours: Array) -> Iterator[tuple[Resource, Array]]:
     """Yields the least that the jobs left free in each hour. For hosts it is in each day, as they stay down long."""
-    window, occupancy, sets = explanation.evidence.window, explanation.evidence.occupancy, explanation.evidence.sets
+    window, occupancy, sets = evidence.window, evidence.occupancy, evidence.sets
     if window.farm.token_limits:
         free = occupancy.tokens
         first, last = (

@@ -1,5 +1,6 @@
-"""Learns from history what held jobs back, where the lists cannot say. docs/causes.md has the method.
+"""Says why jobs waited, and learns from that what the lists cannot say. docs/causes.md has the method.
 
-`learner` goes through the kinds of evidence for each window, and keeps what it finds in one `FarmModel`. The causes of
-waits, the advice, the replay and `inspect` all read that.
+`explanation` is the way in. For one fixed window it reads the `stretches` and the `model` from the store, or has the
+`learner` work them out. That cuts each wait into `moments`, and holds them against what the `occupancy` says was free.
+Then each further kind of evidence, such as `limits`, marks in the `verdict` what is still unexplained.
 """

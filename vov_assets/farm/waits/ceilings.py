@@ -11,26 +11,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vov_assets.farm.waits import thresholds
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.farm.waits.shortages import HostChoice
-from vov_assets.utils.arrays import Array, factorize, groups_of, matches
+from vov_assets.utils.arrays import Array, PerAttempt, PerMoment, differs_from_previous, factorize, groups_of, matches
 from vov_assets.utils.levels import Levels, spans_over
 
 Resource = str | HostChoice
 """A licence, or the cores of a set of hosts."""
 
-_NEIGHBOURS = 6  # On each side of a start.
-_FEWEST_STARTS = 25
-_LEAST_STALLED_SHARE = 0.6
-_MOST_WANDER, _MOST_WANDER_NEARBY = 0.6, 1.0
-_HOST_HANDICAP = 0.02  # Where tokens and cores stay equally level, it is far more often the tokens.
-
 
 @dataclass(frozen=True)
 class Ceiling:
-    times: Array
-    unseen: Array
-    """How much was out of the farm's reach from each of the `times` to the next; NaN where no backlog shows it."""
+    resource: Resource
+    times: list[int]
+    unseen: list[int | None]
+    """How much was out of the farm's reach from each of the `times` to the next; None where no backlog shows it."""
     starts: int
     """Of jobs that waited for it."""
 
@@ -51,24 +47,24 @@ class _Use:
     """Those of the attempts that need it."""
 
 
-def mark_ceilings(evidence: Evidence, disputed: Array) -> dict[Resource, Ceiling]:
+def mark_ceilings(evidence: Evidence, disputed: PerMoment) -> list[Ceiling]:
     """Finds the resources with unseen load, and marks the moments that it explains. The most level goes first.
 
     The `disputed` moments may have another cause. They prove no ceiling, but one that the others prove takes them too.
     """
-    found: dict[Resource, Ceiling] = {}
+    found: list[Ceiling] = []
     stalled, is_open = evidence.stalled(), evidence.verdict.unexplained
-    if stalled.sum() < _FEWEST_STARTS:
+    if stalled.sum() < thresholds.FEWEST_STARTS_AT_CEILING:
         return found
     backlogs = [(use, backlog) for use in _uses(evidence) if (backlog := _backlog(evidence, use, stalled, is_open))]
     if disputed.any():
         surely_stalled, surely_open = stalled & ~disputed[evidence.last_moment], is_open & ~disputed
         backlogs = [pair for pair in backlogs if _backlog(evidence, pair[0], surely_stalled, surely_open)]
-    backlogs.sort(key=lambda pair: pair[1].wander + (0 if isinstance(pair[0].resource, str) else _HOST_HANDICAP))
+    backlogs.sort(key=lambda pair: _rank(*pair))
     for use, first_look in backlogs:
         backlog = _backlog(evidence, use, stalled, is_open) if found else first_look
         if backlog:
-            found[use.resource] = _mark(evidence, use, backlog, is_open)
+            found.append(_mark(evidence, use, backlog, is_open))
             stalled, is_open = evidence.stalled(), evidence.verdict.unexplained
     return found
 
@@ -107,11 +103,21 @@ class _Backlog(NamedTuple):
     """How much use moved between those starts: 0 for not at all, and 1 for as much as by chance."""
 
 
-def _backlog(evidence: Evidence, use: _Use, stalled: Array, is_open: Array) -> _Backlog | None:
+def _rank(use: _Use, backlog: _Backlog) -> tuple[float, list[str]]:
+    """Ties go by name, as the order of a file's lines must not decide."""
+    if isinstance(use.resource, str):
+        return backlog.wander, [use.resource]
+    queue, words = use.resource
+    return backlog.wander + thresholds.HOST_HANDICAP, [queue, *sorted(words)]
+
+
+def _backlog(evidence: Evidence, use: _Use, stalled: PerAttempt, is_open: PerMoment) -> _Backlog | None:
     """Finds the starts that came out of a queue for the resource, if there are enough and use stayed level at them."""
     window, moments = evidence.window, evidence.verdict.moments
     waiting = use.moments[is_open[use.moments]]
-    if (stalled[use.row] & use.needs_it).sum() < _FEWEST_STARTS or len(waiting) < _FEWEST_STARTS:
+    if (stalled[use.row] & use.needs_it).sum() < thresholds.FEWEST_STARTS_AT_CEILING or len(
+        waiting
+    ) < thresholds.FEWEST_STARTS_AT_CEILING:
         return None
     begins = np.flatnonzero(window.starts_here[use.row])
     instants, of_start = np.unique(window["start"][use.row[begins]], return_inverse=True)
@@ -121,9 +127,11 @@ def _backlog(evidence: Evidence, use: _Use, stalled: Array, is_open: Array) -> _
     own = use.needs_it[begins]
     late, prompt = (np.bincount(of_start, own & kind[use.row[begins]]) > 0 for kind in (stalled, ~evidence.delayed))
     late_nearby = nearby(late)
-    in_backlog = has_queue & (late_nearby >= _LEAST_STALLED_SHARE * np.maximum(late_nearby + nearby(prompt), 1))
+    in_backlog = has_queue & (
+        late_nearby >= thresholds.LEAST_SHARE_STALLED * np.maximum(late_nearby + nearby(prompt), 1)
+    )
     judged = late & in_backlog & np.roll(in_backlog, 1)
-    if judged.sum() < _FEWEST_STARTS:
+    if judged.sum() < thresholds.FEWEST_STARTS_AT_CEILING:
         return None
 
     ends = np.flatnonzero(window["started"][use.row] & (window["end"][use.row] <= instants[-1]))
@@ -131,19 +139,19 @@ def _backlog(evidence: Evidence, use: _Use, stalled: Array, is_open: Array) -> _
     change = np.concatenate((use.amount[begins], -use.amount[ends])).astype(float)
     by_chance, moved = np.bincount(instant, change**2) * judged, np.bincount(instant, change) ** 2 * judged
     wander = moved.sum() / by_chance.sum()
-    if wander > _MOST_WANDER:
+    if wander > thresholds.MOST_WANDER:
         return None
     if not isinstance(use.resource, str):
         # Were each start to follow an end of the same user's, it would be a limit, and more hosts would not help.
         by_user, examples = factorize(instant, evidence.user[use.row[np.concatenate((begins, ends))]])
         if (np.bincount(by_user, change) ** 2 * judged[instant[examples]]).sum() <= 2 * moved.sum():
             return None
-    is_level = nearby(moved) <= _MOST_WANDER_NEARBY * nearby(by_chance)
+    is_level = nearby(moved) <= thresholds.MOST_WANDER_NEARBY * nearby(by_chance)
     ends_shortage = in_backlog & is_level & (nearby(judged) > 0)
     return _Backlog(instants, ends_shortage, int((ends_shortage & late).sum()), float(wander))
 
 
-def _mark(evidence: Evidence, use: _Use, backlog: _Backlog, is_open: Array) -> Ceiling:
+def _mark(evidence: Evidence, use: _Use, backlog: _Backlog, is_open: PerMoment) -> Ceiling:
     window, verdict, moments = evidence.window, evidence.verdict, evidence.verdict.moments
 
     def is_short(times: Array) -> Array:
@@ -167,7 +175,10 @@ def _mark(evidence: Evidence, use: _Use, backlog: _Backlog, is_open: Array) -> C
     held = Levels(np.zeros(len(use.row), int), start, released, use.amount * window["started"][use.row])
     free = np.maximum(use.owned - held.at(0, times[:-1]), 0)
     is_known = is_short(times[:-1]) & (spans_over(moments.begin[waiting], moments.end[waiting], times[:-1]) > 0)
-    return Ceiling(times, np.where(is_known | (free == 0), free, np.nan), backlog.starts)
+    unseen = np.where(is_known | (free == 0), free, -1)
+    changes = differs_from_previous(unseen)
+    amounts = [amount if amount >= 0 else None for amount in unseen[changes].tolist()]
+    return Ceiling(use.resource, [*times[:-1][changes].tolist(), window.closes], amounts, backlog.starts)
 
 
 def nearby(values: Array) -> Array:
@@ -176,4 +187,5 @@ def nearby(values: Array) -> Array:
     >>> nearby(np.ones(15)).tolist()[:8]
     [7.0, 8.0, 9.0, 10.0, 11.0, 12.0, 13.0, 13.0]
     """
-    return np.convolve(values, np.ones(2 * _NEIGHBOURS + 1))[_NEIGHBOURS:-_NEIGHBOURS]
+    reach = thresholds.NEIGHBOURING_STARTS
+    return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]

@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
-from vov_assets.farm.history.window import Window
-from vov_assets.utils.arrays import Array
-
-_LONGEST_CYCLE = 300
-_FEWEST_INSTANTS, _MOST_INSTANTS = 100, 5000
-_SHORT_WAIT = 120
-_FEWEST_FULL_CYCLES = 20
+from vov_assets.farm.waits import thresholds
+from vov_assets.utils.arrays import Array, to_numpy
 
 
 @dataclass(frozen=True)
@@ -28,19 +24,21 @@ class Dispatch:
         return self.delay > 0
 
 
-def find_dispatch(window: Window) -> Dispatch:
+def find_dispatch(attempts: pa.Table) -> Dispatch:
     """Finds the longest cycle that nearly all starts keep to and ends do not. With none, short waits give the delay."""
-    started = window["started"]
-    instants, counts = np.unique(window["start"][started], return_counts=True)
-    if len(instants) < _FEWEST_INSTANTS:
+    started = to_numpy(attempts["started"])
+    wait_from, start, end = (to_numpy(attempts[name])[started] for name in ("wait_from", "start", "end"))
+    instants, counts = np.unique(start, return_counts=True)
+    if len(instants) < thresholds.FEWEST_START_SECONDS:
         return Dispatch()
-    starts, ends = instants[-_MOST_INSTANTS:], np.unique(window["end"][started])[-_MOST_INSTANTS:]
-    for seconds in range(_LONGEST_CYCLE, 1, -1):
+    starts, ends = instants[-thresholds.MOST_START_SECONDS :], np.unique(end)[-thresholds.MOST_START_SECONDS :]
+    for seconds in range(thresholds.LONGEST_CYCLE_SECONDS, 1, -1):
         phases = np.bincount(starts % seconds)
-        if phases.max() >= 0.95 * len(starts) and np.bincount(ends % seconds).max() < 0.9 * len(ends):
+        starts_keep_to_it = phases.max() >= thresholds.STARTS_ON_CYCLE_SHARE * len(starts)
+        if starts_keep_to_it and np.bincount(ends % seconds).max() < thresholds.ENDS_ON_CYCLE_SHARE * len(ends):
             return Dispatch(seconds, seconds, int(phases.argmax()), _cap(counts))
-    waits = (window["start"] - window["wait_from"])[started]
-    short = waits[waits <= _SHORT_WAIT]
+    waits = start - wait_from
+    short = waits[waits <= thresholds.SHORT_WAIT_SECONDS]
     return Dispatch(delay=1 + int(2 * np.median(short)) if len(short) else 1)
 
 
@@ -52,4 +50,4 @@ def _cap(starts_per_cycle: Array) -> int | None:
     """
     cycles = np.bincount(starts_per_cycle)
     most = len(cycles) - 1
-    return most if most > 1 and cycles[most] >= max(_FEWEST_FULL_CYCLES, 2 * cycles[most - 1]) else None
+    return most if most > 1 and cycles[most] >= max(thresholds.FEWEST_FULL_CYCLES, 2 * cycles[most - 1]) else None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from vov_assets.farm.history.window import Window
+from vov_assets.farm.waits import thresholds
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.farm.waits.terms import AskedTerms
 from vov_assets.utils.arrays import Array, encode, factorize, groups_of, matches, pack, stable_order, unpack
@@ -24,10 +25,6 @@ SCOPES: Mapping[str, tuple[str, ...]] = {
     "group": ("fairshare_group",),
 }
 """What a limit that no term names can apply to, with the columns that tell whom."""
-
-_FEWEST_STOPS = 8
-_LEAST_SHARE_OF_STOPS, _MOST_SHARE_ABOVE = 0.1, 0.03
-_MOSTLY = 0.9
 
 
 class Subject(NamedTuple):
@@ -46,12 +43,15 @@ class Limit:
     """Whether it counts cores. Else it counts jobs, or the amounts of its term."""
 
 
-class Limited(NamedTuple):
-    """A limit that held in a window, with the attempts that counted against it and how much each did."""
+@dataclass(frozen=True)
+class Limited:
+    """A time in which a limit held."""
 
     limit: Limit
-    row: Array
-    amount: Array
+    begin: int
+    end: int
+    jobs: int
+    """Those that started under it."""
     stops: int
     """How often a job that had waited at the limit started, and brought the count back to it."""
 
@@ -74,33 +74,50 @@ class _Counted:
 def mark_limits(evidence: Evidence, known: Collection[Limit]) -> list[Limited]:
     """Finds the limits that held in the window, and marks the moments at them. A `known` one need only be kept to."""
     found: list[Limited] = []
-    if known or evidence.stalled().sum() >= _FEWEST_STOPS:
+    if known or evidence.stalled().sum() >= thresholds.FEWEST_STOPS:
         for counted in _scopes(evidence.window, evidence.terms):
             most = {limit.subject: limit.most for limit in known if limit.of_cores == counted.of_cores}
             found += _mark_scope(evidence, counted, np.array([most.get(one, 0) for one in counted.subjects], np.int64))
     return found
 
 
+def counting_against(
+    window: Window, terms: AskedTerms, limits: Collection[Limit]
+) -> Iterator[tuple[Limit, Array, Array]]:
+    """Yields each limit that bears on the window, with the attempts that count against it and how much each does."""
+    for scope, of_cores in dict.fromkeys((limit.subject.scope, limit.of_cores) for limit in limits):
+        counted = _by_term(window, terms) if scope == TERM else _by_columns(window, scope)
+        amount = window["cores"].astype(np.int64) if of_cores else counted.amount
+        known = {limit.subject: limit for limit in limits if limit.of_cores == of_cores}
+        for code, own in groups_of(counted.subject):
+            if limit := known.get(counted.subjects[code]):
+                yield limit, counted.row[own], np.minimum(amount[own], limit.most)
+
+
 def _scopes(window: Window, terms: AskedTerms) -> Iterator[_Counted]:
-    queue, everyone = window["queue"], np.arange(len(window))
     if any(terms.limits):
         yield _by_term(window, terms)
-    columns = {name: encode(window.attempts[name]) for names in SCOPES.values() for name in names}
-    subjects_by_scope: dict[str, int] = {}
-    for scope, names in SCOPES.items():
-        subject, examples = factorize(queue, *(columns[name][0] for name in names))
-        subjects_by_scope[scope] = len(examples)
-        if scope == "user and class" and len(examples) == subjects_by_scope["user"]:
+    subjects: dict[str, int] = {}
+    for scope in SCOPES:
+        counted = _by_columns(window, scope)
+        subjects[scope] = len(counted.subjects)
+        if scope == "user and class" and subjects[scope] == subjects["user"]:
             continue  # Each user has one class.
-        if scope in ("class", "group") and len(examples) == 1:
+        if scope in ("class", "group") and subjects[scope] == 1:
             continue  # A limit on all jobs cannot be told from a shortage.
-        labels = [[columns[name][1][code] for code in columns[name][0][examples].tolist()] for name in names]
-        subjects = [
-            Subject(own, scope, tuple(rest)) for own, *rest in zip(queue[examples].tolist(), *labels, strict=True)
-        ]
-        yield _Counted(everyone, subject, np.ones(len(window), np.int64), subjects)
+        yield counted
         if window["cores"].max(initial=0) > 1:
-            yield _Counted(everyone, subject, window["cores"].astype(np.int64), subjects, of_cores=True)
+            yield replace(counted, amount=window["cores"].astype(np.int64), of_cores=True)
+
+
+def _by_columns(window: Window, scope: str) -> _Counted:
+    columns = [encode(window.attempts[name]) for name in SCOPES[scope]]
+    subject, examples = factorize(window["queue"], *(codes for codes, _ in columns))
+    names = zip(*([texts[code] for code in codes[examples].tolist()] for codes, texts in columns), strict=True)
+    subjects = [
+        Subject(queue, scope, own) for queue, own in zip(window["queue"][examples].tolist(), names, strict=True)
+    ]
+    return _Counted(np.arange(len(window)), subject, np.ones(len(window), np.int64), subjects)
 
 
 def _by_term(window: Window, terms: AskedTerms) -> _Counted:
@@ -120,7 +137,7 @@ def _mark_scope(evidence: Evidence, counted: _Counted, known: Array) -> list[Lim
     """Takes the known limit of each subject, or 0."""
     window, stalled = evidence.window, evidence.stalled()
     counted = counted.of(
-        (np.bincount(counted.subject, stalled[counted.row], len(known)) >= _FEWEST_STOPS) | (known > 0)
+        (np.bincount(counted.subject, stalled[counted.row], len(known)) >= thresholds.FEWEST_STOPS) | (known > 0)
     )
     if not len(counted.row):
         return []
@@ -133,7 +150,7 @@ def _mark_scope(evidence: Evidence, counted: _Counted, known: Array) -> list[Lim
 
     starting = np.flatnonzero(window.starts_here[row] & (most[subject] > 0))
     is_above = running.at(subject[starting], window["start"][row[starting]]) > most[subject[starting]]
-    most[np.bincount(subject[starting], is_above, len(most)) > _MOST_SHARE_ABOVE * stops] = 0
+    most[np.bincount(subject[starting], is_above, len(most)) > thresholds.MOST_OVERSHOOTS_PER_STOP * stops] = 0
 
     counted, moments = counted.of(most > 0), evidence.verdict.moments
     order = stable_order(counted.row)
@@ -143,8 +160,9 @@ def _mark_scope(evidence: Evidence, counted: _Counted, known: Array) -> list[Lim
     return [
         Limited(
             Limit(counted.subjects[code], int(most[code]), counted.of_cores),
-            counted.row[own],
-            np.minimum(counted.amount[own], most[code]),
+            window.opens,
+            window.closes,
+            int(window.starts_here[counted.row[own]].sum()),
             int(stops[code]),
         )
         for code, own in groups_of(counted.subject)
@@ -159,10 +177,15 @@ def _limits_shown(evidence: Evidence, counted: _Counted, running: Levels, stalle
     reached = running.at(subject, start)
     midway = running.at(subject, (np.maximum(window["wait_from"][row], window.opens) + start) // 2)
     is_stop = (midway <= reached) & (midway + counted.amount[stalled] > reached)
-    is_stop &= evidence.share_lacking[row] < 0.5
+    is_stop &= evidence.share_lacking[row] < thresholds.MOST_SHARE_LACKING
     most, stops = usual_stops(subject[is_stop], start[is_stop], reached[is_stop], size)
     _, instants = factorize(subject, start)
-    most[stops < np.maximum(_FEWEST_STOPS, _LEAST_SHARE_OF_STOPS * np.bincount(subject[instants], minlength=size))] = 0
+    most[
+        stops
+        < np.maximum(
+            thresholds.FEWEST_STOPS, thresholds.LEAST_SHARE_OF_STOPS * np.bincount(subject[instants], minlength=size)
+        )
+    ] = 0
     stopped = np.flatnonzero(is_stop & (reached == most[subject]))
     for code, own in groups_of(subject[stopped]):
         if _is_a_shortage(evidence, counted.subjects[code], counted.row[counted.subject == code], row[stopped[own]]):
@@ -196,7 +219,7 @@ def _is_a_shortage(evidence: Evidence, subject: Subject, rows: Array, stopped: A
     def were_alone(among: Array) -> bool:
         others = among[is_other[among]]
         running = (np.searchsorted(np.sort(window[name][others]), times, "right") for name in ("start", "end"))
-        return bool(np.equal(*running).mean() >= _MOSTLY)
+        return bool(np.equal(*running).mean() >= thresholds.ALONE_SHARE)
 
     if subject.scope == TERM:
         return False
@@ -205,7 +228,9 @@ def _is_a_shortage(evidence: Evidence, subject: Subject, rows: Array, stopped: A
     if not window.farm.token_limits:
         return False
     tokens = window.tokens
-    needed = np.bincount(tokens.license[matches(stopped, tokens.row, len(window))[1]]) >= _MOSTLY * len(stopped)
+    needed = np.bincount(tokens.license[matches(stopped, tokens.row, len(window))[1]]) >= thresholds.ALONE_SHARE * len(
+        stopped
+    )
     doubted = (code for code in np.flatnonzero(needed) if tokens.names[code] in window.farm.token_limits)
     return any(
         were_alone(tokens.row[tokens.license == code]) for code in doubted if tokens.names[code] not in window.outside

@@ -10,23 +10,21 @@ from functools import cached_property
 import numpy as np
 
 from vov_assets.farm.history.window import Window
+from vov_assets.farm.waits import thresholds
 from vov_assets.farm.waits.occupancy import Occupancy
-from vov_assets.utils.arrays import Array, count_within, pack
-
-MOMENTS_PER_WINDOW = 400_000
-_FEWEST_PARTS = 4
+from vov_assets.utils.arrays import Array, PerMoment, PerStep, count_within
 
 
 @dataclass(frozen=True)
 class Moments:
-    """An element for each moment, in order of attempt and time."""
+    """In order of attempt and time."""
 
-    row: Array
-    begin: Array
-    end: Array
-    time: Array
+    row: PerMoment
+    begin: PerMoment
+    end: PerMoment
+    time: PerMoment
     """When the farm is looked at: in the middle of the moment, or at the dispatch just before that."""
-    step: Array
+    step: PerMoment
     """The step of that time."""
 
     @classmethod
@@ -37,7 +35,7 @@ class Moments:
         wait_from, start = wait_from[rows], start[rows]
         first_step = occupancy.step_at(wait_from)
         steps = occupancy.step_at(start) - first_step
-        parts = np.minimum(steps, most_parts(steps, MOMENTS_PER_WINDOW)).astype(np.int64)
+        parts = np.minimum(steps, most_parts(steps, thresholds.MOST_MOMENTS)).astype(np.int64)
 
         wait, part = np.repeat(np.arange(len(rows)), parts), count_within(parts)
         # The last of the equal parts is the last second, as what a job lacked just before its start tells the most.
@@ -55,26 +53,14 @@ class Moments:
         return len(self.row)
 
     @cached_property
-    def seconds(self) -> Array:
+    def seconds(self) -> PerMoment:
         seconds: Array = self.end - self.begin
         return seconds
 
     @property
-    def middle(self) -> Array:
+    def middle(self) -> PerMoment:
         middle: Array = (self.begin + self.end - 1) // 2
         return middle
-
-    def within(self, row: Array, begin: Array, end: Array) -> tuple[Array, Array, Array]:
-        """Finds the moments in these spans of attempts' waits. Returns pairs of span and moment, and their seconds."""
-        spans = np.flatnonzero(begin < end)
-        first = np.searchsorted(self._keys, pack(row[spans], begin[spans]), "right") - 1
-        counts = np.searchsorted(self._keys, pack(row[spans], end[spans]), "left") - first
-        span, moment = np.repeat(spans, counts), np.repeat(first, counts) + count_within(counts)
-        return span, moment, np.minimum(self.end[moment], end[span]) - np.maximum(self.begin[moment], begin[span])
-
-    @cached_property
-    def _keys(self) -> Array:
-        return pack(self.row, self.begin)
 
 
 def most_parts(steps: Array, budget: int) -> int:
@@ -84,11 +70,13 @@ def most_parts(steps: Array, budget: int) -> int:
     48
     """
     waits_with_at_least = np.cumsum(np.bincount(steps)[::-1])[::-1]
-    return max(int(np.searchsorted(np.cumsum(waits_with_at_least[1:]), budget, "right")), _FEWEST_PARTS)
+    return max(
+        int(np.searchsorted(np.cumsum(waits_with_at_least[1:]), budget, "right")), thresholds.FEWEST_MOMENTS_PER_WAIT
+    )
 
 
-def _latest_start(window: Window, occupancy: Occupancy) -> Array:
-    """Returns, for each step, when a job last started, or else when the window opened."""
+def _latest_start(window: Window, occupancy: Occupancy) -> PerStep:
+    """Returns when a job last started, or else when the window opened."""
     latest = np.full(occupancy.steps + 1, window.opens)
     steps = occupancy.step_at(window["start"][window["started"]])
     latest[steps] = occupancy.times[steps]

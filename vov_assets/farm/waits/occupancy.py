@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from vov_assets.farm.history.window import Window
-from vov_assets.utils.arrays import Array, pack
+from vov_assets.utils.arrays import Array, PerHost, PerStep, pack
+from vov_assets.utils.days import QUARTER_HOUR
 from vov_assets.utils.sweep import Sweep
 
 NO_HOST, AMPLE = -1, 2**30
-_QUARTER_HOUR = 900  # Every hour and day of every time zone begins on one.
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ class Occupancy:
     def __init__(self, window: Window, closures: Closures | None = None) -> None:
         self._window, self._closures = window, closures
         changes = np.zeros(window.closes - window.opens + 1, bool)
-        changes[[0, -1]] = changes[-window.opens % _QUARTER_HOUR :: _QUARTER_HOUR] = True
+        changes[[0, -1]] = changes[-window.opens % QUARTER_HOUR :: QUARTER_HOUR] = True
         for name in ("wait_from", "start", "end"):
             changes[self._offset(window[name])] = True
         self._step_at = np.cumsum(changes, dtype=np.int32) - 1
         self.times: Array = np.flatnonzero(changes) + window.opens
         """The edges of the steps."""
-        self.seconds: Array = np.diff(self.times)
+        self.seconds: PerStep = np.diff(self.times)
         self.steps = len(self.seconds)
 
     def without(self, closures: Closures) -> "Occupancy":
@@ -90,7 +90,7 @@ class Occupancy:
         start, end = window["start"][tokens.row], window["end"][tokens.row]
         return self._free(tokens.license, start, end, [tokens.amount], [owned])
 
-    def gpus_free(self, members: Array) -> Array:
+    def gpus_free(self, members: PerHost) -> PerStep:
         """Returns, for each step, the total on the hosts for which `members` is true."""
         window, slots = self._window, self._window.slots
         hosts = (window.farm.hosts[name] for name, is_member in zip(slots.names, members, strict=True) if is_member)
@@ -102,18 +102,18 @@ class Occupancy:
         free: Array = sum(host.size.gpus for host in hosts) - np.cumsum(taken - given)[:-1]
         return free
 
-    def cores_free(self, queues: Collection[str]) -> Array:
+    def cores_free(self, queues: Collection[str]) -> PerStep:
         """Returns, for each step, the total on the hosts that serve any of these queues."""
         return self.total_free(self._window.host_sizes.serving(queues))
 
-    def total_free(self, members: Array, memory: bool = False) -> Array:
+    def total_free(self, members: PerHost, memory: bool = False) -> PerStep:
         """Returns, for each step, the cores or the MB that were free on the hosts for which `members` is true."""
         hosts, edges = self.hosts, self.steps + 1
         free = np.clip(hosts.amounts[1 if memory else 0], 0, AMPLE) * members[hosts.owner]
         changes = np.bincount(hosts.begin, free, edges) - np.bincount(hosts.end, free, edges)
         return np.cumsum(changes[:-1]).astype(np.int64)
 
-    def rooms(self, members: Array, sizes: Collection[int]) -> Iterator[tuple[int, Array]]:
+    def rooms(self, members: PerHost, sizes: Collection[int]) -> Iterator[tuple[int, PerStep]]:
         """Yields each number of cores with, for each step, the most MB free on a member that had those cores free.
 
         That is NO_HOST where none had. The array is reused for the next size.

@@ -3,17 +3,20 @@
 import numpy as np
 
 from vov_assets.farm.waits.evidence import Evidence
-from vov_assets.utils.arrays import Array, differs_from_previous, pack, stable_order, unpack
+from vov_assets.utils.arrays import Array, PerAttempt, differs_from_previous, pack, stable_order, unpack
 
 
-def mark_overtaken(evidence: Evidence) -> Array:
-    """Marks the moments on hold. Returns, for each attempt, until when its hold lasted at least."""
-    window, moments = evidence.window, evidence.verdict.moments
+def mark_overtaken(evidence: Evidence) -> None:
+    moments = evidence.verdict.moments
+    evidence.verdict.overtaken[:] = moments.middle < on_hold_until(evidence)[moments.row]
+
+
+def on_hold_until(evidence: Evidence) -> PerAttempt:
+    """Returns until when each attempt was on hold at least, as an equal one that came later started first."""
+    window = evidence.window
     if not evidence.dispatch.is_known:
         return window["wait_from"]
-    ready = ready_in_order(evidence.bucket, window["wait_from"], window["start"], window["started"])
-    evidence.verdict.overtaken[:] = moments.middle < ready[moments.row]
-    return ready
+    return ready_in_order(evidence.bucket, window["wait_from"], window["start"], window["started"])
 
 
 def ready_in_order(bucket: Array, queued: Array, start: Array, started: Array) -> Array:

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vov_assets.farm.waits import thresholds
 from vov_assets.farm.waits.closures import kept_out_by, worth_testing
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.farm.waits.occupancy import Closures
-from vov_assets.utils.arrays import Array, pack, unpack
+from vov_assets.utils.arrays import Array, PerMoment, pack, unpack
 from vov_assets.utils.levels import Levels, spans_over
-
-_FEWEST_LARGE_JOBS = 3
 
 
 @dataclass(frozen=True)
@@ -35,15 +34,15 @@ def mark_reservations(evidence: Evidence) -> Reservations | None:
     if not worth_testing(evidence):
         return None
     large, closures = _possible_closures(evidence)
-    if len(large) < _FEWEST_LARGE_JOBS or not (lacks := kept_out_by(evidence, closures)):
+    if len(large) < thresholds.FEWEST_LARGE_JOBS or not (lacks := kept_out_by(evidence, closures)):
         return None
     evidence.verdict.lacks_cores |= lacks[0]
     evidence.verdict.lacks_memory |= lacks[1]
     return _described(evidence, large, closures, lacks[0] | lacks[1])
 
 
-def kept_in_vain(evidence: Evidence, found: Reservations | None) -> Array:
-    """For each moment: whether a few free cores may have been kept for a large job that then started elsewhere."""
+def kept_in_vain(evidence: Evidence, found: Reservations | None) -> PerMoment:
+    """Tells whether a few free cores may have been kept for a large job that then started elsewhere."""
     window, verdict, moments = evidence.window, evidence.verdict, evidence.verdict.moments
     is_kept = np.zeros(len(moments), bool)
     if not found:
@@ -74,7 +73,7 @@ def _possible_closures(evidence: Evidence) -> tuple[Array, Closures]:
     return row[lasts], Closures(host[lasts], begin[lasts], window["start"][row[lasts]])
 
 
-def _described(evidence: Evidence, large: Array, closures: Closures, kept_out: Array) -> Reservations | None:
+def _described(evidence: Evidence, large: Array, closures: Closures, kept_out: PerMoment) -> Reservations | None:
     """Weighs each closure by the cores that it left idle while others waited, so that chance ones count for little."""
     window, occupancy, moments = evidence.window, evidence.occupancy, evidence.verdict.moments
     edges = occupancy.times

@@ -8,7 +8,7 @@ import numpy as np
 from vov_assets.farm.history.window import Window
 from vov_assets.farm.waits.occupancy import AMPLE, NO_HOST, Occupancy
 from vov_assets.farm.waits.verdict import Verdict
-from vov_assets.utils.arrays import Array, groups_of, matches
+from vov_assets.utils.arrays import Array, PerAttempt, PerHost, groups_of, matches
 from vov_assets.utils.levels import Levels
 
 HostChoice = tuple[str, frozenset[str]]
@@ -19,10 +19,10 @@ HostChoice = tuple[str, frozenset[str]]
 class HostSets:
     """The hosts that each attempt may use."""
 
-    code: Array
-    """For each attempt, an index into `choices`."""
+    code: PerAttempt
+    """An index into `choices`."""
     choices: list[HostChoice]
-    members: dict[int, Array]
+    members: dict[int, PerHost]
     """By code, true for the window's hosts that are in the set. A queue that the host list lacks has no entry."""
 
     def split(self, row: Array) -> Iterator[tuple[int, Array]]:

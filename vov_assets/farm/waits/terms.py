@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from vov_assets.farm.history.window import Window
 from vov_assets.sources.accelerator.resources import TermKind, read_terms
 from vov_assets.sources.lists.farm import Inventory
-from vov_assets.utils.arrays import Array, encode, factorize
+from vov_assets.utils.arrays import Array, PerAttempt, encode, factorize
 from vov_assets.utils.totals import Numbering
 
 # Texts differ mostly in amounts and licences. Without those, few are left to parse.
@@ -24,9 +24,9 @@ LimitTerms = tuple[tuple[str, int], ...]
 class AskedTerms:
     """`words[word_code[i]]` are the words of attempt i, and likewise for its limits."""
 
-    word_code: Array
+    word_code: PerAttempt
     words: list[frozenset[str]]
-    limit_code: Array
+    limit_code: PerAttempt
     limits: list[LimitTerms]
 
     @classmethod

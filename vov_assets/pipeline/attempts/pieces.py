@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from vov_assets.store.tables.opendc import FAILED
-from vov_assets.utils.arrays import Array, count_within, to_numpy
+from vov_assets.utils.arrays import Array, PerPiece, count_within, to_numpy
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Pieces:
     (array([0, 1, 1]), array([0, 0, 1]), array([ 5, 24, 30]))
     """
 
-    row: Array
+    row: PerPiece
     """The span."""
-    period: Array
-    opens: Array
-    closes: Array
+    period: PerPiece
+    opens: PerPiece
+    closes: PerPiece
     """With `opens`, the edges of the period."""
 
     @classmethod
@@ -39,13 +39,13 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.row)
 
-    def clip(self, times: Array) -> Array:
+    def clip(self, times: Array) -> PerPiece:
         """Gives each piece its span's time, or the nearest in its period."""
         clipped: Array = np.minimum(np.maximum(times[self.row], self.opens), self.closes)
         return clipped
 
 
-def measures(attempts: pa.Table, pieces: Pieces) -> dict[str, Array]:
+def measures(attempts: pa.Table, pieces: Pieces) -> dict[str, PerPiece]:
     """Measures each piece of an attempt table. What is not known adds 0, and has a measure of how much is."""
 
     def column(name: str) -> Array:

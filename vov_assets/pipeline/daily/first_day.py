@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date
 from threading import Thread
 
-from vov_assets.config.places import dagster_home, jobs_folder, store_location
+from vov_assets.config.places import dagster_home, jobs_folder, queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.sources.accelerator.files import find_day_files
 from vov_assets.store.days import STATE_FOLDER, Store, day_of_folder
@@ -30,6 +30,10 @@ def first_day(settings: Settings) -> date:
     # The store's marks serve every machine. These serve this one while the store is away.
     own_marks = LocalFolder(dagster_home(settings)) / f"first-days/{digest([settings.jobs_dir, store])}"
     return _oldest_ever(own_marks, [settings.today(), *in_folder, *in_store])[0]
+
+
+def first_day_of_farm(settings: Settings) -> date:
+    return min(map(first_day, queue_settings(settings).values()))
 
 
 def _oldest_in_store(store: Store, in_folder: list[date]) -> list[date]:

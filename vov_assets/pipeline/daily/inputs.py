@@ -1,15 +1,19 @@
-"""What shapes a day's tables beside its jobs: the settings, and the hosts in force while those jobs ran."""
+"""What shapes the store's tables beside the jobs files: the settings, the lists, and the hosts in force."""
 
 import hashlib
 from bisect import bisect_right
+from datetime import date
 from pathlib import Path
 from typing import Any
 
+from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.hardware import Hardware
 from vov_assets.sources.lists.loading import load_inventory
+from vov_assets.store.days import Store
 from vov_assets.store.provenance import Span
+from vov_assets.store.stored_day import StoredDay
 from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import ALL_DAYS, DayRange, day_at
 from vov_assets.utils.digest import digest
@@ -32,6 +36,10 @@ def _content_stamp(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         return explain(error)
+
+
+def scan_queues(settings: Settings) -> list[dict[date, StoredDay]]:
+    return [Store(store_location(queue)).scan() for queue in queue_settings(settings).values()]
 
 
 def days_of(ran: Span | None, settings: Settings) -> DayRange:

@@ -1,14 +1,15 @@
 """Tells monitoring how each queue's days stand, from the jobs folders and the stores alone."""
 
 import time
+from contextlib import suppress
 from datetime import date
 from typing import NamedTuple
 
 from vov_assets.config.loading import with_current_prices
 from vov_assets.config.places import queue_settings, store_location
 from vov_assets.config.settings import Settings
-from vov_assets.pipeline.daily.license_logs import logs_state
 from vov_assets.pipeline.daily.survey import Need, survey
+from vov_assets.sources.licenses.output import LoggedState
 from vov_assets.sources.lists.expiry import expiring_tokens
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.days import Store
@@ -41,13 +42,8 @@ def farm_status(settings: Settings) -> FarmStatus:
         warnings += map(str, expiring_tokens(inventory, settings.today()))
     except SettingsError as error:
         alarms.append(str(error))
-    if settings.license_logs:
-        try:
-            alarms += logs_state(settings).errors
-        except SettingsError as error:
-            alarms.append(str(error))
-        except UnreachableError:
-            pass  # The queue whose store it is says so below.
+    with suppress(UnreachableError):  # The queue whose store it is says so below.
+        alarms += LoggedState(settings).errors
     for name, queue in queue_settings(settings).items():
         try:
             of_queue, problems = _queue_status(name, queue)

@@ -9,8 +9,9 @@ from enum import StrEnum
 
 from vov_assets.config.places import jobs_folder, queue_of, store_location
 from vov_assets.config.settings import Settings
+from vov_assets.pipeline.daily.changes import FileChanges
 from vov_assets.pipeline.daily.inputs import CurrentInputs, load_hosts
-from vov_assets.sources.accelerator.files import DAMAGED, DayFile, find_day_files, fingerprint_of, stamp
+from vov_assets.sources.accelerator.files import DayFile, find_day_files, stamp
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.sheet import ListError
 from vov_assets.store.days import Store
@@ -79,7 +80,8 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
     today, files = settings.today(), find_day_files(jobs_folder(settings))
     store = Store(store_location(settings))
     stored = store.scan(update_cache=True)
-    assessor = _DayAssessor(settings, store.read_cache("files", dict[str, str]), patient, time.monotonic() + seconds)
+    changes = FileChanges(store, settings.limits, seconds)
+    assessor = _DayAssessor(settings, changes, patient)
     days: dict[date, DayState] = {}
     left: dict[str, list[date]] = {}
     for day in sorted(files.keys() | stored.keys(), reverse=True):
@@ -91,9 +93,7 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
         except _NotYetError as why:
             if day in files:
                 left.setdefault(str(why), []).append(day)
-    if assessor.learnt:
-        stamps = {stamp(copies) for copies in files.values()}
-        store.write_cache("files", {key: value for key, value in assessor.fingerprints.items() if key in stamps})
+    changes.remember(files.values())
     notes = [f"Left alone, {why}: {some(left_days)}." for why, left_days in left.items()]
     notes = notes if files else [f"The jobs folder {settings.jobs_dir} holds no jobs files."]
     if assessor.list_error:
@@ -105,10 +105,10 @@ def survey(settings: Settings, first_day: date | None, patient: bool = False, se
 
 
 class _DayAssessor:
-    def __init__(self, settings: Settings, fingerprints: dict[str, str], patient: bool, deadline: float) -> None:
+    def __init__(self, settings: Settings, changes: FileChanges, patient: bool) -> None:
         self._settings = settings
         self._today = settings.today()
-        self._patient = patient
+        self._changes, self._patient = changes, patient
         self.list_error: str | None = None
         try:
             hosts = load_hosts(settings)
@@ -117,13 +117,15 @@ class _DayAssessor:
         self._inputs = CurrentInputs(settings, hosts, queue_of(settings))
         self._tables = [t for t in DAY_TABLES if not (self.list_error and t.spec.path in _BUILT_WITH_HOSTS)]
         self.buildable = tuple(table.asset for table in self._tables) if self.list_error else None
-        self._deadline = deadline
-        self.fingerprints = fingerprints
-        """They are kept by stamp, so that a touched or compressed file is read only once."""
-        self.learnt = False
 
     def state(self, day: date, copies: Sequence[DayFile], stored: StoredDay | None) -> DayState:
-        if (need := self._need_to_read(day, copies, stored)) or not stored:
+        try:
+            need = self._need_to_read(day, copies, stored)
+        except TimeoutError:
+            raise _NotYetError("until there is time to compare the file with the store") from None
+        except UnreachableError:
+            raise _NotYetError("as the file cannot be read just now") from None
+        if need or not stored:
             return DayState(need, stamp(copies), self.buildable)
         hardware, inputs = self._inputs.of(stored.ran)
         has_same_hosts = self.list_error or hardware.items() <= (stored.settings or {}).items()
@@ -146,46 +148,34 @@ class _DayAssessor:
         if failure := stored.failure:
             if not copies and failure.reading.stamp and failure.reading != stored.reading:
                 return Need.CHANGED  # The file that could not be read is gone.
-            return self._file_change(day, copies, failure.reading, failure.fingerprint, at_once=True) or Need.FAILED
+            return self._file_change(day, copies, stored, failure.reading, at_once=True) or Need.FAILED
         if not stored.reading:
             if not copies and not stored.has_jobs:
                 raise _NotYetError("as there is nothing to rebuild it from")
             return Need.HALF_DONE
         # A day that is half-done is not left waiting for today's next refresh.
-        change = self._file_change(day, copies, stored.reading, stored.fingerprint, at_once=bool(stored.unfinished))
+        change = self._file_change(day, copies, stored, stored.reading, at_once=bool(stored.unfinished))
         return Need.HALF_DONE if change and stored.unfinished else change
 
     def _file_change(
-        self, day: date, copies: Sequence[DayFile], last: ReadRecord, fingerprint: str | None, at_once: bool = False
+        self, day: date, copies: Sequence[DayFile], stored: StoredDay, last: ReadRecord, at_once: bool
     ) -> Need | None:
         if not copies:
             return None
         if not last.final and day < self._today:
             return Need.FINAL_READ
-        if stamp(copies) == last.stamp:
+        if not self._changes.was_touched(stored, copies):
             return None
         minutes = self._settings.today_refresh_minutes
         if self._patient and not at_once and day == self._today and time.time() < last.at + 60 * minutes:
             raise _NotYetError(f"as it was read less than {minutes:g} minutes ago")
-        return Need.CHANGED if self._fingerprint(copies) != fingerprint else None
+        return Need.CHANGED if self._changes.has_changed(stored, copies) else None
 
     def _being_written(self, copies: Sequence[DayFile]) -> bool:
         if len(copies) != 1 or not copies[0].has_suffix:
             return False
         fresh = abs(time.time() - copies[0].modified_ns / 1e9) < _SETTLING_SECONDS
-        return fresh and (not copies[0].size or self._fingerprint(copies).startswith(DAMAGED))
-
-    def _fingerprint(self, copies: Sequence[DayFile]) -> str:
-        key = stamp(copies)
-        if key not in self.fingerprints:
-            if time.monotonic() > self._deadline:
-                raise _NotYetError("until there is time to compare the file with the store")
-            try:
-                self.fingerprints[key] = fingerprint_of(copies, self._settings.limits)
-            except UnreachableError:
-                raise _NotYetError("as the file cannot be read just now") from None
-            self.learnt = True
-        return self.fingerprints[key]
+        return fresh and (not copies[0].size or self._changes.is_cut_short(copies))
 
 
 def _table_need(table: DayTable, stored: StoredDay, inputs: dict[str, str]) -> Need | None:

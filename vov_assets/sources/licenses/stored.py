@@ -97,23 +97,18 @@ def open_tables(store: Folder | None) -> list[StoredTable]:
     return tables
 
 
-def stored_token_seconds(store: Folder) -> dict[int, int]:
-    """Gives the `token_seconds` of all stored checkouts from a footer; nothing if there are none, or it is damaged."""
+def stored_use(store: Folder) -> tuple[list[Server], dict[int, int]]:
+    """Gives the servers, and the `token_seconds` of all checkouts; nothing if their table is missing or damaged."""
     with unless_damaged():
-        noted = (StoredTable(store, LOG_COVERAGE).footer.model_extra or {}).get("token_seconds", {})
-        return {int(day): seconds for day, seconds in noted.items()}
-    return {}
-
-
-def stored_servers(store: Folder) -> list[Server]:
-    with unless_damaged():
-        return servers_in(StoredTable(store, LOG_COVERAGE).file.read(encoded=False))
-    return []
+        table = StoredTable(store, LOG_COVERAGE)
+        noted = (table.footer.model_extra or {}).get("token_seconds", {})
+        return servers_in(table.file.read(encoded=False)), {int(day): seconds for day, seconds in noted.items()}
+    return [], {}
 
 
 def _names_a_log_of(store: Folder, settings: Settings) -> bool:
     paths = {printable(unrotated(path)) for path in find_logs(settings.license_logs)[0]}
-    return any(server.log in paths for server in stored_servers(store))
+    return any(server.log in paths for server in stored_use(store)[0])
 
 
 LICENSE_HISTORY = SiteRecords(

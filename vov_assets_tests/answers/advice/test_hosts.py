@@ -9,7 +9,7 @@ import pytest
 from vov_assets_tests.answers.advice.jobs import advice, alike
 from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.helpers import DAY, job
-from vov_assets_tests.sites import HOUR, ask, describe, in_batches_of, said
+from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of, said
 
 
 def on_hosts(fails, count=2000, day=DAY):
@@ -53,7 +53,7 @@ def test_the_host_broken_now_comes_first_and_a_repaired_one_stays_in_service(sit
 def test_one_bad_day_does_not_hide_among_many_good_ones_however_history_is_cut(site):
     (found,) = a_month(site, {"h3": [4]})
     assert (found["host"], found["first_day"], found["last_day"]) == ("h3", "2026-03-19", "2026-03-19")
-    with in_batches_of(200):
+    with in_windows_of(200):
         assert [(row["host"], row["last_day"]) for row in ask("advise", site.jobs)] == [("h3", "2026-03-19")]
 
 

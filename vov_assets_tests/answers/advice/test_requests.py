@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from vov_assets_tests.answers.advice.jobs import CRASHED, KILLED, advice, alike, using
 from vov_assets_tests.helpers import rows, write_jobs
-from vov_assets_tests.sites import HOUR, ask, describe, in_batches_of, said
+from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of, said
 
 
 def memory(site, jobs, *options):
@@ -145,7 +145,7 @@ def test_one_users_idle_cores_do_not_hide_in_a_busy_class(site):
     jobs += alike(60, 120, RESOURCES="CORES/8", CPUTIME=5, USER="cy", **CRASHED)
     (found,) = advice(site, jobs, kind="cores")
     assert (found["user"], found["recommended"], found["worth_hours"]) == ("bob", 2, 60 * 6)
-    with in_batches_of(50):
+    with in_windows_of(50):
         assert advice(site, jobs, kind="cores") == [found]
 
 

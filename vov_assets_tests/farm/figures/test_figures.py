@@ -12,7 +12,7 @@ from vov_assets.farm.figures.keys import JOB_KEYS, KEYS
 from vov_assets.store.tables.jobs import FIELDS
 from vov_assets_tests.farm.figures.reference import figures_of
 from vov_assets_tests.helpers import DAY, HEADER, T0, Site, job, lines, midnight, parse, report, rows, vov, write_jobs
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, column, describe, in_batches_of, said, stored_in_row_groups_of
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, column, describe, in_windows_of, said, stored_in_row_groups_of
 from vov_assets_tests.strategies import histories
 
 NEXT = DAY + timedelta(1)
@@ -29,7 +29,7 @@ def test_figures_match_the_reference(tmp_path_factory, key, jobs, skipped, windo
         periods = {"all": (midnight(days[0]), midnight(days[-1]) + DAY_SECONDS)}
     expected = figures_of(parse(folder, HEADER + lines(jobs))[0], key, periods)
 
-    with in_batches_of(window):
+    with in_windows_of(window):
         found = report(folder / "file", "--by", key, "--from", days[0], "--to", days[-1])
     assert {row[key] for row in found} == expected.keys()
     for row in found:
@@ -54,7 +54,7 @@ def test_figures_from_a_store_that_is_read_in_small_batches_match_the_reference(
         parse(site.root, HEADER + lines(jobs))[0], key, {"all": (midnight(NEXT), T0 + 4 * DAY_SECONDS)}
     )
 
-    with in_batches_of(rows):
+    with in_windows_of(rows):
         found = report(site.store, "--by", key, "--from", NEXT, "--to", DAY + timedelta(3))
     assert {row[key] for row in found} == expected.keys()
     for row in found:

@@ -7,7 +7,7 @@ import pytest
 from vov_assets.answers.jobs import attempts
 from vov_assets.utils import sorting
 from vov_assets_tests.helpers import DAY, job, vov
-from vov_assets_tests.sites import HOUR, ask, describe, in_batches_of, said
+from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of, said
 
 NEXT = DAY + timedelta(1)
 REGRESSION = ("--name", "reg_*", "--summary")
@@ -21,7 +21,7 @@ def test_a_list_is_the_same_in_small_batches_and_frames(site, monkeypatch, optio
     at_once = vov("jobs", site.jobs, *options, "--format", style).stdout
     monkeypatch.setattr(attempts, "_ROWS_PER_FRAME", 4)
     monkeypatch.setattr(sorting, "_ROWS_PER_CHUNK", 3)
-    with in_batches_of(7):
+    with in_windows_of(7):
         assert vov("jobs", site.jobs, *options, "--format", style).stdout == at_once
     assert at_once.count("node1") == (25 if "--top" in options else 60)
 
@@ -46,7 +46,7 @@ def night(site):
 
 @pytest.mark.parametrize("batch", [1, 1000])
 def test_a_night_is_summed_up_whole(night, batch):
-    with in_batches_of(batch):
+    with in_windows_of(batch):
         (row,) = ask("jobs", night, *REGRESSION, "--from", DAY, "--to", DAY)
     assert {name: value for name, value in row.items() if value} == {
         "first_queued": f"{DAY}T20:00:00+00:00",

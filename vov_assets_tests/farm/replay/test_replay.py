@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from vov_assets_tests.farm.replay.comparing import what_ifs_and_truths
 from vov_assets_tests.farm.replay.truth import FARMS, Farm
 from vov_assets_tests.helpers import DAY, T0, job, rows, vov, write_jobs
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, column, describe, in_batches_of, said
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, column, describe, in_windows_of, said
 
 NEXT = DAY + timedelta(1)
 
@@ -40,7 +40,7 @@ def test_the_result_is_the_same_each_time_and_holds_are_found_however_history_is
     arguments = "--config", replace(FARMS["many holds, no cycle"], days=2).write(tmp_path), "--tokens", "sim=+20"
     whole = ask("simulate", *arguments)
     assert ask("simulate", *arguments) == whole
-    with in_batches_of(700):
+    with in_windows_of(700):
         cut = ask("simulate", *arguments)
     assert column(cut, "jobs") == column(whole, "jobs")
     assert cut[1]["hold_share"] == pytest.approx(whole[1]["hold_share"], rel=0.05)
@@ -173,7 +173,7 @@ def test_no_replay_exceeds_the_farm_or_changes_a_job(tmp_path_factory, drawn, ba
     (folder / "hosts").write_text("name,cores,ram_mb,gpus,queue\na,4,4000,0,one\nb,3,3500,1,")
     (folder / "licenses").write_text("sim,3")
     (folder / "toml").write_text('host_list = "hosts"\nlicense_list = "licenses"')
-    with in_batches_of(batch):
+    with in_windows_of(batch):
         vov(
             "simulate",
             folder / "one",

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vov_assets.farm.waits import moments
-from vov_assets.farm.waits.verdict import CAUSES
+from vov_assets.farm.waits import thresholds
+from vov_assets.farm.waits.blame import CAUSES
 from vov_assets_tests.helpers import DAY, HEADER, T0, job, lines, parse, report, vov
 from vov_assets_tests.reference import attempts_of
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, describe, in_batches_of, said
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, describe, in_windows_of, said
 
 NEXT, MIDNIGHT = DAY + timedelta(1), T0 + DAY_SECONDS
 HOST_LIST = f"name,cores,ram_mb,queue,from\na,4,4000,one,\nb,2,,,\nc,4,8000,two,{NEXT}"
@@ -90,7 +90,7 @@ def test_causes_match_the_reference(tmp_path_factory, one, two, batch):
         assert sum(found.values()) == expected.total()
         assert all(expected[cause] <= found[cause] <= expected[cause] + expected["open"] for cause in CAUSES)
 
-    with in_batches_of(batch):
+    with in_windows_of(batch):
         for row in report(*sources, "--where", "user=ann"):
             assert_agrees({cause: round(row[f"wait_{cause}_hours"] * HOUR) for cause in CAUSES}, by_day[row["day"]])
         for row in (row for row in report(*sources, "--by", "license") if row["tokens_owned"]):
@@ -152,7 +152,7 @@ def test_a_deep_backlog_is_judged_in_parts_that_add_up_alike_under_every_key(sit
     asked = ["License:sim#2", "CORES/3", "CORES/1"]
     site.write(jobs=[job(n, t, t + 95, wait=t, RESOURCES=asked[n % 3]) for n, t in enumerate(starts)])
     exact = cause_hours(site)
-    with patch.object(moments, "MOMENTS_PER_WINDOW", 1000):
+    with patch.object(thresholds, "MOST_MOMENTS", 1000):
         in_parts, by_hour = cause_hours(site), report(site.jobs, "--by", "hour")
     assert in_parts != exact
     assert in_parts == pytest.approx(exact, abs=0.1 * sum(exact.values()))

@@ -6,7 +6,7 @@ import pytest
 
 from vov_assets_tests.farm.replay.comparing import cause_errors, what_ifs_and_truths
 from vov_assets_tests.farm.replay.truth import FARMS
-from vov_assets_tests.sites import ask, column, in_batches_of
+from vov_assets_tests.sites import ask, column, in_windows_of
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_waiting_beside_an_emptied_host_is_not_taken_for_tokens_on_desktops(tmp_
 @pytest.mark.parametrize("name", ["desktops", "limits, unnamed"])
 def test_causes_hardly_depend_on_how_history_is_cut(written, name):
     farm, config = written(name)
-    with in_batches_of(3000):
+    with in_windows_of(3000):
         assert max(cause_errors(farm, config).values()) < 0.1
 
 

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from vov_assets_tests.helpers import job, report, vov
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, describe, in_batches_of, said
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, describe, in_windows_of, said
 from vov_assets_tests.sources.licenses.logs import denied, stamp, stamps, start_up, use
 from vov_assets_tests.sources.licenses.test_outside import logged
 
@@ -22,7 +22,7 @@ def on_farm(id, start, end, user="mira", host="wren01", **fields):
     return job(id, start, end, USER=user, EXEHOST=host, **fields)
 
 
-@pytest.mark.parametrize("batches", [contextlib.nullcontext, lambda: in_batches_of(1)])
+@pytest.mark.parametrize("batches", [contextlib.nullcontext, lambda: in_windows_of(1)])
 def test_the_servers_peak_outside_use_and_denials(site, batches):
     jobs = [on_farm(id, id * HOUR, (id + 2) * HOUR, GRABBED="License:sim#2") for id in (1, 2)] + [on_farm(3, 9, 99)]
     farm = [line for id in (1, 2) for line in use(id * HOUR + 3, (id + 2) * HOUR, "mira@wren01", 2)]
@@ -68,7 +68,7 @@ def test_with_no_log_all_are_unknown(site):
     assert "no file is at" in said("report", site.jobs, "--by", "license")
 
 
-@pytest.mark.parametrize("batches", [contextlib.nullcontext, lambda: in_batches_of(1)])
+@pytest.mark.parametrize("batches", [contextlib.nullcontext, lambda: in_windows_of(1)])
 def test_jobs_that_take_without_asking_or_ask_without_taking(site, batches):
     sim = {"RESOURCES": "License:sim"}
     jobs = [

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from vov_assets.farm.history.history import open_history
 from vov_assets.farm.history.queues import choose_queues
-from vov_assets.farm.history.server_use import SLACK
+from vov_assets.farm.history.thresholds import CHECKOUT_SLACK_SECONDS as SLACK
 from vov_assets.sources.licenses.update import update_license_tables
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.locations import open_folder

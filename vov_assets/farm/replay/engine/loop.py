@@ -21,7 +21,7 @@ from vov_assets.farm.replay.engine.types import (
     Waiting,
 )
 from vov_assets.farm.replay.engine.waiting import best_line, goes_first, park, set_rank, unpark
-from vov_assets.farm.replay.fairshare import MEMORY_SECONDS
+from vov_assets.farm.replay.thresholds import FAIRSHARE_MEMORY_SECONDS
 from vov_assets.utils.arrays import Array
 
 _SECONDS_BETWEEN_READINGS = 120
@@ -294,7 +294,7 @@ def _hold(problem: Problem, job: int, sign: int) -> None:
 @compiled
 def _remember_use(shares: Shares, waiting: Waiting, memory: float, seconds: int) -> None:
     """Lets recent use fade so that its mean age is that of the last two hours."""
-    faded = 1 - math.exp(-2 * seconds / MEMORY_SECONDS)
+    faded = 1 - math.exp(-2 * seconds / FAIRSHARE_MEMORY_SECONDS)
     for owner in range(len(shares.running)):
         shares.recent[owner] += faded * (shares.running[owner] - shares.recent[owner])
         set_rank(waiting, owner, (shares.running[owner] + memory * shares.recent[owner]) / shares.weight[owner])
