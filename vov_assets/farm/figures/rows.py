@@ -43,7 +43,8 @@ class RowIndex:
         labels = [self.scan.labeller.labels(view.window, key, portions) for key in self.name_keys]
         if not labels:
             return np.full(len(portions.row), self.names.setdefault((), 0))
-        codes, examples = factorize(*(codes for codes, _ in labels))
+        # Several codes may have one name, as thousands of hosts have one type.
+        codes, examples = factorize(*(Numbering[str]().numbers(names)[codes] for codes, names in labels))
         columns = [[names[code] for code in codes[examples].tolist()] for codes, names in labels]
         numbers: Array = self.names.numbers(zip(*columns, strict=True))[codes]
         return numbers

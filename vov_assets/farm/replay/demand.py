@@ -40,6 +40,7 @@ from vov_assets.utils.arrays import (
     with_columns,
 )
 from vov_assets.utils.spool import Spool
+from vov_assets.utils.threads import read_ahead
 from vov_assets.utils.totals import Numbering
 
 COLUMNS = (*EVIDENCE_COLUMNS, "directory", "distributed", "license_counts")
@@ -190,11 +191,11 @@ class _Collector:
         """Adds what takes all of history to know. Chains are found forwards in time, so that is a pass of its own."""
         chains, spool = Chains(self._scan.history.since), self._spool
         oldest_first = self._arrivals[::-1]
-        neighbours = [spool.keep(pa.table(chains.add(part.jobs(), part.closes))) for part in oldest_first]
-        arrivals = [
-            replace(part, jobs=spool.keep(self._completed(part.jobs(), found(), chains)))
-            for part, found in zip(oldest_first, neighbours, strict=True)
-        ]
+        loaded = read_ahead((part.jobs(), part.closes) for part in oldest_first)
+        neighbours = [spool.keep(pa.table(chains.add(jobs, closes))) for jobs, closes in loaded]
+        pairs = zip(oldest_first, neighbours, strict=True)
+        completed = read_ahead(self._completed(part.jobs(), found(), chains) for part, found in pairs)
+        arrivals = [replace(part, jobs=spool.keep(jobs)) for part, jobs in zip(oldest_first, completed, strict=True)]
         fairshare = self._contests.best({"group": len(self._names.group), "user": len(self._names.user)})
         return Demand(
             self._scan,

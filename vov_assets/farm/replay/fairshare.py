@@ -89,11 +89,17 @@ def _contests(evidence: Evidence, user: Array, ready: Array) -> Array:
     rows = np.flatnonzero(window["started"])
     needs, _ = factorize(evidence.sets.code[rows], evidence.token_needs[rows], window["cores"][rows])
     order = stable_order(pack(needs, start[rows]))
-    first = np.concatenate([order[:-places] for places in _PLACES_BEHIND])
-    later = np.concatenate([order[places:] for places in _PLACES_BEHIND])
-    alike = np.flatnonzero(needs[first] == needs[later])
-    winner, loser = rows[first[alike]], rows[later[alike]]
-    is_contest = (user[winner] != user[loser]) & (ready[loser] < start[winner]) & (start[winner] < start[loser])
+    rows, needs = rows[order], needs[order]
+    started, waiting_since = start[rows], ready[rows]
+    winners, losers = [], []
+    for places in _PLACES_BEHIND:
+        first, later = slice(None, -places), slice(places, None)
+        was_waiting = (waiting_since[later] < started[first]) & (started[first] < started[later])
+        position = np.flatnonzero(was_waiting & (needs[first] == needs[later]))
+        winners.append(rows[position])
+        losers.append(rows[position + places])
+    winner, loser = np.concatenate(winners), np.concatenate(losers)
+    is_contest = user[winner] != user[loser]
     is_contest &= window.starts_here[winner] & (start[winner] < window["end"][winner])
     chosen = np.flatnonzero(is_contest & (window.ram_mb[loser] <= window.ram_mb[winner]))
     chosen = chosen[:: len(chosen) // thresholds.MOST_CONTESTS_PER_WINDOW + 1]
