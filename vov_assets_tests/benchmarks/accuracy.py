@@ -12,8 +12,8 @@ from vov_assets_tests.farm.replay.comparing import cause_errors, what_ifs_and_tr
 from vov_assets_tests.farm.replay.truth import FARMS, TIDY_FARMS
 from vov_assets_tests.sites import ask
 
-SEEDS = (11, 12)
-"""These played no part in choosing the method."""
+SEEDS, UNSEEN_SEED = range(1, 13), 11
+"""The method was chosen with the seeds before that one."""
 
 _PLANNED = {"desktops": 600, "host types": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
 
@@ -29,11 +29,15 @@ def accuracy(work):
         errors = [abs(ours["wait_mean_s"] / truth - 1) for ours, truth in found]
         most = 10 if name in TIDY_FARMS else 30 if name in ("desktops", "everything") else 15 if "log" in name else 20
         ours = f"mean error {statistics.mean(errors):.1%}, of {len(errors)}"
-        row(f"what-ifs, {name}", ours, f"causes within {max(causes):.1%}", 100 * max(errors), most, " % at worst")
+        beside = f"{_holding(found)} ranges hold the truth; causes within {max(causes):.1%}"
+        row(f"what-ifs, {name}", ours, beside, 100 * max(errors), most, " % at worst")
         everything += found
-    hold = sum(ours["wait_mean_low_s"] <= truth <= ours["wait_mean_high_s"] for ours, truth in everything)
     narrow = sum(o["wait_mean_high_s"] - o["wait_mean_low_s"] < o["wait_mean_s"] / 2 for o, _ in everything)
-    row(f"ranges, of {len(everything)}", f"{hold} hold the truth", f"{narrow} are narrower than half the wait")
+    row(f"ranges, of {len(everything)}", f"{_holding(everything)} hold the truth", f"{narrow} are narrower than half the wait")
+
+
+def _holding(found):
+    return sum(ours["wait_mean_low_s"] <= truth <= ours["wait_mean_high_s"] for ours, truth in found)
 
 
 def real_logs(work):
@@ -55,7 +59,7 @@ def real_logs(work):
 
 def plans(work):
     for name, seconds in _PLANNED.items():
-        farm = replace(FARMS[name], seed=SEEDS[0], days=7)
+        farm = replace(FARMS[name], seed=UNSEEN_SEED, days=7)
         rows = ask("plan", "--config", farm.write(Path(tempfile.mkdtemp(dir=work))), "--target", f"p95={seconds}s")
         planned = {one["name"]: one["recommended"] for one in rows}
         ratio = yearly_cost(farm, planned) / yearly_cost(farm, cheapest_true_farm(farm, planned, seconds))
