@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from vov_assets.answers.waits.output import store_waits, wait_outputs
 from vov_assets.config.settings import Limits, Settings
 from vov_assets.defs.exports import WorkloadConfig
 from vov_assets.defs.what_if import PlanConfig, WhatIfConfig
@@ -65,10 +66,18 @@ def test_the_pandas_recipes(store):
 
 def test_the_sql_recipes(store):
     database = duckdb.connect()
-    database.execute("\n".join(blocks("recipes", "sql")[:-1]))
+    database.execute("\n".join(blocks("recipes", "sql")[:-2]))
     assert set(database.execute("select day::text, task_id, task_state from final").fetchall()) == STATES
     assert dict(database.execute("from cpu_hours").fetchall()) == pytest.approx(CPU_HOURS)
     assert set(database.execute("select day::text, task_id from running").fetchall()) == RUNNING
+
+
+def test_the_recipe_for_the_causes_of_waits(store):
+    (store.root / "hosts.csv").write_text("name,cores\nnode[1-5],8")
+    store.configure('host_list = "hosts.csv"')
+    (month,) = wait_outputs(store.settings)
+    store_waits(store.settings, month, is_first=True)
+    assert duckdb.sql(blocks("recipes", "sql")[-2]).df()["hours"].sum() == pytest.approx(4 * 10 / 3600)
 
 
 def test_the_added_asset(store, tmp_path):

@@ -85,7 +85,7 @@ _ENTRIES: tuple[TimeKey | JobKey, ...] = (
     JobKey(
         "department",
         "Department",
-        "The user's in the department list, or else the project's, on the day of the use",
+        "The user's department on the day of the use, or else the project's, from the department list",
         ("user_name", "project"),
         label=Farm.department_of,
         any_case=True,
@@ -106,7 +106,7 @@ _ENTRIES: tuple[TimeKey | JobKey, ...] = (
     JobKey(
         "host_type",
         "Host type",
-        "The `type` of each of those hosts in the host list, or else its name less its number",
+        "The `type` of each such host in the host list, or else its name without the number",
         _HOST_COLUMNS,
         label=_host_type,
         per="host",

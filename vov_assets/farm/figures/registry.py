@@ -37,7 +37,7 @@ BY_LICENSE = Condition("Under `license`", lambda scan, keys: "license" in keys)
 OF_LICENSES = Condition("With `license` as a key or filter", lambda scan, keys: "license" in (*keys, *scan.where))
 BY_CALENDAR = Condition("Under `hour`, `day`, `week`, `month`", lambda scan, keys: bool({*keys} & {*CALENDAR_KEYS}))
 OF_THE_FARM = Condition(
-    "With a host list, under time and `queue`",
+    "With a host list, and only time keys or `queue`",
     lambda scan, keys: WITH_HOSTS.holds(scan, keys) and {*keys} <= {*TIME_KEYS, "queue"},
 )
 OF_HOSTS_OR_LICENSE = Condition(
@@ -90,7 +90,7 @@ def _known_cost(cost: Array, priced_core_hours: Array, core_hours: Array, has_pr
 
 
 def _cause(cause: str, title: str, reason: str) -> Figure:
-    meaning = f"The part of `wait_hours` {reason}; null with no list"
+    meaning = f"The part of `wait_hours` {reason}; null with no host or licence list"
     return Figure(f"wait_{cause}_hours", f"{title}, hours", Unit.AMOUNT, meaning, Gathered(Causes), ALWAYS, _OF_CAUSES)
 
 
@@ -122,7 +122,7 @@ CHANGES = Figure(
     "NAME_before, NAME_change",
     "Before, change",
     Unit.CHANGE,
-    "The place of the columns that `--compare` adds",
+    "The columns that `--compare` adds come at this position",
     Gathered(Gatherer),
     Condition("With `--compare`", lambda scan, keys: False),
 )
@@ -133,7 +133,7 @@ FIGURES = [
         "failed_jobs",
         "Failed jobs",
         Unit.COUNT,
-        "Those whose status maps to FAILED",
+        "Attempts whose status maps to FAILED",
         once_per_job("failed_jobs"),
         rests_on=Basis.OUTCOMES,
     ),
@@ -142,22 +142,22 @@ FIGURES = [
         "core_hours",
         "Core hours",
         Unit.AMOUNT,
-        "Cores held, whether busy or not, less SUSPTIME where a file has it",
+        "Hours of cores held, busy or not. Suspended time (SUSPTIME) does not count",
         shared_by_cores("core_hours"),
     ),
     Figure(
         "cpu_hours",
         "CPU hours",
         Unit.AMOUNT,
-        "CPU time used, taken to grow evenly over an attempt",
+        "CPU time used, assumed to grow evenly over an attempt",
         shared_by_cores("cpu_hours"),
     ),
-    Figure("gpu_hours", "GPU hours", Unit.AMOUNT, "GPUs held, less SUSPTIME", Sum(sums.gpu_hours)),
+    Figure("gpu_hours", "GPU hours", Unit.AMOUNT, "Hours of GPUs held, less SUSPTIME", Sum(sums.gpu_hours)),
     Figure(
         "cpu_efficiency",
         "CPU efficiency",
         Unit.SHARE,
-        "CPU hours ÷ core hours, among jobs whose CPU time is known. A 0 in under a minute is not known",
+        "CPU hours ÷ core hours, among jobs whose CPU time is known. A 0 for a run under 60 s counts as unknown",
         _quotient("cpu_hours", "measured_core_hours"),
     ),
     Figure(
@@ -172,15 +172,15 @@ FIGURES = [
         "unused_ram_gb_hours",
         "Unused GB hours",
         Unit.AMOUNT,
-        "Memory asked for minus peak used, at least 0, among jobs where both are known; null if there is none. "
-        "A MAXRAM of 0 is not known. 1 GB is 1024 MB",
+        "GB hours requested above the job's peak, for jobs where both are known; null if no job has both. "
+        "A MAXRAM of 0 counts as unknown. 1 GB is 1024 MB",
         _known_with("spare_ram_gb_hours", "pieces_with_known_memory"),
     ),
     Figure(
         "wait_mean_s",
         "Mean wait",
         Unit.SECONDS,
-        "Of the attempts that started in the period",
+        "The mean wait of the attempts that started in the period",
         Gathered(Waits),
         rests_on=Basis.WAITS,
     ),
@@ -188,7 +188,7 @@ FIGURES = [
         "wait_p50_s",
         "Median wait",
         Unit.SECONDS,
-        "Half of those attempts waited no longer",
+        "Half of the attempts that started waited at most this long",
         Gathered(Waits),
         rests_on=Basis.WAITS,
     ),
@@ -196,7 +196,7 @@ FIGURES = [
         "wait_p95_s",
         "p95 wait",
         Unit.SECONDS,
-        "95 % of them waited no longer. Percentiles are exact, and interpolate linearly",
+        "95 % of those attempts waited at most this long. Percentiles are exact, and interpolate linearly",
         Gathered(Waits),
         rests_on=Basis.WAITS,
     ),
@@ -204,7 +204,7 @@ FIGURES = [
         "expansion_factor",
         "Expansion factor",
         Unit.FACTOR,
-        "(Total wait + total run time) ÷ total run time, of the same attempts",
+        "(Total wait + total run time) ÷ total run time, of those attempts. A wait of 1 h for a run of 4 h gives 1.25",
         Formula(lambda wait, run: ratio(wait + run, run), ["wait_seconds", "run_seconds"]),
         rests_on=Basis.WAITS,
     ),
@@ -214,18 +214,32 @@ FIGURES = [
         "utilization",
         "Utilization",
         Unit.SHARE,
-        "Core hours ÷ those of the hosts listed for the row's time, queue, host and host type. "
-        "Under `license`: token hours ÷ those owned",
+        "Core hours ÷ the core hours that the host list offers for the row's time, queue, host and host type. "
+        "Under `license`: token hours ÷ token hours owned",
         _quotient("hours_held_of_offered", "offered_hours"),
         OF_HOSTS_OR_LICENSE,
     ),
-    Figure("token_hours", "Token hours", Unit.AMOUNT, "Tokens held by farm jobs", Sum(sums.token_hours), OF_LICENSES),
-    Figure("peak_tokens", "Peak tokens", Unit.COUNT, "The most that they held at once", Gathered(Peaks), OF_LICENSES),
+    Figure(
+        "token_hours",
+        "Token hours",
+        Unit.AMOUNT,
+        "Hours of tokens held by farm jobs",
+        Sum(sums.token_hours),
+        OF_LICENSES,
+    ),
+    Figure(
+        "peak_tokens",
+        "Peak tokens",
+        Unit.COUNT,
+        "The most tokens that farm jobs held at once",
+        Gathered(Peaks),
+        OF_LICENSES,
+    ),
     Figure(
         "p95_tokens",
         "p95 tokens",
         Unit.COUNT,
-        "The tokens that were enough for 95 % of the time, idle time included: 0 for a licence needed an hour a day",
+        "The tokens that were enough 95 % of the time. Idle time counts, so a licence used 1 hour a day has 0",
         Gathered(Peaks),
         OF_LICENSES,
     ),
@@ -233,7 +247,7 @@ FIGURES = [
         "provisional",
         "Provisional",
         Unit.FLAG,
-        "Whether the row has days that lack the jobs which were still running",
+        "Whether the row includes days whose figures will still grow, as running jobs end",
         Gathered(Calendar),
         BY_CALENDAR,
     ),
@@ -241,7 +255,7 @@ FIGURES = [
         "tokens_owned",
         "Tokens owned",
         Unit.COUNT,
-        "The most owned in the period; null if the licence is not listed, or has no limit",
+        "The most tokens owned in the period; null if the licence is not listed, or is uncounted",
         Gathered(Offered),
         OF_LICENSES,
         rests_on=Basis.LICENSES,
@@ -250,7 +264,7 @@ FIGURES = [
         "hours_at_limit",
         "Hours at limit",
         Unit.AMOUNT,
-        "The time in which farm jobs held all of those",
+        "The hours in which farm jobs held all the tokens owned",
         _known_if_listed("hours_without_free_token"),
         OF_LICENSES,
         rests_on=Basis.LICENSES,
@@ -268,7 +282,7 @@ FIGURES = [
         "wait_caused_hours",
         "Wait hours caused",
         Unit.AMOUNT,
-        "The waiting in which this licence was short and a host had room",
+        "The hours that jobs waited for this licence while a host had room for them",
         _known_if_listed("blocked_hours"),
         BY_LICENSE,
         rests_on=_OF_CAUSES,
@@ -278,7 +292,7 @@ FIGURES = [
         "Cost of use",
         Unit.MONEY,
         "Core, memory, GPU and token hours at the prices of their time and host; null with no prices. "
-        "What stood idle is not in it",
+        "Idle capacity is not included",
         Formula(_known_cost, ["priced_cost", "priced_core_hours", "core_hours", "has_prices"]),
         rests_on=Basis.PRICES,
     ),
@@ -294,7 +308,7 @@ FIGURES = [
         "wait_hours",
         "Hours waited",
         Unit.AMOUNT,
-        "Time spent waiting in the period, by jobs that never started too",
+        "The hours that jobs waited in the period, including jobs that never started",
         once_per_job("wait_hours"),
         rests_on=Basis.WAITS,
     ),
@@ -307,7 +321,7 @@ FIGURES = [
         "queue_mean",
         "Mean queue",
         Unit.AMOUNT,
-        "Jobs waiting, on average",
+        "The average number of jobs waiting",
         _quotient("wait_hours", "hours"),
         rests_on=Basis.WAITS,
     ),
@@ -323,7 +337,7 @@ FIGURES = [
         "hours_full",
         "Hours full",
         Unit.AMOUNT,
-        "The time with at least 95 % of the cores held",
+        "The hours in which jobs held at least 95 % of the cores",
         _known_with("hours_without_free_cores", "offered_core_hours"),
         OF_THE_FARM,
         rests_on=Basis.HOSTS,
@@ -358,29 +372,31 @@ FIGURES = [
         "server_peak_tokens",
         "Peak on the server",
         Unit.COUNT,
-        "The most tokens out at once by the [licence server's log](licenses.md), on and off the farm. This and the "
-        "next two are null where no log covers the time, and with any further key but time",
+        "The most tokens checked out at once, on and off the farm, in the [licence server's log](licenses.md). This "
+        "and the next two are null where no log covers the time, or if `license` is combined with any key but time",
     ),
-    _logged("outside_token_hours", "Outside token hours", Unit.AMOUNT, "Of checkouts that are no farm job's"),
+    _logged(
+        "outside_token_hours", "Outside token hours", Unit.AMOUNT, "Token hours of checkouts that match no farm job"
+    ),
     _logged(
         "denials",
         "Denials",
         Unit.COUNT,
-        "Requests refused for lack of tokens. One user's tries for one feature count once, until five minutes pass "
-        "without one",
+        "Requests denied for lack of tokens. A user's retries for one feature count once while they are less than "
+        "5 minutes apart: denials at 9:00, 9:04, 9:08 and 9:30 count as 2",
     ),
     _logged(
         "unasked_jobs",
         "Used without asking",
         Unit.COUNT,
-        "Jobs that checked the licence out, though their line does not name it; null where no log covers the time",
+        "Jobs that checked the licence out, though the jobs file does not list it; null where no log covers the time",
         Mismatches,
     ),
     _logged(
         "unused_jobs",
         "Asked and never used",
         Unit.COUNT,
-        "Jobs that held the licence and never checked it out; null if a log covers the run of none",
+        "Jobs that reserved the licence and never checked it out; null if no log covers any job's run",
         Mismatches,
     ),
 ]
