@@ -11,6 +11,7 @@ from vov_assets.answers.answer import FOR_PROGRAMS, Answer, Form
 from vov_assets.answers.inputs import Inputs, ProgressBar, no_progress
 from vov_assets.config.loading import load_settings
 from vov_assets.config.settings import Settings
+from vov_assets.utils.errors import SettingsError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ class Site:
     def __init__(
         self,
         config: str | Path | Settings | None = None,
-        sources: str | Path | Iterable[str | Path] = (),
+        sources: str | Path | Iterable[str | Path] | None = None,
         *,
         stored_only: bool = False,
         progress: ProgressBar = no_progress,
@@ -39,7 +40,9 @@ class Site:
         """
         if not isinstance(config, Settings):
             config = load_settings(Path(config).expanduser() if config else None, **overrides)
-        self.inputs = Inputs(config, tuple(map(str, questions.listed(sources))), stored_only, progress)
+        elif overrides:
+            raise SettingsError(f"give {', '.join(overrides)} in the Settings, or give a settings file")
+        self.inputs = Inputs(config, tuple(map(str, questions.listed(sources or ()))), stored_only, progress)
 
     def report(self, **options: Any) -> pd.DataFrame:
         """Cost, use and waiting. Takes `by`, `compare`, `columns`, `sort` and `top`."""

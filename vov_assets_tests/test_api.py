@@ -135,3 +135,11 @@ def test_a_report_loads_neither_numba_nor_dagster_nor_the_command(farm):
     code = "import sys, vov_assets.api as api; api.Site().report(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"pandas", "numba", "dagster", "vov_assets.cli"}.intersection(loaded) == {"pandas"}
+
+
+def test_what_a_frame_holds_can_be_given_back(farm):
+    (day,) = Site(sources=None).report()["day"]
+    assert list(Site().report(by="user", where={"day": day})["jobs"]) == [1, 1, 1]
+    assert Site().bill(month=day.to_period("M")).equals(Site().bill(month="2026-03"))
+    with pytest.raises(SettingsError, match="give timezone in the Settings"):
+        Site(farm.settings, timezone="Asia/Tokyo")

@@ -46,7 +46,7 @@ def _assignments(given: Any) -> list[Any]:
     values = {name: listed(value) for name, value in given.items()}
     if empty := [name for name in values if not values[name]]:
         raise ValueError(f"{empty[0]!r} has no value")
-    return [f"{name}={value}" for name in values for value in values[name]]
+    return [f"{name}={_day(value) if isinstance(value, date) else value}" for name in values for value in values[name]]
 
 
 def _factors(given: Any) -> list[float]:
@@ -190,7 +190,9 @@ class Inspect(Shareable, OfHistory):
 
 
 class Bill(_Options):
-    month: Annotated[str, BeforeValidator(lambda day: f"{day:%Y-%m}" if isinstance(day, date) else day)] = "last-month"
+    month: Annotated[str, BeforeValidator(lambda day: f"{day:%Y-%m}" if isinstance(day, date) else str(day))] = (
+        "last-month"
+    )
     by: _Names = ["project"]
     idle: Literal["row", "spread"] = "row"
     close: bool = False

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vov_assets.cli import options
-from vov_assets.cli.output import Output, warn, write_file
+from vov_assets.cli.output import Printer, warn, write_file
 from vov_assets.farm.figures.keys import BILL_KEYS
 
 if TYPE_CHECKING:
@@ -48,4 +48,4 @@ def bill(site: Site, style: str, xlsx: Path | None, parquet: Path | None, **give
     if xlsx and answer.workbook:
         write_file(xlsx, answer.workbook())
         click.echo(f"Wrote the bill for {answer.period} to {xlsx}", err=True)
-    Output(style, None, parquet).show(answer)
+    Printer(style, None, parquet).show(answer)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vov_assets.cli.output import Output, progress
+from vov_assets.cli.output import Printer, progress
 from vov_assets.config.loading import load_pipeline_settings, load_settings, pass_on
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange, parse_day
@@ -101,6 +101,6 @@ def of_history(command: Command) -> Command:
     @wraps(command)
     def with_output(site: "Site", style: str, xlsx: Path | None, parquet: Path | None, **options: Any) -> None:
         site.inputs.refuse_overwriting(xlsx, parquet, options.get("html"))
-        command(site=site, output=Output(style, xlsx, parquet), **options)
+        command(site=site, output=Printer(style, xlsx, parquet), **options)
 
     return with_output

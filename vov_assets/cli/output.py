@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Output:
+class Printer:
     """The format and the files in which a command was asked to give its rows."""
 
     style: str

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vov_assets.cli import options
-from vov_assets.cli.output import Output, progress, warn, write_file, write_page
+from vov_assets.cli.output import Printer, progress, warn, write_file, write_page
 from vov_assets.farm.figures.keys import KEYS
 from vov_assets.utils.text import count
 
@@ -28,7 +28,7 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option("--html", type=options.FILE, help="Write the farm's page, one file with findings and charts.")
 @click.option("--pages", type=_FOLDER, help="Write a page for each project and department into this folder.")
 @options.of_history
-def report(site: Site, output: Output, html: Path | None, pages: Path | None, **given: Any) -> None:
+def report(site: Site, output: Printer, html: Path | None, pages: Path | None, **given: Any) -> None:
     """Show what the farm cost, how it was used and why jobs waited.
 
     SRC is jobs files, folders of them, or stores, one for each queue; with none, the queues of the settings. --from and
@@ -73,7 +73,7 @@ def _write_subpages(page: Page, folder: Path, site: Site) -> None:
 @click.option("--top", type=click.IntRange(1), metavar="N", help="[default: 20 in a table, else all]")
 @click.option("--summary", is_flag=True, help="Sum the jobs up: how long they took, and what they waited for.")
 @options.of_history
-def jobs(site: Site, output: Output, **given: Any) -> None:
+def jobs(site: Site, output: Printer, **given: Any) -> None:
     """Find jobs, and show why each attempt waited.
 
     SRC is as for report. With no job named, it lists the longest waits.
@@ -86,7 +86,7 @@ def jobs(site: Site, output: Output, **given: Any) -> None:
 @click.command()
 @click.option("--top", type=click.IntRange(1), metavar="N", help="[default: 10 in a table, else all]")
 @options.of_history
-def advise(site: Site, output: Output, **given: Any) -> None:
+def advise(site: Site, output: Printer, **given: Any) -> None:
     """List what is worth changing, the most valuable first.
 
     It looks at memory and core requests, failed work, interactive jobs left idle, hosts that fail jobs or are too few,
@@ -101,7 +101,7 @@ def advise(site: Site, output: Output, **given: Any) -> None:
 @options.anonymize
 @options.key_file
 @options.of_history
-def inspect(site: Site, output: Output, **given: Any) -> None:
+def inspect(site: Site, output: Printer, **given: Any) -> None:
     """Show how the files were read, and what they say about the farm.
 
     It lists each resource term, the assumptions that the files contradict, host types, limits, tokens that the farm

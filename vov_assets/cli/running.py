@@ -13,7 +13,7 @@ import click
 from vov_assets.cli import options
 from vov_assets.cli.output import progress, warn
 from vov_assets.config.loading import with_current_prices
-from vov_assets.config.places import queue_settings, store_location
+from vov_assets.config.places import farm_store, queue_settings, store_location
 from vov_assets.config.settings import Settings
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import DataError, SettingsError, VovError
@@ -107,15 +107,18 @@ def _refresh_outputs(settings: Settings, with_reports: bool) -> list[VovError]:
     """Runs what is not current, as the sensors would. One's trouble stops no other."""
     from vov_assets.answers.bill.output import bill_outputs
     from vov_assets.answers.page.output import page_outputs
-    from vov_assets.answers.waits.output import wait_outputs
+    from vov_assets.answers.waits.output import remove_waits, wait_outputs
     from vov_assets.sources.licenses.output import log_outputs
     from vov_assets.sources.lists.loading import load_inventory
+    from vov_assets.store.locations import open_folder
 
     errors: list[VovError] = []
     with _noting(errors):
         errors += _refresh("the licence history", log_outputs(settings), settings)
     with _noting(errors):
-        errors += _refresh("the causes of waits", wait_outputs(settings), settings)
+        if not (months := wait_outputs(settings)):
+            remove_waits(open_folder(farm_store(settings)))
+        errors += _refresh("the causes of waits", months, settings)
     with _noting(errors):
         settings = with_current_prices(settings)
         load_inventory(settings)  # A broken list or price is an error even if nothing needs it.

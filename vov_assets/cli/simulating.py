@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vov_assets.cli import options
-from vov_assets.cli.output import Output, write_page
+from vov_assets.cli.output import Printer, write_page
 from vov_assets.farm.figures.keys import REPLAY_KEYS
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _KEYS = ", ".join(REPLAY_KEYS)
 @click.option("--out", metavar="DIR", help="Write each replay as a run folder under DIR.")
 @click.option("--html", type=options.FILE, help="Write a page with waiting against tokens and hosts.")
 @options.of_history
-def simulate(site: Site, output: Output, html: Path | None, **given: Any) -> None:
+def simulate(site: Site, output: Printer, html: Path | None, **given: Any) -> None:
     """Replay history with other licences, hosts or work.
 
     With no change named, it tries a tenth more and less of each licence and of the hosts, and ranks them by waiting
@@ -49,7 +49,7 @@ def simulate(site: Site, output: Output, html: Path | None, **given: Any) -> Non
 @click.option("--by", metavar="KEY", help=f"Hold it for each {_KEYS}.")
 @click.option("--html", type=options.FILE, help="Write the plan as a page, with waiting against tokens and hosts.")
 @options.of_history
-def plan(site: Site, output: Output, html: Path | None, **given: Any) -> None:
+def plan(site: Site, output: Printer, html: Path | None, **given: Any) -> None:
     """Find the cheapest tokens and hosts that keep waiting to a target.
 
     It searches by replaying history, over all licences and types of host together. SRC is as for report.

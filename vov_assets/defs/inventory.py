@@ -47,6 +47,10 @@ def inventory(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
         except SettingsError as error:
             yield _result(CheckResult(USABLE, [str(error)]))
             raise
+        if not (found.hosts or found.licenses):  # The causes then have no asset of their own to do this.
+            from vov_assets.answers.waits.output import remove_waits  # It would slow the start of every day's run.
+
+            remove_waits(output.store.folder)
         output.note_made()
     audit = [CheckResult(USABLE), CheckResult(COMPLETE, list(found.notes), warning_only=True)]
     yield dg.MaterializeResult(

@@ -58,16 +58,15 @@ def wait_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
         from vov_assets.answers.waits.output import store_waits  # It would slow the start of every day's run.
 
         with guarded(context):
-            outputs = _outputs(farm)
-            if not (output := next((one for one in outputs if one.month == context.partition_key), None)):
+            if not (output := next((one for one in _outputs(farm) if one.month == context.partition_key), None)):
                 context.log.warning(f"Skipped {context.partition_key}: it has no stored days.")
                 for check, key in _CHECKS.items():
                     yield as_asset_check(key, CheckResult(check), passed_as="There is nothing to check")
                 return
-            update = store_waits(farm.settings, output, is_first=output is outputs[0])
+            update = store_waits(farm.settings, output)
             if not any(result.is_error for result in update.checks):
-                for asset, path, metadata in zip(WAIT_ASSETS, output.paths, _metadata(update), strict=True):
-                    place = dg.MetadataValue.path(f"{output.store.folder}/{path}")
+                for (asset, table), metadata in zip(WAIT_ASSETS.items(), _metadata(update), strict=True):
+                    place = dg.MetadataValue.path(f"{output.store.folder}/{table.path}/month={output.month}")
                     yield dg.MaterializeResult(asset_key=asset, metadata=metadata | {"path": place})
             for result in update.checks:
                 yield as_asset_check(_CHECKS[result.check], result)

@@ -33,7 +33,11 @@ def accuracy(work):
         row(f"what-ifs, {name}", ours, beside, 100 * max(errors), most, " % at worst")
         everything += found
     narrow = sum(o["wait_mean_high_s"] - o["wait_mean_low_s"] < o["wait_mean_s"] / 2 for o, _ in everything)
-    row(f"ranges, of {len(everything)}", f"{_holding(everything)} hold the truth", f"{narrow} are narrower than half the wait")
+    row(
+        f"ranges, of {len(everything)}",
+        f"{_holding(everything)} hold the truth",
+        f"{narrow} are narrower than half the wait",
+    )
 
 
 def _holding(found):

@@ -7,7 +7,6 @@ from vov_assets.answers.waits.output import store_waits, wait_outputs
 from vov_assets.config.loading import load_settings
 
 settings = load_settings(Path(sys.argv[1]))
-outputs = wait_outputs(settings)
-for output in outputs:
+for output in wait_outputs(settings):
     if not output.is_current():
-        store_waits(settings, output, is_first=output is outputs[0])
+        store_waits(settings, output)

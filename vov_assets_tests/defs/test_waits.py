@@ -1,5 +1,6 @@
 """The assets `wait_causes` and `farm_model`, their sensor, and `backfill`."""
 
+import shutil
 from dataclasses import replace
 from datetime import date
 
@@ -10,10 +11,11 @@ import pyarrow.compute as pc
 import pytest
 
 from vov_assets.answers.waits import window_files
+from vov_assets.farm.waits import explanation
 from vov_assets.farm.waits.dispatch import Dispatch
 from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
 from vov_assets_tests.helpers import job, report, rewrite, vov
-from vov_assets_tests.sites import HOUR, describe, in_windows_of
+from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of
 
 SENSOR, JOB = "wait_causes_sensor", "refresh_waits"
 MARCH, APRIL = date(2026, 3, 31), date(2026, 4, 1)
@@ -71,6 +73,46 @@ def test_the_first_month_has_the_waiting_before_it_too(site):
     site.write(APRIL, [job(1, HOUR, 2 * HOUR, wait=40 * 24 * HOUR, day=APRIL)])
     assert "Refreshed the causes of waits for 2026-04" in vov("backfill", "--no-report").stdout
     assert sum(seconds for *_, seconds in stored(site)) == 40 * 24 * HOUR
+    shutil.rmtree(site.store / "waits/month=2026-02")
+    vov("backfill", "--no-report")
+    assert sum(seconds for *_, seconds in stored(site)) == 40 * 24 * HOUR
+
+
+def test_no_rows_stay_of_a_month_whose_days_are_gone(waited, deployment):
+    redone(deployment)
+    waited.file(APRIL).unlink()
+    shutil.rmtree(waited.folder(APRIL))
+    assert redone(deployment) == {"2026-03": 1}
+    assert [job_id for job_id, *_ in stored(waited)] == [2]
+
+
+@pytest.mark.parametrize("by_sensor", [False, True])
+def test_no_rows_stay_once_no_list_is_left(waited, deployment, by_sensor):
+    redone(deployment)
+    describe(waited)
+    if by_sensor:
+        deployment.follow(deployment.tick("inventory_sensor"), "read_inventory")
+    else:
+        vov("backfill", "--no-report", "--from", "2026-05-01")
+    assert not [*waited.store.glob("waits/*/*"), *waited.store.glob("farm_model/*/*")]
+
+
+@pytest.mark.parametrize("lists", [(HOSTS, None), (None, LICENSES)])
+def test_with_one_list_too_every_question_finds_the_stored_causes(waited, deployment, monkeypatch, lists):
+    describe(waited, *lists)
+    redone(deployment)
+    monkeypatch.delattr(explanation, "learn")
+    for question in (["jobs"], ["inspect"], ["report", "--by", "host,license", "--columns", "all"]):
+        assert ask(*question)
+
+
+def test_a_wait_from_the_month_before_has_the_same_causes_while_the_store_is_behind(waited):
+    waited.write(APRIL, [job(5, 0, HOUR, wait=72 * HOUR, day=APRIL, LICENSES="sim")])
+    waited.write(earlier := date(2026, 3, 29), [job(6, day=earlier)])
+    waited.build(earlier, APRIL)
+    waited.write(earlier, [job(6, day=earlier), job(7, HOUR, 6 * HOUR, day=earlier, wait=0, LICENSES="sim")])
+    for days in ((), ("--from", APRIL)):
+        assert [row["wait_license_s"] for row in ask("jobs", "--id", 5, *days)] == [(5 + 2) * HOUR]
 
 
 def test_the_model_has_what_inspect_shows_with_its_days(site, deployment):

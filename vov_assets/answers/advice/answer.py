@@ -35,7 +35,7 @@ def advise(inputs: Inputs, question: Advise, form: Form) -> Answer:
     def text() -> str:
         return as_paragraphs(shown, history.settings.currency) or adviser.nothing_found()
 
-    return Answer(_rows(shown), text, remarks.warnings(), notes, notes_for_files=notes)
+    return Answer(_rows(shown), text, remarks.warnings(), notes)
 
 
 def _rows(findings: list[Finding]) -> pd.DataFrame:

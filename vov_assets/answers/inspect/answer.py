@@ -45,7 +45,7 @@ def inspect(inputs: Inputs, question: Inspect) -> Answer:
     else:
         warnings, notes = remarks.warnings(), [*notes, *remarks.notes()]
     rows = pd.DataFrame(map(asdict, facts), columns=[field.name for field in fields(Fact)], dtype=object)
-    return Answer(rows, lambda: _text(facts), warnings, notes, notes_for_files=notes)
+    return Answer(rows, lambda: _text(facts), warnings, notes)
 
 
 def _facts(scan: Scan, remarks: Remarks, pseudonyms: Pseudonyms | None) -> list[Fact]:

@@ -26,8 +26,8 @@ def page_outputs(settings: Settings) -> list[Output]:
     scans = scan_queues(settings)
     if not (latest := _latest_days(scans, settings)):
         return []
-    # The comparison leaves out provisional days, which can move its period by a week.
-    days = DayRange(period_before(*latest)[0] - timedelta(weeks=1))
+    # The comparison leaves out provisional days, which can move its period by a week. Causes go by the month.
+    days = DayRange(min(period_before(*latest)[0] - timedelta(weeks=1), latest[0].replace(day=1)))
     stored = [{str(day): stored.as_read for day, stored in scan.items() if day in days} for scan in scans]
     logs = LoggedState(settings)
     inputs = [PAGE_VERSION, stored, lists_stamp(settings), logs.files(), logs.faults, settings.model_dump()]

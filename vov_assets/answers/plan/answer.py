@@ -27,12 +27,12 @@ def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
     target, columns = Target.parse(question.target), [*COLUMNS, *columns_for([question.by or ""]), "exec_host"]
     check_demand([question.demand])
     with inputs.history(question, columns) as history, inputs.progress("Replaying", "replay", None) as on_replay:
-        history, on_days = replayable(history)
+        history, notes_on_days = replayable(history)
         study, remarks = _study(history, question, on_replay)
         planner = Planner(study, items_of(study.demand), target, question.demand)
         found = planner.plan()
         words = PlanWords(planner, found, question.by, rows := _rows(planner, found))
-        notes = [*words.notes(), *on_days, *remarks.notes()]
+        notes = [*words.notes(), *notes_on_days, *remarks.notes()]
         summary, warnings = words.summary(), [*words.warnings(), *remarks.warnings()]
         page = plan_page(words, summary, warnings, notes) if form.with_page else None
 

@@ -1,6 +1,7 @@
 """Says what each month of `wait_causes` and `farm_model` is made from, and brings one up to date."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -16,12 +17,15 @@ from vov_assets.pipeline.daily.inputs import scan_queues
 from vov_assets.sources.licenses.output import LoggedState
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.days import Store
+from vov_assets.store.folder import Folder
 from vov_assets.store.outputs import Job, Output
 from vov_assets.store.staging import stage
 from vov_assets.store.tables.checks import Check, CheckResult
-from vov_assets.store.tables.waits import FARM_MODEL, WAIT_CAUSES, WAIT_CHECKS
-from vov_assets.utils.days import DayRange, day_bounds, each_day, month_of
+from vov_assets.store.tables.waits import FARM_MODEL, WAIT_CAUSES, WAIT_CHECKS, first_day_of
+from vov_assets.utils.days import ALL_DAYS, DayRange, day_at, day_bounds, each_day, month_of
 from vov_assets.utils.digest import digest
+
+_TABLES = (WAIT_CAUSES, FARM_MODEL)
 
 
 @dataclass
@@ -43,7 +47,8 @@ class WaitsUpdate:
 def wait_outputs(settings: Settings) -> list[Output]:
     """Gives one for each month from the first stored day to the last; none without a list, as no cause is known then.
 
-    The first also has the waiting before it. Its inputs err on the side of a run, which then redoes only the windows
+    The first also answers for the time before it, in which its jobs may have waited, and the last for the time after
+    it. Their `days` are open at that end. The inputs err on the side of a run, which then redoes only the windows
     whose own fingerprint has changed.
     """
     inventory = load_inventory(settings)
@@ -58,30 +63,37 @@ def wait_outputs(settings: Settings) -> list[Output]:
     spellings = sorted({(entry.name, *sorted(entry.aliases)) for entry in inventory.licenses})
     shared = [WAIT_CAUSES.code_version, settings.timezone, queues, spellings, capacity.of_all_days(queues)]
 
+    queued_from = min(stored.queued_from for scan in scans for stored in scan.values() if stored.has_jobs)
+    earliest = day_at(min(queued_from, day_bounds(min(built), settings.zone)[0]), settings.zone)
+
     def output(begins: date, ends: date) -> Output:
-        days = DayRange(begins if begins > first else None, ends)
+        month, days = f"{begins:%Y-%m}", DayRange(begins if begins > first else None, ends if ends < last else None)
+        begins = days.first or earliest.replace(day=1)
         since, until = day_bounds(begins, settings.zone)[0], day_bounds(ends, settings.zone)[1]
-        reach = days.first - timedelta(1) if days.first else date.min
         jobs = [
-            {str(day): s.as_read for day, s in scan.items() if day >= reach and (day <= ends or s.queued_from < until)}
+            {
+                str(day): stored.as_read
+                for day, stored in scan.items()
+                if day >= begins - timedelta(1) and (day <= ends or stored.queued_from < until)
+            }
             for scan in scans
         ]
         # A day with no file is a gap only between two that have one.
         extents = [(max(min(own), begins), min(max(own), ends)) for own in filed if own]
-        changes = [days.first or date.min, *capacity.changes(DayRange(days.first or date.min, ends))]
-        lists = [(day, capacity.on(day)) for day in changes]
-        inputs = [shared, days.first, jobs, extents, lists, logs.within(since, until)]
-        paths = [f"{table.path}/month={begins:%Y-%m}/" for table in (WAIT_CAUSES, FARM_MODEL)]
-        waits_for = DayRange(begins, ends + timedelta(1))
-        return Output(Job.WAITS, Store(farm_store(settings)), paths, digest(inputs), f"{begins:%Y-%m}", waits_for)
+        lists = [(day, capacity.on(day)) for day in (begins, *capacity.changes(DayRange(begins, ends)))]
+        inputs = [shared, days, jobs, extents, lists, logs.within(since, until)]
+        months = sorted({f"{day:%Y-%m}" for day in each_day(begins, ends)})
+        paths = [f"{table.path}/month={each}/" for table in _TABLES for each in months]
+        return Output(Job.WAITS, Store(farm_store(settings)), paths, digest(inputs), month, days)
 
     return [output(*month) for month in sorted({month_of(day) for day in each_day(first, last)})]
 
 
-def store_waits(settings: Settings, output: Output, is_first: bool) -> WaitsUpdate:
+def store_waits(settings: Settings, output: Output) -> WaitsUpdate:
     """Redoes the month's windows that are missing, damaged or changed. One that fails a check stays as it was."""
-    first, last = month_of(date.fromisoformat(f"{output.month}-01"))
-    days, store = DayRange(None if is_first else first, last), output.store.folder
+    assert output.days
+    last, store = month_of(date.fromisoformat(f"{output.month}-01"))[1], output.store.folder
+    days = DayRange(output.days.first, last)
     history = open_history(stored_queues(settings, days), days, [], settings, load_inventory(settings))
     capacity, update, wanted = Capacity(history.inventory), WaitsUpdate(), set[str]()
     with stage(store, store.scratch() / f"waits-{output.month}") as staging:
@@ -101,11 +113,13 @@ def store_waits(settings: Settings, output: Output, is_first: bool) -> WaitsUpda
             update.facts += audit.facts
             for check, problem in audit.problems:
                 update.problems[check].append(problem)
-        for table in (WAIT_CAUSES, FARM_MODEL):  # Files of windows that are now cut otherwise.
-            for name in (store / table.path).versions():
-                month = name.removeprefix("month=").partition("/")[0]
-                is_own = month == output.month or (is_first and month < str(output.month))
-                if is_own and name.endswith(".parquet") and f"{table.path}/{name}" not in wanted:
-                    store.remove(f"{table.path}/{name}")
+        remove_waits(store, output.days, but=wanted)
     output.note_made([problem for problems in update.problems.values() for problem in problems])
     return update
+
+
+def remove_waits(store: Folder, days: DayRange = ALL_DAYS, but: Container[str] = ()) -> None:
+    """Removes files that would mislead SQL: of windows that are now cut otherwise, or whose jobs or lists are gone."""
+    for path in (f"{table.path}/{name}" for table in _TABLES for name in (store / table.path).versions()):
+        if (day := first_day_of(path)) and day in days and path not in but:
+            store.remove(path)

@@ -22,11 +22,11 @@ from vov_assets.store.provenance import NewerFormatError, Provenance
 from vov_assets.store.staging import Staging
 from vov_assets.store.tables.checks import Check
 from vov_assets.store.tables.waits import (
-    CAUSES,
     CAUSES_ADD_UP,
     CAUSES_NAMED,
     FARM_MODEL,
     MODEL_READS_BACK,
+    ROW_CAUSES,
     WAIT_CAUSES,
     window_file,
 )
@@ -117,7 +117,7 @@ class WindowFiles:
             yield CAUSES_ADD_UP, f"{count(wrong, 'row')} leave a gap in a wait, or overlap"
 
         codes, causes = encode(rows["cause"])
-        is_known = np.array([cause in CAUSES for cause in causes])[codes]
+        is_known = np.array([cause in ROW_CAUSES for cause in causes])[codes]
         needs_licenses = np.array([cause in ("license", "several") for cause in causes])[codes]
         has_licenses = to_numpy(pc.list_value_length(rows["licenses"])) > 0
         if wrong := int((~is_known | (needs_licenses != has_licenses)).sum()):

@@ -16,7 +16,7 @@ from vov_assets.store.days import Store
 from vov_assets.store.parquet import open_table
 from vov_assets.store.stored_day import StoredDay
 from vov_assets.store.tables.jobs import JOBS
-from vov_assets.utils.days import DayRange
+from vov_assets.utils.days import DayRange, day_at, day_bounds
 from vov_assets.utils.errors import UnreachableError
 from vov_assets.utils.text import some
 
@@ -24,15 +24,17 @@ from vov_assets.utils.text import some
 def up_to_date(queue: Queue, days: DayRange, settings: Settings, until: date = date.max) -> CheckedQueue:
     """Returns the queue with each newer file in place of its stored day, or with a warning that the store is behind.
 
-    It looks at the days from the month in which the range begins, as causes are learned by the month. It looks at later
-    ones too, up to `until`, as their jobs may have run in the range.
+    Causes are learned by the month, so it looks from the month in which the first of the range's waits began. It looks
+    at later days too, up to `until`, as their jobs may have run in the range.
     """
     if not (stored_days := list(queue.stored_days())):
         return CheckedQueue(queue)
     settings = with_stored_settings(settings, [queue], ["timezone"])
     since = read_since = date.min
     if days.first:
-        since, read_since = days.first - timedelta(1), days.first.replace(day=1) - timedelta(1)
+        since, midnight = days.first - timedelta(1), day_bounds(days.first, settings.zone)[0]
+        queued = (stored.queued_from for day, stored in stored_days if day >= since and stored.has_jobs)
+        read_since = day_at(min([midnight, *queued]), settings.zone).replace(day=1) - timedelta(1)
     files = _files(queue.jobs_folder or _last_folder([stored for _, stored in stored_days]))
     from_files = {source.day for source in queue.sources if isinstance(source, FileSource)}
     changes_in, sources = cache(lambda store: FileChanges(Store(store), settings.limits)), list[Source]()

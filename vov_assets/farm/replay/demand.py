@@ -25,7 +25,7 @@ from vov_assets.farm.waits.order import longest_holds
 from vov_assets.farm.waits.outages import Outage, outages_within
 from vov_assets.farm.waits.reservations import Reservations
 from vov_assets.farm.waits.shortages import HostChoice
-from vov_assets.farm.waits.stretches import LIMIT, OTHER
+from vov_assets.farm.waits.stretches import LIMIT_CODE, OTHER_CODE
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
 from vov_assets.utils.arrays import (
@@ -290,7 +290,7 @@ def _seconds_on_hold(view: View, rows: Array) -> dict[str, Array]:
 def _competing_from(view: View) -> PerAttempt:
     """Returns when each attempt was last on hold or at a limit, after which only its turn kept it waiting."""
     stretches, since = view.stretches, view.window["wait_from"].copy()
-    aside = (stretches.cause == LIMIT) | (stretches.on_hold & (stretches.cause == OTHER))
+    aside = (stretches.cause == LIMIT_CODE) | (stretches.on_hold & (stretches.cause == OTHER_CODE))
     np.maximum.at(since, stretches.row[aside], stretches.end[aside])
     return since
 

@@ -6,13 +6,13 @@ from typing import Self
 import numpy as np
 
 from vov_assets.farm.history.window import Window
-from vov_assets.farm.waits.stretches import LICENSE, Stretches
-from vov_assets.store.tables import waits
+from vov_assets.farm.waits.stretches import LICENSE_CODE, Stretches
+from vov_assets.store.tables.waits import ROW_CAUSES
 from vov_assets.utils.arrays import Array, count_within, matches, pack
 from vov_assets.utils.totals import Totals
 
 LIMIT = "limit"
-CAUSES = tuple(cause for cause in waits.CAUSES if cause != LIMIT)
+CAUSES = tuple(cause for cause in ROW_CAUSES if cause != LIMIT)
 """They add up to the wait. In figures, the time at a LIMIT is a part of `other`."""
 
 
@@ -37,11 +37,11 @@ class Blame:
         seconds = np.minimum(stretches.end[stretch], end[span]) - np.maximum(stretches.begin[stretch], begin[span])
 
         cause = stretches.cause[stretch]
-        table = np.bincount(cause * len(row) + span, seconds, len(waits.CAUSES) * len(row)).astype(np.int64)
-        by_cause = dict(zip(waits.CAUSES, table.reshape(len(waits.CAUSES), len(row)), strict=True))
+        table = np.bincount(cause * len(row) + span, seconds, len(ROW_CAUSES) * len(row)).astype(np.int64)
+        by_cause = dict(zip(ROW_CAUSES, table.reshape(len(ROW_CAUSES), len(row)), strict=True))
         by_cause["other"] += by_cause[LIMIT]
 
-        blocked = np.flatnonzero(cause == LICENSE)
+        blocked = np.flatnonzero(cause == LICENSE_CODE)
         position, short = matches(stretch[blocked], stretches.short_stretch, len(keys))
         return cls(by_cause, span[blocked[position]], stretches.short_license[short], seconds[blocked[position]])
 

@@ -15,12 +15,7 @@ from vov_assets.utils.arrays import digest_columns, encode, map_entries, to_nump
 from vov_assets.utils.days import DayRange, day_at, day_bounds, each_day
 from vov_assets.utils.digest import digest
 
-_COLUMNS = (
-    *("queue", "job_id", "user_name", "wait_from", "start", "end", "started"),
-    *("cores", "gpus", "requested_ram_mb", "distributed", "license_counts"),
-    *PLACEMENT_COLUMNS,
-    *EVIDENCE_COLUMNS,
-)
+_COLUMNS = ("queue", "job_id", "user_name", "wait_from", "start", "end", "started", "cores", "gpus", "requested_ram_mb")
 
 
 class WindowInputs:
@@ -51,14 +46,16 @@ class WindowInputs:
     def fingerprint(self) -> str:
         """It comes from the attempts' values, and so is the same for a jobs file and for the table made of it."""
         history, attempts = self._history, self.fixed.attempts
-        columns = [attempts[name] for name in _COLUMNS if name in attempts.column_names]
+        columns = [*_COLUMNS, *EVIDENCE_COLUMNS]
+        columns += [*PLACEMENT_COLUMNS, "distributed"] if self.inventory.hosts else []
+        columns += ["license_counts"] if self.inventory.licenses else []
         licenses = encode(map_entries(attempts["license_counts"])[1])[1][:-1] if self.inventory.licenses else []
         return digest(
             [
                 WAIT_CAUSES.code_version,
                 [self.fixed.opens, self.fixed.closes, self._cuts, self.unfiled],
                 [[queue.name for queue in history.queues], history.listed_queues],
-                digest_columns(columns),
+                digest_columns(attempts[name] for name in columns),
                 {name: self.inventory.listed_license(name or "") for name in licenses},
                 self._capacity.of_all_days(history.listed_queues),
                 [self._capacity.on(day_at(opens, history.zone)) for opens in self._cuts[:-1]],

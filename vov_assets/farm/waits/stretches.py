@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from vov_assets.farm.history.window import Window
 from vov_assets.farm.waits.verdict import Verdict
-from vov_assets.store.tables.waits import CAUSES
+from vov_assets.store.tables.waits import ROW_CAUSES
 from vov_assets.utils.arrays import (
     Array,
     PerStretch,
@@ -28,7 +28,7 @@ from vov_assets.utils.arrays import (
 COLUMNS = ("begin_time", "end_time", "cause", "licenses", "on_hold", "attempt")
 """Those of `wait_causes` that are not copied from the attempt."""
 
-LICENSE, SEVERAL, OTHER, LIMIT = map(CAUSES.index, ("license", "several", "other", "limit"))
+LICENSE_CODE, SEVERAL_CODE, OTHER_CODE, LIMIT_CODE = map(ROW_CAUSES.index, ("license", "several", "other", "limit"))
 
 
 def as_rows(verdict: Verdict, window: Window) -> pa.Table:
@@ -36,7 +36,7 @@ def as_rows(verdict: Verdict, window: Window) -> pa.Table:
     moments, cause, on_hold = verdict.moments, verdict.causes(), verdict.on_hold
     names = window.tokens.names if len(verdict.short_moment) else []
     rank = np.argsort(np.argsort(names))
-    named = np.isin(cause[verdict.short_moment], (LICENSE, SEVERAL))
+    named = np.isin(cause[verdict.short_moment], (LICENSE_CODE, SEVERAL_CODE))
     short_moment, short_rank = unpack(np.unique(pack(verdict.short_moment, rank[verdict.short_license])[named]))
 
     alike = (moments.row, cause, on_hold, factorize_lists(short_moment, short_rank, len(moments)))
@@ -47,7 +47,7 @@ def as_rows(verdict: Verdict, window: Window) -> pa.Table:
     times = (pa.array(time * 1000, pa.timestamp("ms", "UTC")) for time in (moments.begin[first], moments.end[last]))
     columns = (
         *times,
-        pa.DictionaryArray.from_arrays(cause[first].astype(np.int32), CAUSES),
+        pa.DictionaryArray.from_arrays(cause[first].astype(np.int32), ROW_CAUSES),
         pa.ListArray.from_arrays(offsets, pa.array(sorted(names), pa.string()).take(short_rank[short])),
         on_hold[first],
         window.fixed_row[moments.row[first]],
@@ -70,7 +70,7 @@ class Stretches:
     begin: PerStretch
     end: PerStretch
     cause: PerStretch
-    """An index into CAUSES."""
+    """An index into ROW_CAUSES."""
     on_hold: PerStretch
     short_stretch: Array
     short_license: Array
@@ -90,7 +90,7 @@ class Stretches:
             row[to_numpy(rows["attempt"])],
             begin,
             end,
-            _codes(rows["cause"], CAUSES),
+            _codes(rows["cause"], ROW_CAUSES),
             to_numpy(rows["on_hold"]),
             to_numpy(pc.list_parent_indices(licenses)),
             _codes(short, window.tokens.names if len(short) else []),

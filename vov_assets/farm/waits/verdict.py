@@ -3,7 +3,7 @@
 import numpy as np
 
 from vov_assets.farm.waits.moments import Moments
-from vov_assets.store.tables.waits import CAUSES
+from vov_assets.store.tables.waits import ROW_CAUSES
 from vov_assets.utils.arrays import Array, PerMoment
 
 
@@ -45,7 +45,7 @@ class Verdict:
         return on_hold
 
     def causes(self) -> PerMoment:
-        """Returns an index into CAUSES. Of the conditions here, the first that holds wins."""
+        """Returns an index into ROW_CAUSES. Of the conditions here, the first that holds wins."""
         lacks_host = self.lacks_cores | self.lacks_memory
         conditions = {
             "limit": self.at_limit,
@@ -55,4 +55,6 @@ class Verdict:
             "cores": self.lacks_cores,
             "memory": self.lacks_memory,
         }
-        return np.select(list(conditions.values()), [CAUSES.index(name) for name in conditions], CAUSES.index("other"))
+        return np.select(
+            list(conditions.values()), [ROW_CAUSES.index(name) for name in conditions], ROW_CAUSES.index("other")
+        )

@@ -1,7 +1,8 @@
 """The causes of waits, and what was learned of the farm. Each has one file for each fixed window."""
 
+import re
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -10,7 +11,7 @@ from vov_assets.store.tables.checks import Check
 from vov_assets.store.tables.spec import Column, TableSpec
 from vov_assets.utils.days import day_bounds
 
-CAUSES = ("license", "cores", "memory", "several", "other", "limit")
+ROW_CAUSES = ("license", "cores", "memory", "several", "other", "limit")
 _TIME = pa.timestamp("ms", "UTC")
 
 WAIT_CAUSES = TableSpec(
@@ -25,7 +26,7 @@ WAIT_CAUSES = TableSpec(
         Column("job_class", pa.string(), "JOBCLASS", True),
         Column("begin_time", _TIME, "When the stretch began", False, "DELTA"),
         Column("end_time", _TIME, "When it ended", False, "DELTA"),
-        Column("cause", pa.string(), f"One of {', '.join(CAUSES)}"),
+        Column("cause", pa.string(), f"One of {', '.join(ROW_CAUSES)}"),
         Column("licenses", pa.list_(pa.string()), "Those that were short, where the cause is license or several"),
         Column("on_hold", pa.bool_(), "It had room, or an equal job overtook it. A replay keeps this time as a hold"),
         Column("attempt", pa.int64(), "Numbers the attempts within this file", False, "DELTA"),
@@ -64,3 +65,9 @@ def window_file(table: TableSpec, opens: int, zone: ZoneInfo) -> TableSpec:
     day = datetime.fromtimestamp(opens, zone).date()
     minutes = (opens - day_bounds(day, zone)[0]) // 60
     return replace(table, path=f"{table.path}/month={day:%Y-%m}/{day}_{minutes:04}.parquet")
+
+
+def first_day_of(path: str) -> date | None:
+    """Returns None for a file that `window_file` did not name."""
+    match = re.search(r"/month=[\d-]+/(\d{4}-\d\d-\d\d)_\d{4}\.parquet$", path)
+    return date.fromisoformat(match[1]) if match else None

@@ -54,7 +54,7 @@ def farm(tmp_path_factory):
     shutil.copytree(root / "store", root / "explained")
     with small_windows():
         outputs = wait_outputs(explained := load_settings(root / "explained.toml"))
-        assert sum(store_waits(explained, one, one is outputs[0]).windows for one in outputs) > 3
+        assert sum(store_waits(explained, one).windows for one in outputs) > 3
     return root
 
 
