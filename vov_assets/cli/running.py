@@ -114,7 +114,7 @@ def _refresh_outputs(settings: Settings, with_reports: bool) -> list[VovError]:
 
     errors: list[VovError] = []
     with _noting(errors):
-        errors += _refresh("the licence history", log_outputs(settings), settings)
+        errors += _refresh("the tables of the licence logs", log_outputs(settings), settings)
     with _noting(errors):
         if not (months := wait_outputs(settings)):
             remove_waits(open_folder(farm_store(settings)))

@@ -143,7 +143,7 @@ def test_a_stored_bill_stops_warning_of_a_log_that_is_gone(billed, deployment, t
     (logs := billed.root / "logs").mkdir()
     (logs / "good.log").write_text(' 0:00:00 (acmed) TIMESTAMP 3/15/2026\n 1:00:00 (acmed) OUT: "sim" ann@pc\n')
     (logs / "other.log").write_text(text)
-    config = billed.root / "farm.toml"
+    config = billed.root / "vov.toml"
     config.write_text(f'license_logs = ["{logs}"]\n{config.read_text()}')
     deployment.run(None, "read_license_logs")
     assert "other.log" in notes_after_a_tick(deployment)

@@ -40,7 +40,14 @@ def listed(site, day=DAY):
 
 def test_the_inventory_is_upstream_of_what_uses_it(hosts, deployment):
     children = deployment.defs.resolve_asset_graph().get(dg.AssetKey("inventory")).child_keys
-    assert {key.to_user_string() for key in children} == {"task_events", "host_meta", "farm_report", "monthly_bill"}
+    assert {key.to_user_string() for key in children} == {
+        "task_events",
+        "host_meta",
+        "wait_causes",
+        "farm_model",
+        "farm_report",
+        "monthly_bill",
+    }
 
 
 def test_an_edit_is_noticed_once_and_shown(hosts, observe):

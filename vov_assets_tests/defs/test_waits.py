@@ -143,7 +143,7 @@ def test_a_late_job_or_an_edited_list_redoes_only_its_windows_and_a_price_none(w
 
     describe(waited, HOSTS.replace(",,1", ",,5"), LICENSES.replace(",,2", ",,9"), "[prices]\ncore_hour = 3")
     assert redone(deployment) == {}
-    describe(waited, f"{HOSTS}\nnode2,8,{APRIL},", f"{LICENSES}\nsim,2,{APRIL},2")
+    describe(waited, f"{HOSTS}\nnode2,8,{APRIL},", f"name,tokens,from,until\nsim,1,,{MARCH}\nsim,2,{APRIL},")
     assert redone(deployment) == {"2026-04": 1}
     assert [cause for job_id, cause, *_ in stored(waited) if job_id in (2, 4)] == ["license", "other"]
 
