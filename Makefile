@@ -1,19 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
+PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 LOWEST := .venv/lowest
 MAIN_JOB := sources/accelerator pipeline answers/exports store test_store_format.py \
 	defs/test_assets.py defs/test_automation.py defs/test_io_manager.py defs/test_report.py defs/test_what_if.py
 
-.PHONY: run install test test-ui test-cluster test-wheel test-lowest lint bench pin
+.PHONY: run install test test-slow test-ui test-cluster test-wheel test-lowest lint bench pin
 
 run: .venv/.base  ## The Dagster UI; on made-up data unless VOV_JOBS_DIR is set
 	$(BIN)/vov-assets ui $(if $(PORT),--port $(PORT))
 
 install: .venv/.base  ## Only the environment, with the command in .venv/bin
 
-test: .venv/.dev
-	$(PYTEST) -n auto --maxprocesses 4
+test: .venv/.dev  ## The quick tests
+	$(PYTEST) $(PARALLEL) -m "not (slow or ui or cluster or wheel)"
+
+test-slow: .venv/.dev
+	$(PYTEST) $(PARALLEL) -m slow
 
 test-ui: .venv/.dev  ## Needs Chromium
 	$(PYTEST) -m ui
@@ -25,7 +29,7 @@ test-wheel: .venv/.dev
 	$(PYTEST) -m wheel
 
 test-lowest: $(LOWEST)/.installed  ## The main job, with each dependency at the lowest version that we allow
-	$(LOWEST)/bin/python -m pytest -n auto --maxprocesses 4 $(addprefix vov_assets_tests/,$(MAIN_JOB))
+	$(LOWEST)/bin/python -m pytest $(PARALLEL) $(addprefix vov_assets_tests/,$(MAIN_JOB))
 
 lint: .venv/.dev .venv/.cluster
 	$(BIN)/ruff check .

@@ -35,9 +35,11 @@ def farm(site):
         ("jobs", {}),
         ("jobs --id 1 --id 2 --user bob", {"id": np.array([1, 2]), "user": "bob"}),
         ("jobs --summary", {"summary": True}),
-        ("advise", {}),
-        ("simulate --tokens sim=2,3 --demand 1.5", {"tokens": {"sim": [2, 3]}, "demand": 1.5}),
-        ("plan --target p95=10m --by user", {"target": "p95=10m", "by": "user"}),
+        pytest.param("advise", {}, marks=pytest.mark.slow),
+        pytest.param(
+            "simulate --tokens sim=2,3 --demand 1.5", {"tokens": {"sim": [2, 3]}, "demand": 1.5}, marks=pytest.mark.slow
+        ),
+        pytest.param("plan --target p95=10m --by user", {"target": "p95=10m", "by": "user"}, marks=pytest.mark.slow),
         (f"bill --month {DAY:%Y-%m} --by user --idle spread", {"month": DAY, "by": "user", "idle": "spread"}),
         ("inspect", {}),
     ],

@@ -13,6 +13,8 @@ from vov_assets.demo.shift import simulate_shift
 from vov_assets_tests.helpers import DAY, report, rows, vov
 from vov_assets_tests.sites import ask, demo_site, said
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_demo_is_a_clean_farm_with_all_kinds_of_job(tmp_path):
     jobs, out = tmp_path / "demo", tmp_path / "out"

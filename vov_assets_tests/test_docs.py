@@ -148,6 +148,7 @@ def rows_in(file):
     return re.sub(r"(?s)<script.*?</script>", "", file.read_text()).count("<tr")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", dict.fromkeys(map(str.strip, COMMANDS)))
 def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -160,6 +161,7 @@ def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path,
         assert len(printed.splitlines()) > 1 + 3 * ("csv" not in words)
 
 
+@pytest.mark.slow
 def test_the_dashboard_recipe(demo_site, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.environ["VOV_CONFIG"] = str(demo_site / "farm.toml")

@@ -4,9 +4,12 @@ import os
 import subprocess
 
 import duckdb
+import pytest
 
 from vov_assets_tests.helpers import COMMAND, report, rows, vov
 from vov_assets_tests.sites import ask
+
+pytestmark = pytest.mark.slow
 
 STATES = {
     "PROVISIONING": 51_959,

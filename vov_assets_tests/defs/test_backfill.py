@@ -15,6 +15,8 @@ from vov_assets.orchestration import backfill as backfilling
 from vov_assets.orchestration.instance import prepare_instance
 from vov_assets_tests.helpers import COMMAND, DAY, HEADER, job, rows, snapshot, staged, vov, wait_for
 
+pytestmark = pytest.mark.slow
+
 DAYS = [DAY + timedelta(n) for n in range(4)]
 
 

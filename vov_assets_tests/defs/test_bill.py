@@ -12,6 +12,8 @@ from vov_assets_tests.answers.bill.farms import APRIL, MARCH, bill, close, price
 from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
 from vov_assets_tests.helpers import DAY, HEADER, rows, vov
 
+pytestmark = pytest.mark.slow
+
 SENSOR, BILL_JOB, IN_APRIL = "monthly_bill_sensor", "refresh_bill", date(2026, 4, 2)
 
 
@@ -146,7 +148,7 @@ def test_a_stored_bill_stops_warning_of_a_log_that_is_gone(billed, deployment, t
     config = billed.root / "vov.toml"
     config.write_text(f'license_logs = ["{logs}"]\n{config.read_text()}')
     deployment.run(None, "read_license_logs")
-    assert "other.log" in notes_after_a_tick(deployment)
+    assert "/other.log" in notes_after_a_tick(deployment)
     (logs / "other.log").unlink()
     deployment.run(None, "read_license_logs")
-    assert "other.log" not in notes_after_a_tick(deployment)
+    assert "/other.log" not in notes_after_a_tick(deployment)

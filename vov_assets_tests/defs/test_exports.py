@@ -6,6 +6,8 @@ import pytest
 from vov_assets_tests.defs.results import failure
 from vov_assets_tests.helpers import DAY, HEADER, rows
 
+pytestmark = pytest.mark.slow
+
 NEXT = DAY + timedelta(1)
 JOBS = {"export_run": "write_run", "export_workload": "write_workload"}
 

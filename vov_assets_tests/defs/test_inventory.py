@@ -13,6 +13,8 @@ from vov_assets.pipeline.daily.survey import Need, survey
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized, requested
 from vov_assets_tests.helpers import DAY, job, rows, vov
 
+pytestmark = pytest.mark.slow
+
 NEXT = DAY + timedelta(1)
 HEADING = "name,cores,from,until,queue,gpus\n"
 LISTS = 'host_list = "hosts.csv"\nlicense_list = "licenses.csv"\n'

@@ -9,6 +9,8 @@ import pytest
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
 from vov_assets_tests.helpers import CASES, rewrite, rows, snapshot, vov
 
+pytestmark = pytest.mark.slow
+
 START = " 0:00:00 (acmed) TIMESTAMP 3/15/2026\n"
 DENIAL = ' 1:30:00 (acmed) DENIED: "sim" bob@desk2  (Licensed number of users already reached. (-4,342))\n'
 

@@ -10,6 +10,8 @@ from vov_assets.defs.scope import queue_scopes
 from vov_assets_tests.defs.results import requested
 from vov_assets_tests.helpers import DAY, job, rows
 
+pytestmark = pytest.mark.slow
+
 NEXT = DAY + timedelta(1)
 JOB, SENSOR = "materialize_day_late_night", "jobs_folder_sensor_late_night"
 

@@ -11,6 +11,8 @@ import pytest
 from vov_assets_tests.defs.results import checks, requested
 from vov_assets_tests.helpers import DAY, HEADER, job, lines, vov
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def shown(deployment):

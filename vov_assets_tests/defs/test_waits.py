@@ -17,6 +17,8 @@ from vov_assets_tests.defs.results import checks, failed_checks, failure, markdo
 from vov_assets_tests.helpers import job, report, rewrite, vov
 from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of
 
+pytestmark = pytest.mark.slow
+
 SENSOR, JOB = "wait_causes_sensor", "refresh_waits"
 MARCH, APRIL = date(2026, 3, 31), date(2026, 4, 1)
 HOSTS, LICENSES = "name,cores,from,core_hour\nnode1,64,,1", "name,tokens,from,token_hour\nsim,1,,2"
@@ -109,7 +111,7 @@ def test_with_one_list_too_every_question_finds_the_stored_causes(waited, deploy
 def test_a_wait_from_the_month_before_has_the_same_causes_while_the_store_is_behind(waited):
     waited.write(APRIL, [job(5, 0, HOUR, wait=72 * HOUR, day=APRIL, LICENSES="sim")])
     waited.write(earlier := date(2026, 3, 29), [job(6, day=earlier)])
-    waited.build(earlier, APRIL)
+    waited.build(earlier, APRIL, force=True)
     waited.write(earlier, [job(6, day=earlier), job(7, HOUR, 6 * HOUR, day=earlier, wait=0, LICENSES="sim")])
     for days in ((), ("--from", APRIL)):
         assert [row["wait_license_s"] for row in ask("jobs", "--id", 5, *days)] == [(5 + 2) * HOUR]

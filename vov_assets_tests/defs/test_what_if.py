@@ -6,6 +6,8 @@ from vov_assets_tests.defs.results import failure, markdown
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, describe
 
+pytestmark = pytest.mark.slow
+
 
 def simulate(deployment, **config):
     return deployment.run(None, "simulate", run_config={"ops": {"replay_what_ifs": {"config": config}}})

@@ -20,6 +20,8 @@ from vov_assets_tests.answers.advice.jobs import CRASHED, advice, alike, using
 from vov_assets_tests.helpers import DAY, vov
 from vov_assets_tests.sites import HOUR, ask, describe
 
+pytestmark = pytest.mark.slow
+
 RELEASED_COLUMNS = "kind,class,tool,host,license,recommended,current,worth,worth_hours,unit,action,evidence"
 
 

@@ -11,6 +11,8 @@ from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.helpers import DAY, job
 from vov_assets_tests.sites import HOUR, ask, describe, in_windows_of, said
 
+pytestmark = pytest.mark.slow
+
 
 def on_hosts(fails, count=2000, day=DAY):
     """The user bob has a host mostly to himself."""

@@ -7,6 +7,8 @@ from vov_assets_tests.farm.replay.truth import Farm
 from vov_assets_tests.helpers import DAY, job, write_jobs
 from vov_assets_tests.sites import HOUR, ask, describe, said
 
+pytestmark = pytest.mark.slow
+
 
 def hourly(number, **fields):
     return job(number, 0, HOUR, **{"JOBCLASS": "work", "wait": 0} | fields)

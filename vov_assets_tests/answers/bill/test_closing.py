@@ -30,6 +30,8 @@ from vov_assets_tests.answers.bill.farms import (
 )
 from vov_assets_tests.helpers import CASES, DAY, job, rewrite, vov, write_jobs
 
+pytestmark = pytest.mark.slow
+
 DOUBLED = "[prices]\ncore_hour = 2"
 SPREAD = ("--idle", "spread")
 

@@ -5,6 +5,8 @@ import pytest
 from vov_assets_tests.answers.bill.farms import APRIL, MARCH, add_late_job, close, column, fill, price, run
 from vov_assets_tests.helpers import DAY, vov
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stored(site):

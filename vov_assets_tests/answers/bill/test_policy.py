@@ -13,6 +13,8 @@ from vov_assets_tests.answers.bill.farms import APRIL, FEBRUARY, HOUR, JANUARY, 
 from vov_assets_tests.helpers import job, midnight, vov, write_jobs
 from vov_assets_tests.sources.licenses.logs import MIDNIGHT, stamps, text, use
 
+pytestmark = pytest.mark.slow
+
 MONTHS = [JANUARY, FEBRUARY, MARCH]
 CORE_HOUR, TOKEN_HOUR, OUTSIDE = 1, 2, "(outside)"
 

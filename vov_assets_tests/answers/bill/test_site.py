@@ -12,6 +12,8 @@ from vov_assets_tests.answers.bill.farms import APRIL, HOUR, MARCH, close, colum
 from vov_assets_tests.helpers import CASES, DAY, report, snapshot, vov
 from vov_assets_tests.sources.licenses.logs import stamps, text, use
 
+pytestmark = pytest.mark.slow
+
 LOGS = 'license_logs = "*.log"'
 
 

@@ -19,6 +19,8 @@ from vov_assets.render.renderers import as_markdown, chart_library
 from vov_assets_tests.helpers import DAY, T0, job, report, vov
 from vov_assets_tests.sites import ask, describe, said
 
+pytestmark = pytest.mark.slow
+
 COMMAND = [sys.executable, "-m", "vov_assets"]
 
 

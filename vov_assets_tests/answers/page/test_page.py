@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pandas as pd
+import pytest
 
 from vov_assets.answers.columns import describe as describe_column
 from vov_assets.render.content import Page, Section, Table
@@ -15,6 +16,8 @@ from vov_assets_tests.helpers import DAY, job, report
 from vov_assets_tests.sites import HOUR, describe
 from vov_assets_tests.sources.licenses.logs import denied, stamp, start_up, use
 from vov_assets_tests.sources.licenses.test_outside import logged
+
+pytestmark = pytest.mark.slow
 
 NEXT = DAY + timedelta(7)
 

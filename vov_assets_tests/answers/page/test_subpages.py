@@ -14,6 +14,8 @@ from vov_assets_tests.answers.page.pages import cells, page_of
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, describe, said
 
+pytestmark = pytest.mark.slow
+
 PRICES = 'currency = "EUR"\n[[prices]]\ncore_hour = 10\nram_gb_hour = 0'
 
 

@@ -17,6 +17,8 @@ from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.helpers import COMMAND, DAY, job, vov
 from vov_assets_tests.sites import HOUR, ask, describe, said
 
+pytestmark = pytest.mark.slow
+
 PRICED = 'currency = "EUR"\n[[prices]]\ncore_hour = 1'
 
 

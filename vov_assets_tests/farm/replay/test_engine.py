@@ -30,6 +30,8 @@ from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.farm.replay.truth.scheduler import MOST_DRAINED_HOSTS
 from vov_assets_tests.helpers import ROOT, T0, job, write_jobs
 
+pytestmark = pytest.mark.slow
+
 
 def demand_of(config):
     settings = load_settings(config)

@@ -11,6 +11,8 @@ from vov_assets_tests.farm.replay.truth import FARMS, Farm
 from vov_assets_tests.helpers import DAY, T0, job, rows, vov, write_jobs
 from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, column, describe, in_windows_of, said
 
+pytestmark = pytest.mark.slow
+
 NEXT = DAY + timedelta(1)
 
 

@@ -65,6 +65,7 @@ def judged_seconds(by_queue):
 queues = st.lists(attempts(), min_size=1, max_size=14, unique_by=lambda a: (a["ID"], a["STARTTIME"], a["ENDTIME"]))
 
 
+@pytest.mark.slow
 @given(one=queues, two=queues, batch=st.sampled_from([2, 1000]))
 def test_causes_match_the_reference(tmp_path_factory, one, two, batch):
     """A second with room is `other`, unless another job waited then too, for which the room may have been."""

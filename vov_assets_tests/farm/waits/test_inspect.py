@@ -2,9 +2,12 @@ import os
 import re
 
 import openpyxl
+import pytest
 
 from vov_assets_tests.helpers import job, vov
 from vov_assets_tests.sites import HOUR, ask, demo_site, describe
+
+pytestmark = pytest.mark.slow
 
 
 def facts(site, topic):

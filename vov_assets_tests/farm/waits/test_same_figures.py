@@ -19,6 +19,8 @@ from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.helpers import FIELDS, build_day, report, write_jobs
 from vov_assets_tests.sites import ask, in_batches_of
 
+pytestmark = pytest.mark.slow
+
 DAYS = [date(2026, 3, 29) + timedelta(n) for n in range(5)]
 SOURCES = ("jobs", "store", "explained", "one-file")
 

@@ -8,6 +8,8 @@ from vov_assets_tests.farm.replay.comparing import cause_errors, what_ifs_and_tr
 from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.sites import ask, column, in_windows_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):

@@ -15,6 +15,8 @@ from vov_assets.store.provenance import FORMAT
 from vov_assets.utils.errors import DataError
 from vov_assets_tests.helpers import DAY, DAY_PATHS, ROOT, job, rows, snapshot, vov, write_jobs
 
+pytestmark = pytest.mark.slow
+
 KILLED_AT_RENAME = """
 import itertools, os, signal, sys
 from vov_assets_tests.helpers import DAY_PATHS, build_day, load_settings, DAY
