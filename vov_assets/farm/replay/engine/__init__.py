@@ -1,4 +1,4 @@
-"""The scheduler's loop, compiled. It knows only numbers, which `simulation.dispatcher` prepares.
+"""The scheduler's loop, compiled. It knows only numbers, which `replay.dispatcher` prepares.
 
 `waiting` says whose turn it is, `hosts` where a job fits, and `loop` moves the time on.
 """
