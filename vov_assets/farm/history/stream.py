@@ -46,8 +46,10 @@ def complete_windows(unread: Iterable[Unread], nothing: pa.Table, spans: Iterabl
             carried = attempts.filter(to_numpy(attempts["wait_from"]) < closes)
         wait_from, end, serial = (to_numpy(attempts[name]) for name in ("wait_from", "end", "serial"))
         touching = np.flatnonzero((wait_from < closes) & (end >= opens))
-        yield FixedWindow(opens, closes, attempts.take(touching[stable_order(serial[touching])]))
+        window = FixedWindow(opens, closes, attempts.take(touching[stable_order(serial[touching])]))
         carried = attempts.filter(wait_from < opens)
+        del parts, attempts, wait_from, end, serial  # Else each window would be in memory three times.
+        yield window
 
 
 def _linked(parts: list[pa.Table], complete_from: int) -> pa.Table:

@@ -1,7 +1,7 @@
 """The numbers that decide how a history is cut, and how far it is trusted."""
 
 # Fixed windows. The causes of waits depend on these, so raise the code version of `WAIT_CAUSES` with them.
-MOST_ENDS_IN_A_WINDOW = 300_000
+MOST_ENDS_IN_A_WINDOW = 200_000
 """A window in which more attempts end is halved."""
 SHORTEST_HALVED_SECONDS = 3600
 
