@@ -76,7 +76,7 @@ def test_the_recipe_for_the_causes_of_waits(store):
     (store.root / "hosts.csv").write_text("name,cores\nnode[1-5],8")
     store.configure('host_list = "hosts.csv"')
     (month,) = wait_outputs(store.settings)
-    store_waits(store.settings, month, is_first=True)
+    store_waits(store.settings, month)
     assert duckdb.sql(blocks("recipes", "sql")[-2]).df()["hours"].sum() == pytest.approx(4 * 10 / 3600)
 
 
