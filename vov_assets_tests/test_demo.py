@@ -89,3 +89,11 @@ def test_a_longer_demo_has_the_same_days(tmp_path):
     past = list((tmp_path / "5").rglob("*.gz"))
     assert {path.parent.name for path in past} == {"jobs", "flexnet"}
     assert all(path.read_bytes() == (tmp_path / "6" / path.relative_to(tmp_path / "5")).read_bytes() for path in past)
+
+
+def test_a_long_demo_has_a_purchase_that_its_server_follows():
+    assert DemoFarm().with_purchase(DAY, DAY + timedelta(21)).purchase_day is None
+    farm = DemoFarm().with_purchase(DAY, DAY + timedelta(62))
+    assert f"rtlsim,6,3500,{farm.purchase_day}," in farm.license_list(DAY, DAY + timedelta(62))
+    shifts = (simulate_shift(farm, farm.purchase_day - timedelta(back), ZoneInfo("UTC")) for back in (1, 0))
+    assert [shift.license_server.free["rtlsim"] for shift in shifts] == [48, 54]

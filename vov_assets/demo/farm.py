@@ -1,6 +1,7 @@
 """What the made-up farm owns and runs, and the problems that it has for a user to find.
 
 The licence rtlsim is short, partly because desktops and forgotten interactive jobs hold its tokens, and spice is idle.
+It was shorter still until some were bought, three weeks ago.
 Some desktops try again when the server refuses them, and others stand in its queue.
 The hosts that offer `bigmem` are too few. One host fails half of its jobs. The class synth asks for far more memory
 than it uses, and signoff for too little. One user leaves most of their cores idle, and another's jobs mostly fail.
@@ -137,6 +138,7 @@ _LICENSES = {
 _MONTHS_LEFT, _MONTHS_LEFT_OF_SECOND = 18, 4
 _SECOND_FEE_FACTOR = 1.2
 _USUAL_JOB_LIMIT = 12
+_BOUGHT_LICENSE, _USUAL_TOKENS_BOUGHT, _DAYS_SINCE_PURCHASE = "rtlsim", 6, 22
 
 
 class DemoFarm:
@@ -144,8 +146,8 @@ class DemoFarm:
 
     queues = (MAIN, NIGHT)
 
-    def __init__(self, jobs_per_day: int = USUAL_JOBS_PER_DAY) -> None:
-        self.jobs_per_day = jobs_per_day
+    def __init__(self, jobs_per_day: int = USUAL_JOBS_PER_DAY, purchase_day: date | None = None) -> None:
+        self.jobs_per_day, self.purchase_day = jobs_per_day, purchase_day
         self.hosts = {
             kind.name_format.format(number + 1): kind
             for kind in _HOST_TYPES
@@ -154,6 +156,16 @@ class DemoFarm:
         self.tokens = {name: max(self._scaled(entry.usual_tokens), 4) for name, entry in _LICENSES.items()}
         self.desktop_sessions = {name: self._scaled(entry.desktop_sessions) for name, entry in _LICENSES.items()}
         self.job_limit = max(self._scaled(_USUAL_JOB_LIMIT), 2)
+
+    def with_purchase(self, first_day: date, today: date) -> "DemoFarm":
+        """Has bought some of its tokens only lately, if its days reach back so far."""
+        day = today - timedelta(_DAYS_SINCE_PURCHASE)
+        return DemoFarm(self.jobs_per_day, day) if first_day < day else self
+
+    def tokens_on(self, day: date) -> dict[str, int]:
+        if self.purchase_day and day < self.purchase_day:
+            return {name: tokens - self._bought(name) for name, tokens in self.tokens.items()}
+        return self.tokens
 
     def host_list(self, with_queues: bool = True) -> str:
         """Says nothing of the words that hosts offer, as few sites' lists do."""
@@ -170,15 +182,19 @@ class DemoFarm:
         begins = date(first_day.year - 1, 1, 1)
         for number, (name, entry) in enumerate(_LICENSES.items(), 1):
             second, fee = self.tokens[name] // 3 * entry.has_second_contract, entry.yearly_fee
-            rows.append(
-                (name, self.tokens[name] - second, fee, begins, _end_of_month(today, _MONTHS_LEFT), f"C{number}")
-            )
+            bought, ends = self._bought(name), _end_of_month(today, _MONTHS_LEFT)
+            rows.append((name, self.tokens[name] - second - bought, fee, begins, ends, f"C{number}"))
+            if bought:
+                rows.append((name, bought, fee, self.purchase_day, ends, f"C{number}a"))
             if second:
                 ends = _end_of_month(today, _MONTHS_LEFT_OF_SECOND)
                 rows.append(
                     (name, second, round(fee * _SECOND_FEE_FACTOR), begins.replace(month=7), ends, f"C{number}b")
                 )
         return _as_csv(rows)
+
+    def _bought(self, name: str) -> int:
+        return self._scaled(_USUAL_TOKENS_BOUGHT) if self.purchase_day and name == _BOUGHT_LICENSE else 0
 
     def _scaled(self, usual: int) -> int:
         return math.ceil(usual * self.jobs_per_day / USUAL_JOBS_PER_DAY)

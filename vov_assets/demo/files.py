@@ -65,6 +65,7 @@ def write_days(
 
 def write_site(folder: Path, farm: DemoFarm, zone: ZoneInfo, days: int, progress: Progress = lambda _: None) -> int:
     today = day_at(int(time.time()), zone)
+    farm = farm.with_purchase(today - timedelta(days), today)
     texts = {
         "hosts.csv": f"{MARK}\n{farm.host_list()}",
         "licenses.csv": f"{MARK}\n{farm.license_list(today - timedelta(days), today)}",

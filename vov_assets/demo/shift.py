@@ -1,4 +1,4 @@
-"""Simulates the made-up farm a shift at a time. A shift depends on its date alone, so written days never change."""
+"""Simulates the made-up farm a shift at a time. A shift depends only on its date and on what is owned then."""
 
 import heapq
 import itertools
@@ -34,7 +34,7 @@ class Shift:
 def simulate_shift(farm: DemoFarm, day: date, zone: ZoneInfo) -> Shift:
     random = Random(day.toordinal())
     opens, closes = (midnight + _SHIFT_BEGINS for midnight in day_bounds(day, zone))
-    people, server = People(farm, day, opens, closes, random), LicenseServer(farm.tokens, opens, closes)
+    people, server = People(farm, day, opens, closes, random), LicenseServer(farm.tokens_on(day), opens, closes)
     # A shift has fewer than twice the usual number of jobs, but for a tiny farm's last array.
     first_id = day.toordinal() * max(2 * farm.jobs_per_day, 100)
     scheduler = _Scheduler(farm, server, random, closes, first_id)
