@@ -53,6 +53,11 @@ _COLUMNS = {
     # Of `plan`.
     "yearly_cost": ("Cost of owning a year", Unit.MONEY),
     "yearly_change": ("Change a year", Unit.MONEY),
+    **{name: (name.capitalize(), Unit.COUNT) for name in ("committed", "count")},
+    "action": ("Action", Unit.TEXT),
+    "unit_price": ("Price of one a year", Unit.MONEY),
+    "denials_today": ("Denials a year, today", Unit.COUNT),
+    "denials_planned": ("Denials a year, planned", Unit.COUNT),
     "off_peak": ("Needed off the peak", Unit.COUNT),
     **{f"wait_{when}_s": (when.capitalize(), Unit.SECONDS) for when in ("today", "planned", "allowed")},
 }

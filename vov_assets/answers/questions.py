@@ -180,9 +180,13 @@ class Simulate(OfHistory):
 
 
 class Plan(OfHistory):
-    target: str
-    demand: float = 1
+    """What it does not say comes from `[plan]`."""
+
+    target: str | None = None
+    demand: float | None = None
+    starts: _Day = None
     by: _ReplayKey = None
+    orders: bool = False
 
 
 class Inspect(Shareable, OfHistory):

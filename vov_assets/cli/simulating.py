@@ -44,8 +44,8 @@ def simulate(site: Site, output: Printer, html: Path | None, **given: Any) -> No
 
 
 @click.command()
-@click.option("--target", required=True, metavar="p95=10m", help="The wait to keep to: p95, p50 or mean, and a time.")
-@click.option("--demand", type=float, default=1.0, metavar="F", help="Times the work, such as 1.2 for a fifth more.")
+@click.option("--target", metavar="p95=10m", help="The wait to keep to: p95, p50 or mean, and a time.")
+@click.option("--demand", type=float, metavar="F", help="Times the work, such as 1.2 for a fifth more.")
 @click.option("--by", metavar="KEY", help=f"Hold it for each {_KEYS}.")
 @click.option("--html", type=options.FILE, help="Write the plan as a page, with waiting against tokens and hosts.")
 @options.of_history

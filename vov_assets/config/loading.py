@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from vov_assets.config.settings import AdviceSettings, Limits, Prices, QueuePlaces, Settings
+from vov_assets.config.settings import AdviceSettings, ItemRules, Limits, PlanSettings, Prices, QueuePlaces, Settings
 from vov_assets.utils.errors import SettingsError
 
 _PASSED_ON = "_VOV_ARGUMENTS"
@@ -20,6 +20,7 @@ _PATHS = ("jobs_dir", "store", "host_list", "license_list", "license_logs", "dep
 _SECTIONS: dict[str, type[BaseModel]] = {
     "advice": AdviceSettings,
     "limits": Limits,
+    "plan": PlanSettings,
     "prices": Prices,
     "queues": QueuePlaces,
 }
@@ -85,10 +86,11 @@ def _load(flags: dict[str, object], without_prices: bool) -> Settings:
 
 
 def with_current_prices(settings: Settings) -> Settings:
-    """Reads the prices again. They belong to the inventory, which is edited with no restart."""
+    """Reads the prices and `[plan]` again. Like the lists, they are edited with no restart."""
     if not settings.config:
         return settings
-    return settings.model_copy(update={"prices": load_settings(settings.config, timezone=settings.timezone).prices})
+    current = load_settings(settings.config, timezone=settings.timezone)
+    return settings.model_copy(update={"prices": current.prices, "plan": current.plan})
 
 
 def pass_on(config: Path | None, **flags: object) -> None:
@@ -129,7 +131,7 @@ def _explain(problem: Mapping[str, Any], flags: Mapping[str, object], file: obje
         return f"settings in {file}: {cause}"
     path = [str(step + 1 if isinstance(step, int) else step) for step in problem["loc"]]
     if problem["type"] == "extra_forbidden":
-        section = _SECTIONS[path[0]] if len(path) > 1 else Settings
+        section = Settings if len(path) == 1 else ItemRules if path[:-2] == ["plan", "items"] else _SECTIONS[path[0]]
         known = [field.alias or name for name, field in section.model_fields.items()]
         close = difflib.get_close_matches(path[-1], known, 1)
         cause = "no such setting" + (f"; did you mean {'.'.join([*path[:-1], *close])}?" if close else "")

@@ -14,6 +14,7 @@ from vov_assets.utils.paths import files_at
 FinalState = Literal["COMPLETED", "FAILED", "PAUSED", "TERMINATED"]
 Day = Annotated[date, BeforeValidator(lambda day: parse_day(day) if isinstance(day, str) else day)]
 Patterns = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+Growth = Annotated[float, Field(ge=0, le=10)]
 QueueName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 
 _STATUS_MAP: dict[str, FinalState] = {
@@ -64,6 +65,30 @@ class AdviceSettings(_Section):
     idle_hours: float = Field(default=4, gt=0)
 
 
+class ItemRules(_Section):
+    """For one licence or type of host in a plan."""
+
+    pack: int = Field(default=1, ge=1, le=10**7)
+    min: int = Field(default=0, ge=0, le=10**7)
+    max: int | None = Field(default=None, ge=0, le=10**7)
+    denials: float | None = Field(default=None, ge=0)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.max is not None and self.max < self.min:
+            raise ValueError(f"max is {self.max}, and so below min, which is {self.min}")
+        return self
+
+
+class PlanSettings(_Section):
+    target: str | None = None
+    demand: Growth = 1
+    starts: Day | None = None
+    class_targets: dict[str, str] = {}
+    project_demand: dict[str, Growth] = {}
+    items: dict[str, ItemRules] = {}
+
+
 class QueuePlaces(_Section):
     jobs_dir: Path
     store: str | None = None
@@ -92,6 +117,7 @@ class Settings(_Section):
     report_days: int = Field(default=30, gt=0, le=36_500)
     limits: Limits = Limits()
     advice: AdviceSettings = AdviceSettings()
+    plan: PlanSettings = PlanSettings()
     config: Path | None = Field(default=None, exclude=True)
     """The file that these were read from."""
 

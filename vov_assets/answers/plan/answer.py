@@ -24,16 +24,22 @@ from vov_assets.utils.errors import DataError, SettingsError
 
 
 def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
-    target, columns = Target.parse(question.target), [*COLUMNS, *columns_for([question.by or ""]), "exec_host"]
-    check_demand([question.demand])
+    wanted = inputs.settings.plan.model_copy(
+        update=question.model_dump(include={"target", "demand", "starts"}, exclude_none=True)
+    )
+    if wanted.target is None:
+        raise SettingsError("a plan needs a target: give --target, such as p95=30m, or set `target` under [plan]")
+    target, columns = Target.parse(wanted.target), [*COLUMNS, *columns_for([question.by or ""]), "exec_host"]
+    check_demand([wanted.demand])
     with inputs.history(question, columns) as history, inputs.progress("Replaying", "replay", None) as on_replay:
         history, notes_on_days = replayable(history)
         study, remarks = _study(history, question, on_replay)
-        planner = Planner(study, items_of(study.demand), target, question.demand)
+        planner = Planner(study, items_of(study.demand), target, wanted.demand)
         found = planner.plan()
         words = PlanWords(planner, found, question.by, rows := _rows(planner, found))
         notes = [*words.notes(), *notes_on_days, *remarks.notes()]
         summary, warnings = words.summary(), [*words.warnings(), *remarks.warnings()]
+        rows.attrs = {"summary": summary, "first_day": str(history.first), "last_day": str(history.last)}
         page = plan_page(words, summary, warnings, notes) if form.with_page else None
 
     def text() -> str:
@@ -82,6 +88,7 @@ def _rows(planner: Planner, plan: FarmPlan) -> pd.DataFrame:
                 "peak": " ".join(plan.peak.periods) if plan.peak and otherwise is not None else None,
                 "off_peak": otherwise,
                 "doubt": item.doubt if count < item.owned or item.least == item.owned else None,
+                "committed": None,
             }
         )
     return pd.DataFrame(rows, dtype=object)
