@@ -16,7 +16,9 @@ from vov_assets.farm.history.window import Window
 from vov_assets.farm.replay.chains import Chains
 from vov_assets.farm.replay.fairshare import Contests, FairShare
 from vov_assets.farm.replay.holds import Holds
+from vov_assets.farm.replay.outside import OutsideRequests, Refusals
 from vov_assets.farm.replay.packing import Packing
+from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.unseen import UnseenLoads
 from vov_assets.farm.waits.blame import WholeWaits
 from vov_assets.farm.waits.limits import Limit, counting_against
@@ -112,6 +114,7 @@ class Demand:
     chains: Chains
     holds: Holds
     unseen: UnseenLoads
+    outside: OutsideRequests
 
     @classmethod
     def collect(
@@ -129,13 +132,17 @@ class Demand:
     def words(self) -> HostWords:
         return HostWords(self.history.inventory, self.model.words)
 
+    def refusals(self, scenario: Scenario) -> Refusals:
+        licenses = {name: number for name, number in self.names.resource.items() if isinstance(name, str)}
+        return Refusals(self.outside, licenses, scenario)
+
 
 class _Collector:
     def __init__(self, scan: Scan, key: str | None, carried: Sequence[str]) -> None:
         self._scan, self._key, self._carried = scan, key, carried
         self._names, self._spool, self._waits = Names(), Spool(), WholeWaits()
         self._holds, self._packing, self._contests = Holds(), Packing(), Contests()
-        self._unseen = UnseenLoads(scan.history)
+        self._unseen, self._outside = UnseenLoads(scan.history), OutsideRequests(scan.history)
         self._arrivals: list[Arrivals] = []
         self._running: dict[int, list[tuple[str, int, int, int]]] = {}
         self._ignores_gpus = False
@@ -151,6 +158,7 @@ class _Collector:
             self._packing.add(evidence)
             self._ignores_gpus |= not window.inventory.has_gpus and bool(window["gpus"].any())
         self._contests.add(evidence, {"group": group, "user": user}, _competing_from(view))
+        self._outside.add(window)
 
         rows = np.flatnonzero(window["end"] >= view.since)
         seconds = self._waits.settle(window, rows, _seconds_on_hold(view, rows))
@@ -163,6 +171,8 @@ class _Collector:
         most_hold = longest_holds(evidence, rows, least_hold)
         self._holds.add(work[started], least_hold[started], most_hold[started])
         self._note_running(window, rows[started & (window["start"][rows] < view.since)])
+        # As in a report, a wait counts on the day of its start.
+        starts_in_range = (view.since <= window["start"]) & (window["start"] < self._scan.history.until)
 
         jobs = with_columns(
             window.attempts.select(list(dict.fromkeys((*_KEPT, *self._carried)))).take(rows),
@@ -180,7 +190,7 @@ class _Collector:
             most_hold=most_hold,
             hold=with_room,
             label=self._labels(window)[rows],
-            counted=(view.selected & window["started"] & (window["start"] >= view.since))[rows],
+            counted=(view.selected & window["started"] & starts_in_range)[rows],
         )
         unseen = self._spool.keep(self._unseen.record(evidence, view.model.ceilings))
         outages = outages_within(window, view.model.outages)
@@ -210,6 +220,7 @@ class _Collector:
             chains,
             self._holds,
             self._unseen,
+            self._outside,
         )
 
     def _completed(self, jobs: pa.Table, neighbours: pa.Table, chains: Chains) -> pa.Table:

@@ -58,6 +58,7 @@ class Dispatcher:
             hold=column["hold"].copy(),
             start=column["new_start"].copy(),
             seconds=column["end"] - column["start"],
+            speed=np.zeros(len(pool)),
             ram_mb=column["ram_mb"],
             bucket=bucket,
             first_slot=first_slot,

@@ -66,6 +66,7 @@ class Machines:
             self.cores.copy(),
             self.ram_mb.copy(),
             self.gpus.copy(),
+            np.ones(len(self.cores)),
             np.zeros(len(self.cores), np.int64),
             self.member,
             sizes.host_set,

@@ -30,6 +30,8 @@ class Outcome:
     stuck: int = 0
     """Attempts that could never run."""
     stuck_ids: list[int] = field(default_factory=list)
+    refusals: dict[str, int] = field(default_factory=dict)
+    """By licence, the requests from outside the farm that found no token free."""
     offered_core_seconds: float = 0
     cost: float | None = None
     farm: Farm | None = None
@@ -46,7 +48,9 @@ class Outcome:
     def watch(self, demand: Demand, replayed: Iterable[pa.Table]) -> Iterator[pa.Table]:
         """Passes the attempts on, and is complete once they are through."""
         since, until = demand.history.since, demand.history.until
+        refusals = demand.refusals(self.scenario)
         for jobs in replayed:
+            refusals.add(jobs)
             start = to_numpy(jobs["new_start"])
             ran, end = start != NOT_YET, start + to_numpy(jobs["end"]) - to_numpy(jobs["start"])
             seconds_in_range = np.where(ran, np.clip(end, since, until) - np.clip(start, since, until), 0)
@@ -61,6 +65,7 @@ class Outcome:
             self.stuck += len(stuck)
             self.stuck_ids = sorted({*self.stuck_ids, *stuck[:_NAMED_JOBS].tolist()})[:_NAMED_JOBS]
             yield jobs
+        self.refusals = refusals.counts()
         self._take_stock(demand)
 
     def _take_stock(self, demand: Demand) -> None:

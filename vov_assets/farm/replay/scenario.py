@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.replay.chains import NO_LEADER
+from vov_assets.farm.replay.engine.types import UNLIMITED
 from vov_assets.farm.replay.requests import RequestChange, with_requests
 from vov_assets.sources.lists.farm import Farm
 from vov_assets.sources.lists.scaling import scaled, with_counts
-from vov_assets.utils.arrays import fractions, to_numpy, with_columns
+from vov_assets.utils.arrays import Array, encode, fractions, to_numpy, with_columns
 from vov_assets.utils.text import printable
 
 COPY_STRIDE = 10**12
@@ -45,6 +47,10 @@ class Scenario:
     demand: float = 1
     requests: Sequence[RequestChange] | None = None
     """The advised requests. There may be none, though they were asked for."""
+    project_demand: Mapping[str, float] = field(default_factory=dict)
+    """In place of `demand`. The jobs must have their `project`."""
+    base: Farm | None = None
+    """Stands for the farm of every day, and the changes are made to it. A study has only one."""
 
     @property
     def name(self) -> str:
@@ -53,8 +59,11 @@ class Scenario:
         changes += [
             f"{what} x{factor:g}" for what, factor in (("hosts", self.scale), ("demand", self.demand)) if factor != 1
         ]
+        changes += [f"{printable(name)} x{factor:g}" for name, factor in self.project_demand.items()]
         if self.requests is not None:
             changes.append("advised requests")
+        if self.base:
+            changes.append("on every day")
         return ", ".join(changes) or "as it is"
 
     @property
@@ -70,8 +79,14 @@ class Scenario:
             demand=self.demand * other.demand,
         )
 
+    def tokens_of(self, license: str, owned: int) -> int:
+        """Returns the tokens on a day on which so many were owned."""
+        owned = self.base.token_limits.get(license, UNLIMITED) if self.base else owned
+        return self.tokens[license].instead_of(owned) if license in self.tokens else owned
+
     def farm(self, farm: Farm, latest: Farm) -> Farm:
         """Returns a day's farm with the changes. What that day lacks altogether is like that of the `latest` day."""
+        farm, latest = self.base or farm, self.base or latest
         licenses = dict(farm.licenses)
         for name, count in self.tokens.items():
             entry = licenses[name]
@@ -93,12 +108,20 @@ class Scenario:
         open_to_change = to_numpy(jobs["start"]) >= since
         if self.requests:
             jobs = with_requests(jobs, self.requests, origins, open_to_change & ~to_numpy(jobs["spread"]))
-        if self.demand == 1:
+        if self.demand == 1 and not self.project_demand:
             return jobs
         # Jobs are chosen by their ID, so that reruns go along.
-        times = np.where(open_to_change, np.floor(self.demand + fractions(to_numpy(jobs["job_id"]), salt=2)), 1)
+        chance = fractions(to_numpy(jobs["job_id"]), salt=2)
+        times = np.where(open_to_change, np.floor(self._growth_of(jobs) + chance), 1)
         copies = (_copied(jobs.filter(times > copy), copy) for copy in range(1, int(times.max(initial=1))))
         return pa.concat_tables([jobs.filter(times > 0), *copies])
+
+    def _growth_of(self, jobs: pa.Table) -> Array | float:
+        if not self.project_demand:
+            return self.demand
+        codes, projects = encode(jobs["project"])
+        growth: Array = np.array([self.project_demand.get(name or NONE, self.demand) for name in projects])[codes]
+        return growth
 
 
 def _copied(jobs: pa.Table, copy: int) -> pa.Table:

@@ -252,6 +252,8 @@ def _place_on(problem: Problem, job: int, host: int) -> None:
     slots.host[slot], slots.ram_mb[slot] = host, jobs.ram_mb[job]
     slots.cores[slot], slots.gpus[slot] = hosts.size_cores[size], hosts.size_gpus[size]
     jobs.slot_count[job] = 1
+    if jobs.speed[job]:
+        jobs.seconds[job] = round(jobs.seconds[job] * jobs.speed[job] / hosts.speed[host])
 
 
 @inlined

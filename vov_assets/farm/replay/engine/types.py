@@ -25,6 +25,9 @@ class Jobs(NamedTuple):
     start: Array
     """NOT_YET unless it runs or ran already. The loop fills it in."""
     seconds: Array
+    """The loop fits it to the host that the job gets."""
+    speed: Array
+    """As floats: that of the host on which it took those seconds, or 0 if it takes as long on any."""
     ram_mb: Array
     bucket: Array
     first_follower: Array
@@ -124,6 +127,8 @@ class Hosts(NamedTuple):
     ram_mb: Array
     gpus: Array
     """These three are what is free."""
+    speed: Array
+    """As floats."""
     closed: Array
     """Above 0 while it is down, or kept for a large job."""
     member: Array
@@ -195,13 +200,15 @@ def empty_problem() -> Problem:
     """Returns a problem with the right types and nothing in it, which the loop is compiled for."""
     numbers, floats, table = np.empty(0, np.int64), np.empty(0), np.empty((0, 0), np.int64)
     return Problem(
-        Jobs(*(numbers for _ in Jobs._fields)),
+        Jobs(*(numbers for _ in Jobs._fields))._replace(speed=floats),
         Slots(*(numbers for _ in Slots._fields)),
         Buckets(*(numbers for _ in Buckets._fields)),
         Gates(*(numbers for _ in Gates._fields)),
         Waiting(*(numbers for _ in Waiting._fields))._replace(rank=floats),
         Shares(floats, floats, floats),
-        Hosts(*(numbers for _ in Hosts._fields))._replace(member=table.astype(bool), room=table, emptiest=table),
+        Hosts(*(numbers for _ in Hosts._fields))._replace(
+            speed=floats, member=table.astype(bool), room=table, emptiest=table
+        ),
         KeptHosts(numbers, numbers, numbers, table),
         Unseen(numbers, numbers, numbers),
         Rules(0, 0, 1, 0, 0, False, 0.0, 0),
