@@ -56,8 +56,8 @@ _COLUMNS = {
     **{name: (name.capitalize(), Unit.COUNT) for name in ("committed", "count")},
     "action": ("Action", Unit.TEXT),
     "unit_price": ("Price of one a year", Unit.MONEY),
-    "denials_today": ("Denials a year, today", Unit.COUNT),
-    "denials_planned": ("Denials a year, planned", Unit.COUNT),
+    "cost_in_year": ("In the plan's year", Unit.MONEY),
+    **{f"refusals_{when}": (f"Refusals a year, {when}", Unit.COUNT) for when in ("today", "planned")},
     "off_peak": ("Needed off the peak", Unit.COUNT),
     **{f"wait_{when}_s": (when.capitalize(), Unit.SECONDS) for when in ("today", "planned", "allowed")},
 }

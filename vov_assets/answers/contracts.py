@@ -14,6 +14,8 @@ from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.days import HOURS_PER_YEAR, DayRange
 
 Action = Literal["buy", "renew", "lapse", "drop"]
+SIGNS: dict[Action, int] = {"renew": 1, "buy": 1, "lapse": 0, "drop": -1}
+"""What each does to the cost, against placing no order."""
 
 _DAYS = HOURS_PER_YEAR // 24
 
@@ -49,7 +51,7 @@ class Order(NamedTuple):
     number: int
     yearly_price: float | None
     cost: float | None
-    """What it adds to the year's cost from its day on. It is negative for what is dropped, and 0 for a lapse."""
+    """What it adds to the year's cost from its day on."""
 
 
 @dataclass
@@ -91,7 +93,7 @@ class Contracts:
         """Returns what the year costs with at least so many on each of its days."""
         if self.yearly_price is None:
             return None
-        return self.listed_cost + sum(order.cost or 0 for order in self.schedule(count).orders)
+        return self._cost_of(self.lots) + sum(order.cost or 0 for order in self.schedule(count).orders)
 
     @cached_property
     def cost_as_today(self) -> float | None:
@@ -99,9 +101,8 @@ class Contracts:
         return replace(self, pack=1).cost(self.owned)
 
     @cached_property
-    def listed_cost(self) -> float:
-        """What the year costs with no order at all."""
-        return sum(lot.number * (lot.yearly_price or 0) * self._share_of_year(lot.days) for lot in self.lots)
+    def contracted_cost(self) -> float:
+        return self._cost_of([lot for lot in self.lots if lot.days.last])
 
     def schedule(self, count: int) -> Schedule:
         """Returns the least that must be ordered to have so many on each day of the year."""
@@ -130,7 +131,7 @@ class Contracts:
         """Yields one at the mean price of the lots, as they may be no whole packs by themselves."""
         if number := _number(lots):
             price = sum(lot.number * (lot.yearly_price or 0) for lot in lots) / number
-            cost = {"lapse": 0, "drop": -1}.get(action, 1) * number * price * self._share_of_year(DayRange(day))
+            cost = SIGNS[action] * number * price * self._share_of_year(DayRange(day))
             yield Order(day, action, number, *((None, None) if self.yearly_price is None else (price, cost)))
 
     @cached_property
@@ -141,6 +142,9 @@ class Contracts:
 
     def _under_contract(self, day: date) -> int:
         return sum(lot.number for lot in self.lots if lot.days.last and day in lot.days)
+
+    def _cost_of(self, lots: Sequence[Lot]) -> float:
+        return sum(lot.number * (lot.yearly_price or 0) * self._share_of_year(lot.days) for lot in lots)
 
     def _share_of_year(self, days: DayRange) -> float:
         first, last = max(days.first or date.min, self.year.first), min(days.last or date.max, self.year.last)

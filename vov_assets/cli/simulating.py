@@ -47,12 +47,15 @@ def simulate(site: Site, output: Printer, html: Path | None, **given: Any) -> No
 @click.option("--target", metavar="p95=10m", help="The wait to keep to: p95, p50 or mean, and a time.")
 @click.option("--demand", type=float, metavar="F", help="Times the work, such as 1.2 for a fifth more.")
 @click.option("--by", metavar="KEY", help=f"Hold it for each {_KEYS}.")
-@click.option("--html", type=options.FILE, help="Write the plan as a page, with waiting against tokens and hosts.")
+@click.option("--starts", metavar="DAY", help="The first of the plan's 365 days; by default the day after the history.")
+@click.option("--orders", is_flag=True, help="List what to buy, renew, let lapse or drop, and when.")
+@click.option("--html", type=options.FILE, help="Write the plan as a document, with its orders and charts.")
 @options.of_history
 def plan(site: Site, output: Printer, html: Path | None, **given: Any) -> None:
     """Find the cheapest tokens and hosts that keep waiting to a target.
 
-    It searches by replaying history, over all licences and types of host together. SRC is as for report.
+    It searches by replaying history, over all licences and types of host together. What no option says comes
+    from [plan] in the settings. SRC is as for report.
     """
     from vov_assets.answers.questions import Plan
 

@@ -71,7 +71,7 @@ class ItemRules(_Section):
     pack: int = Field(default=1, ge=1, le=10**7)
     min: int = Field(default=0, ge=0, le=10**7)
     max: int | None = Field(default=None, ge=0, le=10**7)
-    denials: float | None = Field(default=None, ge=0)
+    refusals: float | None = Field(default=None, ge=0)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

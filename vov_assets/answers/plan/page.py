@@ -7,9 +7,11 @@ import pandas as pd
 
 from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
-from vov_assets.answers.plan.gauge import GroupWaits
+from vov_assets.answers.plan import thresholds
+from vov_assets.answers.plan.gauge import Reading
 from vov_assets.answers.plan.items import Counts
 from vov_assets.answers.plan.planner import FarmPlan
+from vov_assets.answers.plan.tables import describe_order, for_people, with_total
 from vov_assets.answers.plan.words import PlanWords, yearly_totals
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
@@ -19,35 +21,31 @@ from vov_assets.utils.text import count, duration, money, printable
 _STEPS = (0.85, 0.93, 1.1, 1.25)
 _MOST_CHARTS = 24
 _TALLEST = 8  # Times the limit. A point above it would flatten the part of the curve that matters.
+_ASSUMPTIONS = [
+    "A row of a list with an `until` is paid until that day. One with none can be given up at once.",
+    "What is renewed costs what it does now, and each further token or host what the newest does.",
+]
 
 
 def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: list[str]) -> Page:
     """Replays a few more farms for the charts."""
     planner, history = words.planner, words.planner.study.demand.history
-    currency, frame = history.settings.currency, for_people(words.rows)
-    figures = ["owned", "recommended", "yearly_cost", "yearly_change", "off_peak", "peak"]
-    table = Table.from_frame(
-        frame, describe, ["name", "kind"], figures, currency, doubts={"recommended": list(frame["doubt"])}
-    )
-    statistic = describe(planner.target.column).title
-    allowed = duration(words.plan.allowed[: planner.gauge.labels].max())
+    currency, statistic = history.settings.currency, describe(planner.target.column).title
     curves = (
         "Each point is a replay with all else as planned, and shows the jobs that would first wait too long. The "
         f"band is the plan's range of doubt, in proportion. Waits over {_TALLEST} times the limit are left out."
     )
     sections = [
-        Section(
-            "What to own", f"The cheapest farm that was found on which {planner.target.met_at(allowed)}.", table=table
-        ),
+        *_orders(words, currency),
+        _items(words, currency),
         Section("Waiting against tokens and hosts", curves, list(_curves(words))),
         Section("Who waits how long", f"{statistic}, today and as planned.", table=_groups(words)),
     ]
-    reached = words.plan.waits.seconds[: planner.gauge.labels].max()
     headline = {
-        f"{statistic}, planned": duration(reached),
+        f"{statistic}, planned": duration(words.longest(words.plan.waits.seconds)),
         "Target": duration(planner.target.seconds),
     }
-    if totals := yearly_totals(frame):
+    if totals := yearly_totals(words.rows):
         cost, change = totals
         headline = {
             "Cost of owning a year": money(cost, currency),
@@ -60,15 +58,36 @@ def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: 
         summary,
         sections,
         notes,
-        [*ASSUMPTIONS, "Each further token or host costs what those that are owned do."],
+        [*ASSUMPTIONS, *_ASSUMPTIONS],
         headline=headline,
         currency=currency,
         warnings=warnings,
     )
 
 
-def for_people(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.assign(kind=frame["kind"].map({"license": "licence", "host_type": "hosts"}))
+def _orders(words: PlanWords, currency: str) -> Iterator[Section]:
+    if len(words.orders):
+        frame = with_total(for_people(words.orders), "day", ["yearly_cost", "cost_in_year"])
+        figures = ["count", "unit_price", "yearly_cost", "cost_in_year"]
+        text = (
+            "Each holds from its day. A subtotal is the count times the price, for a whole year; the last column is "
+            f"the part of it up to {words.planner.stock.year.last}. What lapses is not renewed, and costs nothing."
+        )
+        table = Table.from_frame(frame, describe_order, ["day", "action", "name", "kind"], figures, currency)
+        yield Section("Orders", text, table=table)
+
+
+def _items(words: PlanWords, currency: str) -> Section:
+    frame = with_total(for_people(words.rows), "name", ["yearly_cost", "yearly_change"])
+    figures = ["owned", "committed", "recommended", "unit_price", "yearly_cost", "yearly_change", "off_peak", "peak"]
+    doubts = {"recommended": [doubt if isinstance(doubt, str) else None for doubt in frame["doubt"]]}
+    allowed = duration(words.longest(words.plan.allowed.seconds))
+    text = (
+        f"The cheapest farm that was found on which {words.planner.target.met_at(allowed)}. What is committed is paid "
+        "for through the whole year, and each contract is paid until it ends."
+    )
+    table = Table.from_frame(frame, describe, ["name", "kind"], figures, currency, doubts=doubts)
+    return Section("What to own", text, table=table)
 
 
 def _signed(amount: float, currency: str) -> str:
@@ -79,10 +98,11 @@ def _curves(words: PlanWords) -> Iterator[Chart]:
     """Yields a chart for each of the costliest items."""
     plan = words.plan
     in_use = [index for index, count in enumerate(plan.counts) if count]
-    in_use.sort(key=lambda index: -(plan.items[index].yearly_price or 0) * plan.counts[index])
-    farms = {index: _farms_around(plan, index) for index in sorted(in_use[:_MOST_CHARTS])}
-    distinct = list(dict.fromkeys(farm for around in farms.values() for farm in around.values()))
-    waits = dict(zip(distinct, words.planner.waits(distinct), strict=True))
+    in_use.sort(key=lambda index: -(plan.items[index].contracts.yearly_price or 0) * plan.counts[index])
+    most = min(words.planner.tries // thresholds.TRIES_PER_CHART, _MOST_CHARTS)
+    farms = {index: _farms_around(plan, index) for index in sorted(in_use[:most])}
+    every = [farm for around in farms.values() for farm in around.values()]
+    waits = dict(zip(every, words.planner.read(every), strict=True))
     for index, around in farms.items():
         yield _curve(words, index, {amount: waits[farm] for amount, farm in around.items()})
 
@@ -96,15 +116,15 @@ def _farms_around(plan: FarmPlan, index: int) -> dict[int, Counts]:
     return {amount: (*plan.counts[:index], amount, *plan.counts[index + 1 :]) for amount in sorted(amounts - {0})}
 
 
-def _curve(words: PlanWords, index: int, waits: dict[int, GroupWaits]) -> Chart:
-    plan, target, item = words.plan, words.planner.target, words.plan.items[index]
+def _curve(words: PlanWords, index: int, waits: dict[int, Reading]) -> Chart:
+    plan, item, allowed = words.plan, words.plan.items[index], words.plan.allowed.seconds
     planned, unit = plan.counts[index], item.unit
     waits = {amount: found for amount, found in waits.items() if found.stuck <= plan.waits.stuck}
-    too_few = [found for amount, found in waits.items() if amount < planned and (found.seconds > plan.allowed).any()]
-    group = int(((too_few[-1] if too_few else waits[min(waits)]).seconds / plan.allowed).argmax())
-    limit = plan.allowed[group]
+    too_few = [found for amount, found in waits.items() if amount < planned and (found.seconds > allowed).any()]
+    group = int(((too_few[-1] if too_few else waits[min(waits)]).seconds / allowed).argmax())
+    limit, target = allowed[group], words.planner.gauge.targets[group]
     seconds = {n: found.seconds[group] for n, found in waits.items() if found.seconds[group] <= _TALLEST * limit}
-    values, longest = np.array(list(seconds.values())), max(plan.waits.seconds[: words.planner.gauge.labels].max(), 1)
+    values, longest = np.array(list(seconds.values())), max(words.longest(plan.waits.seconds), 1)
     low, high = (values * end / longest for end in words.wait_range)
     spec = response(
         list(seconds),
@@ -119,27 +139,25 @@ def _curve(words: PlanWords, index: int, waits: dict[int, GroupWaits]) -> Chart:
         wait_title=describe(target.column).title,
     )
     remark = f"{planned:,}, as now" if planned == item.owned else f"{planned:,} instead of {item.owned:,}"
-    if planned == item.least < item.owned:
+    if planned == item.contracts.committed:
+        remark += ", all under contract"
+    elif planned == item.kept < item.owned:
         remark += ", its peak outside the farm"
-    whom = printable(_group_names(words)[group], 60)
-    return Chart(printable(item.name, 60), spec, small=True, remark=f"{remark}; waits of {whom}")
-
-
-def _group_names(words: PlanWords) -> list[str]:
-    names = words.planner.study.demand.names
-    labels = [f"{words.key} {label}" if words.key else "all jobs" for label in names.label]
-    return [*labels, *(f"{kind} {name}" for kind, name in names.work)]
+    return Chart(printable(item.name, 60), spec, small=True, remark=f"{remark}; waits of {words.groups[group]}")
 
 
 def _groups(words: PlanWords) -> Table:
     planner, plan = words.planner, words.plan
     frame = pd.DataFrame(
         {
-            "name": _group_names(words),
+            "name": [
+                name if target.column == planner.target.column else f"{name} ({target.statistic})"
+                for name, target in zip(words.groups, planner.gauge.targets, strict=True)
+            ],
             "jobs": planner.today.jobs,
             "wait_today_s": planner.today.seconds,
             "wait_planned_s": plan.waits.seconds,
-            "wait_allowed_s": np.where(np.isfinite(plan.allowed), plan.allowed, np.nan),
+            "wait_allowed_s": np.where(np.isfinite(plan.allowed.seconds), plan.allowed.seconds, np.nan),
         }
     )
     frame = frame[frame["jobs"] > 0].drop_duplicates("name")

@@ -22,12 +22,12 @@ class Target:
     seconds: float
 
     @classmethod
-    def parse(cls, text: str) -> "Target":
+    def parse(cls, text: str, origin: str = "target") -> "Target":
         match = _TARGET.fullmatch(text.lower().replace(" ", ""))
         if not match or not (seconds := float(match[2].replace(",", ".")) * _SECONDS[match[3][0]]):
             raise SettingsError(
-                f"target: {printable(text, 60)!r} is not like p95=10m, p50=30s or mean=1.5h: it takes a time above 0, "
-                "with its unit"
+                f"{origin}: {printable(text, 60)!r} is not like p95=10m, p50=30s or mean=1.5h: it takes a time "
+                "above 0, with its unit"
             )
         return cls(match[1], seconds)
 

@@ -22,12 +22,16 @@ LARGEST_CUT = 0.5
 SMALLEST_CUT = 0.01
 RAISES = (0.04, 0.15)
 COST_SHARE_WORTH_A_REPLAY = 0.001
+LEAST_SAVING = 1e-9
+LOAD_OF_A_STUCK_JOB = 1e6
 LEAST_SLACK = 0.01
 """The load that the search may add to a group, even if no purchase brings it below 1."""
 JOBS_TO_REPLAY = 20_000_000
 """It sets how many farms are tried, within the next two."""
-FEWEST_TRIES = 60
+FEWEST_TRIES = 50
 MOST_TRIES = 600
+TRIES_PER_CHART = 10
+"""The document has a chart for so many tries, as each takes a few more replays."""
 
 # A peak that could be leased for
 FEWEST_DAYS_FOR_PERIODS = {"month": 75, "week": 21}

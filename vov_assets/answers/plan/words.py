@@ -7,60 +7,95 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.advice import thresholds as advice_thresholds
+from vov_assets.answers.contracts import Action
 from vov_assets.answers.plan import thresholds
+from vov_assets.answers.plan.goals import Goals
 from vov_assets.answers.plan.items import Item
 from vov_assets.answers.plan.planner import FarmPlan, Planner
+from vov_assets.answers.plan.tables import item_rows, order_rows
 from vov_assets.answers.what_if.table import span
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.study import is_narrow
 from vov_assets.farm.waits.limits import Limit
+from vov_assets.utils.arrays import Array
 from vov_assets.utils.text import count, duration, money, percent, printable, some
 
 _MOST_NAMED = 6
+_VERBS: dict[Action, str] = {"renew": "Renew", "buy": "Buy", "lapse": "Do not renew", "drop": "Drop"}
 
 
 class PlanWords:
-    def __init__(self, planner: Planner, plan: FarmPlan, key: str | None, rows: pd.DataFrame) -> None:
-        self.planner, self.plan, self.key, self.rows = planner, plan, key, rows
-        self._study, self._target = planner.study, planner.target
-        self._history = planner.study.demand.history
-        self._labels = list(planner.study.demand.names.label)
+    def __init__(self, planner: Planner, plan: FarmPlan, goals: Goals, key: str | None) -> None:
+        self.planner, self.plan, self.key = planner, plan, key
+        self.rows, self.orders = item_rows(planner, plan), order_rows(plan)
+        self._study, self._target, self._goals, self._year = planner.study, planner.target, goals, planner.stock.year
+        self._history, names = planner.study.demand.history, planner.study.demand.names
+        labels = [f"{key} {label}" if key else "all jobs" for label in names.label]
+        self.groups = [printable(name, 70) for name in (*labels, *(f"{kind} {name}" for kind, name in names.work))]
+        targets = planner.gauge.targets
+        self.general = np.flatnonzero([target is self._target for target in targets[: len(labels)]])
+        """The groups for which the general target holds."""
+        self._own = [n for n in range(len(labels), len(targets)) if targets[n] is not self._target]
 
     def summary(self) -> list[str]:
-        return [self._purchases(), *self._money(), self._waiting(), *self._losers(), *self._peak()]
+        sentences = [*self._money(), *self._waiting(), *self._classes(), *self._refusals(), *self._losers()]
+        return [self._purchases(), *sentences, *self._peak()]
+
+    def longest(self, seconds: Array) -> float:
+        """Returns the longest of the waits for which the general target holds."""
+        return float(seconds[self.general].max(initial=0))
 
     def warnings(self) -> Iterator[str]:
         if not self._study.agrees:
             yield f"This plan cannot be relied on. {trust.assessment(self._study)}"
         elif not is_narrow(self._target.seconds, *self.wait_range):
             yield f"History leaves the wait under this plan open: it may be anything from {span(*self.wait_range)}."
-        if len(missed := np.flatnonzero(self.plan.ample.seconds[: len(self._labels)] > self._target.seconds)):
-            whom = f" for the {self.key} {some(printable(self._labels[n]) for n in missed)}" if self.key else ""
-            best = self._target.met_at(duration(self.plan.ample.seconds[missed].max()))
+        ample, targets = self.plan.ample.seconds, self.planner.gauge.targets
+        if missed := [n for n in (*self.general, *self._own) if ample[n] > targets[n].seconds]:
+            worst = max(missed, key=lambda n: ample[n] / targets[n].seconds)
+            whom = f" for {some(self.groups[n] for n in missed)}" if self.key or missed != [0] else ""
+            most = "the most that is allowed" if self.plan.capped else "ample tokens and hosts"
             yield (
-                f"No purchase reaches the target{whom}: with ample tokens and hosts, {best}. {self._what_binds()} "
-                f"The plan is the cheapest that comes within {thresholds.OUT_OF_REACH_FACTOR - 1:.0%} of that."
+                f"No purchase reaches the target{whom}: with {most}, {targets[worst].met_at(duration(ample[worst]))}. "
+                f"{self._what_binds()} The plan is the cheapest that comes within "
+                f"{thresholds.OUT_OF_REACH_FACTOR - 1:.0%} of that."
             )
+        yield from self._broken_rules()
+
+    def _broken_rules(self) -> Iterator[str]:
+        is_refused = self.plan.ample.refusals > self.planner.wanted.refusals
+        for item, row, too_often in zip(self.plan.items, self.rows.to_dict("records"), is_refused, strict=True):
+            name, most = printable(item.name, 60), item.rules.max
+            if most is not None and row["recommended"] > most:
+                yield f"{name} stays above its max of {most:,}: its contracts, packs and min leave no fewer."
+            if item.rules.refusals is not None and row["refusals_today"] is None:
+                yield f"No log shows requests for {name} from outside the farm, so its refusals cannot be limited."
+            if too_often:
+                yield f"No purchase that is allowed keeps the refusals of {name} low enough."
 
     def notes(self) -> Iterator[str]:
         days, rows = len(self._history.coverage.days), self.rows
-        growth = f", at {self.planner.growth:g} times the work" if self.planner.growth != 1 else ""
-        yield f"The plan is for the jobs of {self._history.days}{growth}, with what was owned and paid on the last day."
+        yield (
+            f"The plan is for {self._year.first} to {self._year.last}, and for the jobs of {self._history.days}"
+            f"{self._growth(', with ')}. Today is those jobs, with no growth, on what is owned on {self._year.today}."
+        )
+        if (starts := self._goals.given.starts) and starts < self._year.first:
+            yield f"Its start, {starts}, is not after the history, so it begins on the day after that."
         yield (
             f"No class of {thresholds.FEWEST_JOBS_OF_A_CLASS} jobs or more waits over "
-            f"{thresholds.CLASS_WAIT_FACTOR} times the longer of the target and its wait today, unless no purchase "
-            "would help it."
+            f"{thresholds.CLASS_WAIT_FACTOR} times the longer of the target and its wait today, unless it has a target "
+            "of its own or no purchase would help it."
         )
         if days < advice_thresholds.SHORT_HISTORY_DAYS:
             yield f"A year is judged by {count(days, 'day')}, which may miss a tape-out."
         for doubt, names in rows.groupby("doubt")["name"]:
             yield f"{some(map(printable, names))}: {doubt}"
-        if unpriced := [printable(item.name) for item in self.plan.items if item.yearly_price is None]:
+        if unpriced := [printable(item.name) for item in self.plan.items if not item.contracts.yearly_price]:
             if len(unpriced) == len(rows):
                 yield "Nothing has a price, so each licence and type of host weighs the same, and cost is unknown."
             else:
                 yield f"What has no price is in no sum, and none of it is dropped: {some(unpriced)}."
-        if len(self._study.demand.arrivals[-1].farm.hosts) == 1:
+        if len(self.planner.stock.today.hosts) == 1:
             yield "The host list has one host, and a plan buys whole ones. If it stands for a cluster, list its nodes."
         if self._study.demand.scan.where:
             yield "The target holds for the jobs that the filter chooses. The others may wait any time."
@@ -71,11 +106,19 @@ class PlanWords:
             yield f"{count(self.plan.waits.stuck, 'job')} could not run on any of the hosts that are still owned."
 
     def _purchases(self) -> str:
-        changes = [(item, new - item.owned) for item, new in zip(self.plan.items, self.plan.counts, strict=True)]
-        changes.sort(key=lambda change: -abs(change[1]) * (change[0].yearly_price or 0))
-        buy, drop = ([_amount(item, sign * by) for item, by in changes if sign * by > 0] for sign in (1, -1))
-        parts = [f"{verb} {some(what, _MOST_NAMED)}." for verb, what in (("Buy", buy), ("Drop", drop)) if what]
-        return " ".join(parts) or "Keep what is owned."
+        """Names the orders for most money first."""
+        pairs = zip(self.plan.items, self.plan.counts, strict=True)
+        orders = [(item, order) for item, planned in pairs for order in item.contracts.schedule(planned).orders]
+        orders.sort(key=lambda pair: -pair[1].number * (pair[1].yearly_price or 0))
+        sentences = []
+        for action, verb in _VERBS.items():
+            if amounts := [
+                _amount(item, order.number) + (f" from {order.day}" if order.day > self._year.first else "")
+                for item, order in orders
+                if order.action == action
+            ]:
+                sentences.append(f"{verb} {some(amounts, _MOST_NAMED)}.")
+        return " ".join(sentences) or "Keep what is listed: there is nothing to order."
 
     def _money(self) -> Iterator[str]:
         if totals := yearly_totals(self.rows):
@@ -84,40 +127,64 @@ class PlanWords:
             than = (
                 f"{money(abs(change), currency)} {'more' if change > 0 else 'less'} than" if change else "the same as"
             )
-            yield f"Owning the farm then costs {money(cost, currency)} a year, {than} today."
-            if bound := some(self._dropped_but_paid(), _MOST_NAMED):
-                yield f"What is dropped of {bound} is paid for, and saves money only as its contracts end."
+            text = f"The year from {self._year.first} then costs {money(cost, currency)}, {than} with today's numbers."
+            if paid := sum(item.contracts.contracted_cost for item in self.plan.items):
+                text += f" Of that, {money(paid, currency)} is under contract already."
+            yield text
 
-    def _dropped_but_paid(self) -> Iterator[str]:
-        for item, planned in zip(self.plan.items, self.plan.counts, strict=True):
-            paid = self._history.inventory.paid_until(item.name, self._history.last)
-            if item.kind == "license" and planned < paid.total():
-                yield printable(item.name, 60)
+    def _growth(self, opening: str) -> str:
+        planner = self.planner
+        parts = [
+            f"{factor:g} times the work of {printable(name, 60)}" for name, factor in planner.project_growth.items()
+        ]
+        if planner.growth != 1:
+            parts.append(f"{planner.growth:g} times the {'other ' if parts else ''}work")
+        return opening + some(parts, _MOST_NAMED) if parts else ""
 
-    def _waiting(self) -> str:
-        labels, each, planner = len(self._labels), f" in each {self.key}" if self.key else "", self.planner
-        planned, today = (waits.seconds[:labels].max() for waits in (self.plan.waits, planner.today))
+    def _waiting(self) -> Iterator[str]:
+        planner, each = self.planner, f" in each {self.key}" if self.key else ""
+        if not len(self.general):
+            return
+        planned, today = (self.longest(waits.seconds) for waits in (self.plan.waits, planner.today))
         text = (
-            f"In a replay, {self._target.met_at(duration(planned))}{each} (range: {span(*self.wait_range)}), against "
-            f"{duration(today)} today and a target of {duration(self._target.seconds)}."
+            f"In a replay{self._growth(' with ')}, {self._target.met_at(duration(planned))}{each} "
+            f"(range: {span(*self.wait_range)}), against {duration(today)} today and a target of "
+            f"{duration(self._target.seconds)}."
         )
-        if planner.growth == 1:
-            return text
-        (unchanged,) = planner.waits([tuple(item.owned for item in self.plan.items)])
-        return (
-            f"{text} With that much work and nothing bought, it would be {duration(unchanged.seconds[:labels].max())}."
-        )
+        if self._growth(""):
+            (unchanged,) = planner.read([tuple(item.owned for item in self.plan.items)])
+            text += f" With that much work and nothing bought, it would be {duration(self.longest(unchanged.seconds))}."
+        yield text
+
+    def _classes(self) -> Iterator[str]:
+        for group in self._own:
+            target, planned = self.planner.gauge.targets[group], duration(self.plan.waits.seconds[group])
+            if self.planner.today.jobs[group]:
+                yield (
+                    f"In {self.groups[group]}, {target.met_at(planned)}, against "
+                    f"{duration(self.planner.today.seconds[group])} today and a target of {duration(target.seconds)}."
+                )
+
+    def _refusals(self) -> Iterator[str]:
+        rows = self.rows[["name", "refusals_today", "refusals_planned"]].dropna().itertuples(index=False)
+        if changes := [
+            f"{planned:,} for {printable(name, 60)} (today {today:,})"
+            for name, today, planned in rows
+            if today or planned
+        ]:
+            yield f"Requests from outside the farm that find no token free, in a year: {some(changes, _MOST_NAMED)}."
 
     def _losers(self) -> Iterator[str]:
         """Names the classes that would wait over twice as long as today, and longer than half the target."""
-        today, planned = (waits.seconds[len(self._labels) :] for waits in (self.planner.today, self.plan.waits))
-        names = [f"{kind} {printable(name, 60)}" for kind, name in self._study.demand.names.work]
+        today, planned = self.planner.today.seconds, self.plan.waits.seconds
         longer = np.maximum(thresholds.LOSER_FACTOR * today, self._target.seconds / thresholds.LOSER_FACTOR)
-        worse = np.flatnonzero(planned > longer)
-        if len(worse):
+        if len(worse := np.flatnonzero((planned > longer) & ~self.planner.gauge.has_target)):
             worst_first = sorted(worse, key=lambda group: -planned[group])
-            changes = (f"{names[n]} from {duration(today[n])} to {duration(planned[n])}" for n in worst_first)
-            yield f"Some jobs would wait much longer than today: {some(changes, _MOST_NAMED)}."
+            changes = (f"{self.groups[n]} from {duration(today[n])} to {duration(planned[n])}" for n in worst_first)
+            yield (
+                f"Some jobs would wait much longer than today: {some(changes, _MOST_NAMED)}. "
+                "`class_targets` under [plan] can prevent that."
+            )
 
     def _peak(self) -> Iterator[str]:
         if peak := self.plan.peak:
@@ -135,6 +202,8 @@ class PlanWords:
         demand, holds = self._study.demand, min(self.plan.ample.hold_share, 1)
         causes = [f"holds, for which the files show no reason ({percent(holds)} of it)"] if holds >= 0.05 else []
         if holds < 0.9:
+            if self.plan.capped:
+                causes.append(f"the max of {some(printable(item.name, 60) for item in self.plan.capped)}")
             if limits := [resource for resource in demand.names.resource if isinstance(resource, Limit)]:
                 at_once = {count(limit.most, "core" if limit.of_cores else "job") for limit in limits}
                 causes.append(f"limits on what may run at once ({some(sorted(at_once), 3)})")
@@ -147,10 +216,10 @@ class PlanWords:
     @cached_property
     def wait_range(self) -> tuple[float, float]:
         """The least and the most that the target's statistic could be, for the label that waits longest."""
-        labels, column = np.arange(len(self._labels)), self._target.column
+        labels, column = self.general, self._target.column
         (estimate,) = self._study.estimate([self.plan.scenario])
         low, high = self._study.range_of(estimate, lambda outcome: outcome.waits.columns(labels)[column])
-        return float(np.nanmax(low)), float(np.nanmax(high))
+        return float(np.nanmax(low, initial=0)), float(np.nanmax(high, initial=0))
 
 
 def yearly_totals(rows: pd.DataFrame) -> tuple[float, float] | None:

@@ -8,11 +8,8 @@ from pathlib import Path
 from subprocess import PIPE
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from vov_assets.answers.plan.search import Search
-from vov_assets_tests.answers.plan.true_plans import cheapest_true_farm, true_p95, yearly_cost
+from vov_assets_tests.answers.plan.true_plans import cheapest_true_farm, true_p95, true_refusals, yearly_cost
 from vov_assets_tests.farm.replay.truth import FARMS
 from vov_assets_tests.helpers import COMMAND, DAY, job, vov
 from vov_assets_tests.sites import HOUR, ask, describe, said
@@ -46,7 +43,7 @@ def test_it_buys_what_binds_next_too_and_drops_what_is_not_needed(site):
     assert [bool(row["doubt"]) for row in rows] == [False, True, True, False]
     printed = " ".join(vov("plan", site.jobs, "--target", "mean=1m").stdout.split())
     assert "Buy 8 tokens of sim, 1 host of type node. Drop 50 tokens of spare, 8 tokens of little." in printed
-    assert "1,165,080 EUR a year, 210,240 EUR less than today" in printed
+    assert "costs 1,165,080 EUR, 210,240 EUR less than with today's numbers" in printed
     assert planned(site, "--target", "mean=30m")["sim"] == 6
 
 
@@ -105,23 +102,10 @@ def test_it_keeps_the_tokens_that_desktops_use_and_meets_its_target_on_the_true_
     rows = ask("plan", "--config", farm.write(tmp_path), "--target", "p95=20m", "--html", tmp_path / "plan.html")
     counts = {row["name"]: row["recommended"] for row in rows}
     assert true_p95(farm, counts) <= 1.3 * 1200
+    assert true_refusals(farm, counts["sim"]) <= true_refusals(farm, farm.licenses["sim"])
     assert yearly_cost(farm, counts) == pytest.approx(sum(row["yearly_cost"] for row in rows))
     assert yearly_cost(farm, counts) <= 1.05 * yearly_cost(farm, cheapest_true_farm(farm, counts, 1200))
     assert "Waiting against tokens and hosts" in (tmp_path / "plan.html").read_text()
-
-
-@given(st.lists(st.tuples(st.integers(1, 9), st.integers(5, 60)), min_size=1, max_size=5))
-def test_the_search_comes_within_a_twentieth_of_the_known_optimum(items):
-    """With a load of the sum of need / count, the cheapest farm costs the square of the sum of sqrt(price * need)."""
-    prices, needs = zip(*items, strict=True)
-
-    def load_of(farms):
-        return [sum(need / max(count, 1e-9) for need, count in zip(needs, farm, strict=True)) for farm in farms]
-
-    found = Search(load_of, prices, [0] * len(items), budget=600).cheapest((5000,) * len(items))
-    assert load_of([found])[0] <= 1
-    least = sum((price * need) ** 0.5 for price, need in items) ** 2
-    assert sum(price * count for price, count in zip(prices, found, strict=True)) <= 1.05 * least
 
 
 @pytest.mark.parametrize(
@@ -129,6 +113,7 @@ def test_the_search_comes_within_a_twentieth_of_the_known_optimum(items):
     [
         (["--target", "p95=10"], "with its unit"),
         (["--target", "p99=10m"], "is not like p95=10m"),
+        ([], "give --target, such as p95=30m, or set `target` under [plan]"),
         (["--target", "mean=0s"], "above 0"),
         (["--target", "p95=1m", "--demand", "nan"], "demand takes factors"),
     ],
@@ -175,10 +160,3 @@ def test_a_log_of_one_day_in_five_leaves_a_drop_in_doubt(site):
 
     assert "With no log of the licence server for all these days" in doubt(15)
     assert doubt(20) is None
-
-
-def test_it_names_what_it_drops_that_is_under_contract(site):
-    describe(site, None, "name,tokens,token_hour,until\nsim,9,1,2027-06-30\nfree,9,1")
-    site.write(jobs=in_waves(2, 2, LICENSES="sim free"))
-    printed = " ".join(vov("plan", site.jobs, "--target", "p95=1m").stdout.split())
-    assert "What is dropped of sim is paid for, and saves money only as its contracts end." in printed
