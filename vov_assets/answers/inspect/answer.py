@@ -27,6 +27,7 @@ _NONE_FOUND = {
     "waiting": "No job waited.",
     "term": "No job has any.",
     "host_type": "Not judged: that needs a host list.",
+    "speed": "Not judged: that needs a host list with several types.",
     "license": "None, by the licence list.",
     "limit": "None found. A limit shows only if jobs waited at it again and again.",
     "unavailable": "None found. They show only with a list, and while jobs queue or in the licence server's log.",

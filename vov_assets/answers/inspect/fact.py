@@ -13,6 +13,7 @@ TOPICS = {
     "assumption": "What we assume of the files",
     "term": "Terms in RESOURCES and GRABBED",
     "host_type": "Types of host",
+    "speed": "How fast the types of host are",
     "license": "Licences owned on the last day",
     "limit": "Limits on running jobs",
     "unavailable": "Tokens and hosts that the farm could not get",

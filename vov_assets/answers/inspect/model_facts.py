@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from vov_assets.answers.inspect.fact import Fact, Namer
+from vov_assets.answers.inspect.speeds import speed_facts
 from vov_assets.answers.inspect.terms import term_name
 from vov_assets.farm.history.history import History
 from vov_assets.farm.waits.ceilings import Ceiling, Resource
@@ -23,6 +24,7 @@ _KINDS_OF_NAME = {"user": ("user",), "user and class": ("user", "class"), "class
 def model_facts(model: FarmModel, history: History, farm: Farm, named: Namer) -> Iterator[Fact]:
     """Takes the farm of the model's last day."""
     yield from _host_types(HostWords(history.inventory, model.words), farm, named)
+    yield from speed_facts(model.like_jobs, history.inventory, farm, named)
     yield from _limits(model.limits, history, named)
     yield from (_ceiling(ceiling, named) for ceiling in model.ceilings)
     yield from _outages(model.outages, named)

@@ -62,6 +62,7 @@ def wait_outputs(settings: Settings) -> list[Output]:
     queues = list(queue_settings(settings))
     spellings = sorted({(entry.name, *sorted(entry.aliases)) for entry in inventory.licenses})
     shared = [WAIT_CAUSES.code_version, settings.timezone, queues, spellings, capacity.of_all_days(queues)]
+    shared.append([settings.status_map, settings.advice.interactive])  # They say which jobs show a host's speed.
 
     queued_from = min(stored.queued_from for scan in scans for stored in scan.values() if stored.has_jobs)
     earliest = day_at(min(queued_from, day_bounds(min(built), settings.zone)[0]), settings.zone)

@@ -38,11 +38,16 @@ class Capacity:
         """Describes what the lists' rows for any day do to every day."""
         inventory = self._inventory
         listed_queues = [inventory.has_hosts_for(queue) for queue in queues]
-        return [self._stated_words, inventory.has_gpus, listed_queues, bool(inventory.licenses)]
+        return [self._stated_words, self._listed_speeds, inventory.has_gpus, listed_queues, bool(inventory.licenses)]
 
     @cached_property
     def _stated_words(self) -> list[str]:
         return sorted(stated_words(self._inventory))
+
+    @cached_property
+    def _listed_speeds(self) -> list[tuple[str, float]]:
+        """They set the scale of those that are learned."""
+        return sorted({(host.type, host.speed) for host in self._inventory.hosts if host.speed})
 
     @cached_property
     def _changes(self) -> list[date]:
@@ -54,6 +59,8 @@ class Capacity:
         sums: dict[DayRange, int] = {}
         for host in self._inventory.hosts:
             size, words = host.size, host.resources and sorted(host.resources)
-            text = repr((host.name, host.type, size.cores, size.ram_mb, size.gpus, sorted(host.queues), words))
+            text = repr(
+                (host.name, host.type, size.cores, size.ram_mb, size.gpus, sorted(host.queues), words, host.speed)
+            )
             sums[host.days] = sums.get(host.days, 0) + xxhash.xxh3_64_intdigest(text.encode())
         return sums

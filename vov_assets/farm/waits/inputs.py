@@ -16,12 +16,14 @@ from vov_assets.utils.days import DayRange, day_at, day_bounds, each_day
 from vov_assets.utils.digest import digest
 
 _COLUMNS = ("queue", "job_id", "user_name", "wait_from", "start", "end", "started", "cores", "gpus", "requested_ram_mb")
+_OF_LIKE_JOBS = ("outcome", "held_share", "cpu_seconds", "max_ram_mb")
 
 
 class WindowInputs:
     def __init__(self, history: History, capacity: Capacity, fixed: FixedWindow) -> None:
         self._history, self._capacity = history, capacity
         self.fixed, self.inventory = fixed, history.inventory
+        self.interactive = history.settings.advice.interactive
         # The time before its first job and after its last says nothing, and a log that grows there changes nothing.
         wait_from, end = to_numpy(fixed.attempts["wait_from"]), to_numpy(fixed.attempts["end"])
         self.opens = max(fixed.opens, int(wait_from.min(initial=fixed.closes - 1)))
@@ -47,14 +49,14 @@ class WindowInputs:
         """It comes from the attempts' values, and so is the same for a jobs file and for the table made of it."""
         history, attempts = self._history, self.fixed.attempts
         columns = [*_COLUMNS, *EVIDENCE_COLUMNS]
-        columns += [*PLACEMENT_COLUMNS, "distributed"] if self.inventory.hosts else []
+        columns += [*PLACEMENT_COLUMNS, "distributed", *_OF_LIKE_JOBS] if self.inventory.hosts else []
         columns += ["license_counts"] if self.inventory.licenses else []
         licenses = encode(map_entries(attempts["license_counts"])[1])[1][:-1] if self.inventory.licenses else []
         return digest(
             [
                 WAIT_CAUSES.code_version,
                 [self.fixed.opens, self.fixed.closes, self._cuts, self.unfiled],
-                [[queue.name for queue in history.queues], history.listed_queues],
+                [[queue.name for queue in history.queues], history.listed_queues, self.interactive],
                 digest_columns(attempts[name] for name in columns),
                 {name: self.inventory.listed_license(name or "") for name in licenses},
                 self._capacity.of_all_days(history.listed_queues),

@@ -10,6 +10,7 @@ from vov_assets.farm.waits.ceilings import mark_ceilings
 from vov_assets.farm.waits.dispatch import find_dispatch
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.farm.waits.inputs import WindowInputs
+from vov_assets.farm.waits.like_jobs import compare_like_jobs
 from vov_assets.farm.waits.limits import mark_limits
 from vov_assets.farm.waits.misfits import find_misfits
 from vov_assets.farm.waits.model import FarmModel
@@ -34,6 +35,8 @@ def learn(inputs: WindowInputs) -> tuple[pa.Table, FarmModel]:
     for window, terms in zip(parts[::-1], asked[::-1], strict=True):
         evidence = Evidence(window, Occupancy(window), model.dispatch, terms, words.host_sets(window, terms))
         model.misfits |= find_misfits(window, evidence.occupancy)
+        if window.farm.hosts:
+            model.like_jobs.add(compare_like_jobs(evidence, inputs.interactive))
         _judge(evidence, model, inputs.unfiled)
         rows.append(stretches.as_rows(evidence.verdict, window))
     return stretches.joined(rows[::-1]), model

@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from vov_assets.farm.waits.ceilings import Ceiling
 from vov_assets.farm.waits.dispatch import Dispatch
+from vov_assets.farm.waits.like_jobs import LikeJobs
 from vov_assets.farm.waits.limits import Limited
 from vov_assets.farm.waits.misfits import Misfit
 from vov_assets.farm.waits.outages import Outage
@@ -14,6 +15,7 @@ from vov_assets.farm.waits.words import WordCounts
 class FarmModel(BaseModel):
     dispatch: Dispatch = Dispatch()
     words: WordCounts = WordCounts()
+    like_jobs: LikeJobs = LikeJobs()
     limits: list[Limited] = []
     outages: list[Outage] = []
     reservations: Reservations | None = None
@@ -30,6 +32,7 @@ class FarmModel(BaseModel):
         if not self.dispatch.is_known:
             self.dispatch = earlier.dispatch
         self.words.add(earlier.words)
+        self.like_jobs.add(earlier.like_jobs)
         self.limits += earlier.limits
         self.outages += earlier.outages
         self.add_reservations(earlier.reservations)

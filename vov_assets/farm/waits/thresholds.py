@@ -57,3 +57,31 @@ MOST_WANDER_NEARBY = 1.0
 """The same among one start's neighbours."""
 HOST_HANDICAP = 0.02
 """Is added to the wander of cores. Where tokens and cores stay equally level, it is far more often the tokens."""
+
+# The speeds of hosts. A gap or an error is a logarithm, so 0.05 is about 5 %.
+MOST_JOBS_IN_A_SET = 32
+"""Like jobs are compared in sets of so many in a row, as a user's work changes during the day."""
+SHORTEST_COMPARED_SECONDS = 30
+"""A set of shorter jobs shows mostly the time to start one."""
+MOST_TIMES_THE_USUAL = 8
+"""A run time counts as no further than this from that of its set."""
+MOST_KINDS_COMPARED = 40
+"""In one window: those that ran the most jobs."""
+IDLE_BELOW_CORES = 0.1
+FEWEST_JOBS_AT_TIMER = 10
+"""A timer shows as a run time that so many more jobs have than four nearby ones together."""
+MOST_SHARE_BY_THE_CLOCK = 0.1
+"""If a person or a timer ended more of a user's jobs of one class and tool, none of them is compared."""
+USUAL_SCATTER = 1.0
+SETS_OF_USUAL_SCATTER = 5
+"""The scatter of like jobs' run times is estimated as if so many more sets had shown the usual one."""
+ERRORS_BEYOND_CHANCE = 4
+LEAST_SPEED_GAP = 0.05
+"""Two speeds differ only by more than both of these."""
+MOST_SPEED_ERROR = 0.04
+"""With a larger standard error, a speed that does not clearly differ is unknown."""
+TOLERATED_LISTED_GAP = 0.15
+"""Like jobs contradict a listed speed only beyond this."""
+ERRORS_IN_A_RANGE = 2
+UNKNOWN_SPEED_FACTOR = 1.6
+"""A host of which nothing is known may be so many times as fast as a usual one, or as slow."""

@@ -14,6 +14,8 @@ _AMOUNT = re.compile(r"(?i)(?:[$€£¥]|usd|eur|gbp|chf)?\s*'?\+?(\d[\d.,' \xa0
 _MB = {"k": 2**-10, "m": 1, "g": 2**10, "t": 2**20}
 _PRICE_UNIT = re.compile(r"([$€£¥]|usd|eur|gbp|chf)? ?((/|per ) ?(h|hr|hour))?")
 _FEE_UNIT = re.compile(r"([$€£¥]|usd|eur|gbp|chf)? ?((/|per |a ) ?(a|y|yr|year)|p\.? ?a\.?)?")
+_SPEED = re.compile(r"(?i)[x\xd7]? ?(\d{1,9}(?:[.,]\d*)?|[.,]\d+) ?([x\xd7%]|times|)")
+MHZ_OR_GHZ = re.compile(r"[1-9][.,]\d{3}")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
@@ -95,7 +97,7 @@ class RowValues:
     def megahertz(self, column: str) -> float | None:
         if not (text := self.text(column)):
             return None
-        if re.fullmatch(r"[1-9][.,]\d{3}", text):
+        if MHZ_OR_GHZ.fullmatch(text):
             return float(text[0] + text[2:])  # 2.400 GHz and 2,400 MHz are one speed.
         number, unit = self._amount(column, "a speed such as 2400 MHz")
         if (unit := unit or self._sheet.units.get(column, "")) not in ("", "mhz", "ghz"):
@@ -104,6 +106,18 @@ class RowValues:
         if mhz and not thresholds.LEAST_MHZ <= mhz <= thresholds.MOST_MHZ:
             raise self._wrong(column, "which no processor runs at: write 2400 for MHz, or 2.4 GHz")
         return mhz or None
+
+    def speed(self, column: str) -> float | None:
+        """Reads how fast a host is against others. A sign is refused, as +50% and 50% are too easily mixed up."""
+        if not (text := self.text(column)):
+            return None
+        if not (match := _SPEED.fullmatch(text)):
+            raise self._wrong(column, "not a speed against other hosts, such as 1.5, 1.5x or 150%")
+        speed = float(match[1].replace(",", ".")) / (100 if match[2] == "%" else 1)
+        if not 1 / thresholds.MOST_SPEED <= speed <= thresholds.MOST_SPEED:
+            bounds = f"{1 / thresholds.MOST_SPEED:g} to {thresholds.MOST_SPEED:g}"
+            raise self._wrong(column, f"not from {bounds}: write 1 for a usual host, and 1.5 or 150% for a faster one")
+        return speed
 
     def days(self) -> DayRange:
         first, last = self.day("from"), self.day("until")

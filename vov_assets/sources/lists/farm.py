@@ -42,6 +42,8 @@ class Host:
     core_hour: float | None = None
     gpu_hour: float | None = None
     """Its own prices. `Farm.prices_for` gives those that are in force."""
+    speed: float | None = None
+    """How fast it runs a job, against the others. None where the list is silent."""
 
     def __post_init__(self) -> None:
         if not self.type:

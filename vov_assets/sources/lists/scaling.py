@@ -12,6 +12,7 @@ from vov_assets.utils.errors import SettingsError
 class _Kind(NamedTuple):
     size: HostSize
     type: str
+    speed: float | None
 
 
 def check_factors(factors: Iterable[float]) -> None:
@@ -53,7 +54,7 @@ def _scaled_pool(hosts: Sequence[Host], factor: float) -> list[Host]:
     """Scales by whole hosts. Where that misses by over half of the change, as with one host, each changes its size."""
     by_kind: dict[_Kind, list[Host]] = {}
     for host in hosts:
-        by_kind.setdefault(_Kind(host.size, host.type), []).append(host)
+        by_kind.setdefault(_Kind(host.size, host.type, host.speed), []).append(host)
     total = sum(host.size.cores for host in hosts)
     counts = _counts({kind: len(equal) for kind, equal in by_kind.items()}, factor)
     reached = sum(kind.size.cores * count for kind, count in counts.items())

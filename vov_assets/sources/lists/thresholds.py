@@ -16,6 +16,8 @@ MOST_MB_PER_CORE = 500_000
 """Above this, it is likelier to be in kB."""
 LEAST_MHZ = 100
 MOST_MHZ = 100_000
+MOST_SPEED = 10
+"""No host is more than so many times as fast as a usual one, or as slow."""
 
 # Licences
 

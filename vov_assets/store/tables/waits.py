@@ -31,7 +31,7 @@ WAIT_CAUSES = TableSpec(
         Column("on_hold", pa.bool_(), "It had room, or an equal job overtook it. A replay keeps this time as a hold"),
         Column("attempt", pa.int64(), "Numbers the attempts within this file", False, "DELTA"),
     ),
-    code_version="1",  # It stands for both tables, as one is learned with the other.
+    code_version="2",  # It stands for both tables, as one is learned with the other.
 )
 FARM_MODEL = TableSpec(
     "farm_model",
@@ -40,11 +40,16 @@ FARM_MODEL = TableSpec(
     (
         Column("first_day", pa.date32(), "Of the window"),
         Column("last_day", pa.date32(), "Of the window, inclusive"),
-        Column("topic", pa.string(), "host_type, limit, unavailable or scheduler"),
+        Column("topic", pa.string(), "host_type, speed, limit, unavailable or scheduler"),
         Column("name", pa.string(), "What it is about"),
         Column("finding", pa.string(), "What was found"),
         Column("evidence", pa.string(), "What shows it"),
-        Column("value", pa.float64(), "The finding's number: hosts, a limit, tokens, cores, hours or seconds", True),
+        Column(
+            "value",
+            pa.float64(),
+            "The finding's number: hosts, a speed, a limit, tokens, cores, hours or seconds",
+            True,
+        ),
         Column("jobs", pa.int64(), "The jobs concerned", True),
     ),
     code_version=WAIT_CAUSES.code_version,

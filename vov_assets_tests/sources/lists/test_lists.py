@@ -112,7 +112,54 @@ def test_days_as_spreadsheets_write_them(load, text):
 )
 def test_what_is_wrong_or_ambiguous_is_named_by_line(load, line, cause):
     with pytest.raises(ListError, match=f"host_list: .*list, line 3: .*{cause}"):
-        load(f"name,cores,speed,memory,from,until,queue\na,1\n{line}")
+        load(f"name,cores,clock,memory,from,until,queue\na,1\n{line}")
+
+
+@pytest.mark.parametrize("text", ["1.5", "1,5", "1.5x", "1,50 X", "x1.5", "1.5\xd7", "150%", "150,0 %", "1.500"])
+def test_a_speed_as_people_type_it(load, text):
+    inventory = load(f"name;cores;Speed\na;1;{text}\nb;1;.8\nc;1;n/a")
+    assert [(host.speed, host.size.mhz) for host in inventory.hosts] == [(1.5, None), (0.8, None), (None, None)]
+    assert not inventory.notes
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "mhz", "speed", "note"),
+    [
+        ("speed", "2400", 2400, None, ""),
+        ("speed", "2.4 GHz", 2400, None, ""),
+        ("speed", "2.400", 2400, None, ""),
+        ("speed", "2 400", 2400, None, ""),
+        ("Speed (GHz)", "2.4", 2400, None, ""),
+        ("speed", "150", 150, None, "line 2: a speed of 150 is read as MHz"),
+        ("mhz;speed", "2400;1.5", 2400, 1.5, ""),
+        ("Speed (GHz);speed", "2.4;1.5", 2400, 1.5, ""),
+        ("speed;relative speed", "2400;1.5", 2400, 1.5, ""),
+        ("mhz;speed", "2400;fast", 2400, None, "not used: speed"),
+        ("mhz;speed", "2400;10G", 2400, None, "not used: speed"),
+        ("mhz;speed", "2400;10000", 2400, None, "not used: speed"),
+    ],
+)
+def test_a_column_headed_speed_may_hold_something_else(load, columns, cells, mhz, speed, note):
+    inventory = load(f"name;cores;{columns}\na;1;{cells}")
+    assert (inventory.hosts[0].size.mhz, inventory.hosts[0].speed) == (mhz, speed)
+    assert [note in text for text in inventory.notes] == [True] * bool(note)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "cause"),
+    [
+        ("1", "fast", "not a speed against other hosts"),
+        ("", "fast", "not a speed against other hosts"),
+        ("1", "+50%", "not a speed against other hosts"),
+        ("1", "0", "not from 0.1 to 10"),
+        ("1", "1.5%", "not from 0.1 to 10"),
+        ("1", "35", "not from 0.1 to 10"),
+        ("2400", "2.5", "or 2.4 GHz"),
+    ],
+)
+def test_a_speed_that_cannot_be_meant_is_named_by_line(load, first, second, cause):
+    with pytest.raises(ListError, match=f"line 3: .*{cause}"):
+        load(f"name,cores,speed\na,1,{first}\nb,1,{second}")
 
 
 @pytest.mark.parametrize("content", [b"", b"name,cores\n", b"PK\x03\x04junk", b"\xd0\xcf\x11\xe0old", b"\0" * 99])

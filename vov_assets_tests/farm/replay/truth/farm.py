@@ -50,6 +50,9 @@ class Farm:
     # With it, FairShare is by group and user, and recent use has this weight. Without, it is by group.
     fairshare_alpha: float | None = None
     priced: bool = False
+    lists_speeds: bool = False
+    # Without, each job has a tool of its own, and nothing shows how fast a host is.
+    has_like_jobs: bool = True
     # What is worth a what-if: licences, host types, and `hosts` for all of them together.
     scarce: tuple[str, ...] = ("sim", "hosts")
 
@@ -60,6 +63,10 @@ class Farm:
     @property
     def licenses(self):
         return {"sim": self.tokens} if isinstance(self.tokens, int) else self.tokens
+
+    @property
+    def has_speeds(self):
+        return len({kind.speed for kind in self.host_types}) > 1
 
     def host_names(self, kind):
         digits = 1 if isinstance(self.hosts, int) else 2
@@ -116,7 +123,8 @@ class Farm:
                 found[f"hosts x{factor}"] = WhatIf(("--scale", str(factor)), {"hosts": counts})
         for kind in self.host_types:
             if kind.name in self.scarce:
-                for added in sorted({max(kind.count // 4, 1), max(kind.count // 2, 1)}):
+                few, many = max(kind.count // 4, 1), max(kind.count // 2, 1)
+                for added in sorted({few, many, *([-few] if self.has_speeds else [])}):
                     changes = {"hosts": {kind.name: kind.count + added}}
-                    found[f"{kind.name} +{added}"] = WhatIf(("--hosts", f"{kind.name}=+{added}"), changes)
+                    found[f"{kind.name} {added:+}"] = WhatIf(("--hosts", f"{kind.name}={added:+}"), changes)
         return found

@@ -37,6 +37,7 @@ ROUTE = JobClass("route", 3, cores=8, gb=48, median_seconds=3000, tokens={"route
 SIGNOFF = JobClass("signoff", 20, cores=4, gb=32, median_seconds=1800, tokens={"route": 1}, word="bigmem")
 FULL_CHIP = JobClass("fullchip", 1.5, cores=16, gb=96, median_seconds=3000, priority=8, drains_after=120)
 LONG = JobClass("soak", 8, cores=1, gb=4, median_seconds=6000, tokens={"sim": 1}, priority=2)
+SESSION = JobClass("interactive", 1, cores=1, gb=4, median_seconds=5000, tokens={"sim": 1}, is_session=True)
 ARRAYS = replace(REGRESS, array=(100, 400), median_seconds=300)
 
 
@@ -48,11 +49,15 @@ def _big(count):
     return HostType("big", count, gb=256, words=("bigmem",), core_hour=0.09)
 
 
-def _farm(sim, nodes=12, big=0, route=30, classes=(REGRESS, DEBUG, QUICK, SYNTH, ROUTE), **traits):
+def _fast(count):
+    return HostType("fast", count, core_hour=0.06, speed=1.5)
+
+
+def _farm(sim, nodes=12, big=0, fast=0, route=30, classes=(REGRESS, DEBUG, QUICK, SYNTH, ROUTE), **traits):
     """Two weeks of a farm with room and tokens to spare, unless told otherwise."""
     usual = {"days": 14, "jobs_per_day": 2000, "held_share": 0.03, "users": TEAMS, "scarce": ("sim",)}
     return Farm(
-        hosts=(_nodes(nodes), _big(big)) if big else (_nodes(nodes),),
+        hosts=tuple(kind for kind in (_fast(fast), _nodes(nodes), _big(big)) if kind.count),
         tokens={"sim": sim, "synth": 16, "route": route},
         classes=classes,
         weights=WEIGHTS,
@@ -85,6 +90,9 @@ _EVERYTHING = _farm(
     limit=Limit(22, "regress"),
     scarce=("sim", "hosts", "big"),
 )
+_FAST_HOSTS = _farm(
+    sim=26, fast=2, nodes=6, classes=(REGRESS, DEBUG, QUICK, SYNTH, ROUTE, SESSION), scarce=("sim", "fast", "node")
+)
 
 UNTIDY_FARMS = {
     "desktops": _farm(sim=44, desktops=Desktops("sim", 120)),
@@ -97,6 +105,8 @@ UNTIDY_FARMS = {
         classes=(REGRESS, DEBUG, QUICK, SYNTH, replace(SIGNOFF, share=24)),
         scarce=("hosts", "big"),
     ),
+    "fast hosts": _FAST_HOSTS,
+    "fast hosts, listed": replace(_FAST_HOSTS, lists_speeds=True),
     "drained hosts": _farm(sim=140, nodes=8, classes=(REGRESS, LONG, QUICK, SYNTH, FULL_CHIP), scarce=("hosts",)),
     "chains": _farm(sim=22, classes=(replace(REGRESS, chain=(4, 12)), replace(DEBUG, share=5), QUICK, SYNTH, ROUTE)),
     "limits, named": _farm(sim=50, classes=_BURSTS, limit=Limit(20, "regress")),

@@ -19,6 +19,8 @@ def write_site(farm, outcome, folder):
         hosts.append([f"{kind.name}[{first}-{last}]", kind.cores, kind.gb])
     if any(kind.core_hour for kind in farm.host_types):
         _add_column(hosts, "core_hour", [kind.core_hour or "" for kind in farm.host_types])
+    if farm.lists_speeds:
+        _add_column(hosts, "speed", [kind.speed for kind in farm.host_types])
     licenses = [["name", "tokens"], *map(list, farm.licenses.items())]
     if farm.desktops and farm.desktops.logged:
         (folder / "flexnet.log").write_text("".join(_log_lines(outcome.checkouts)))
@@ -61,6 +63,8 @@ def _write_jobs(farm, attempts, folder):
             "ENDTIME": attempt.end,
             "STATUS": "Failed" if attempt.failed else "Done",
         }
+        if not farm.has_like_jobs:
+            line["TOOL"] = f"run{attempt.id}.sh"
         by_day[(attempt.end - T0) // 86_400].append(line)
     for day in range(max(by_day) + 2):
         write_jobs(folder / f"{DAY + timedelta(day):%Y.%m.%d}", by_day[day])

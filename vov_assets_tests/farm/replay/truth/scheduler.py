@@ -1,6 +1,7 @@
 """A plain scheduler. Things happen at their own second, and jobs are dispatched once a cycle."""
 
 import heapq
+import math
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 from itertools import count
@@ -31,6 +32,7 @@ class Host:
     words: tuple[str, ...]
     free_cores: int
     free_gb: int
+    speed: float
     drained_for: Attempt | None = None
 
 
@@ -58,7 +60,9 @@ class Scheduler:
     def __init__(self, farm, host_types, tokens):
         self.farm, self.free_tokens = farm, dict(tokens)
         self.hosts = [
-            Host(name, kind.words, kind.cores, kind.gb) for kind in host_types for name in farm.host_names(kind)
+            Host(name, kind.words, kind.cores, kind.gb, kind.speed)
+            for kind in host_types
+            for name in farm.host_names(kind)
         ]
         self.hosts_for = {
             job_class.name: [host for host in self.hosts if not job_class.word or job_class.word in host.words]
@@ -188,7 +192,8 @@ class Scheduler:
         for cause, seconds in bucket.seconds_until(self.now).items():
             attempt.waited[cause] = attempt.waited.get(cause, 0) + seconds - before.get(cause, 0)
         attempt.host, attempt.start = self.host_for(attempt), self.now
-        attempt.end = attempt.start + attempt.job.seconds[attempt.number]
+        speed = 1 if attempt.job_class.is_session else attempt.host.speed
+        attempt.end = attempt.start + math.ceil(attempt.job.seconds[attempt.number] / speed)
         if host := self.drained.pop(attempt, None):
             host.drained_for = None
         self.hold(attempt, 1, self.now)

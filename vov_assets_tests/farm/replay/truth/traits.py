@@ -13,6 +13,8 @@ class HostType:
     gb: int = 128
     words: tuple[str, ...] = ()
     core_hour: float | None = None
+    # A job takes its time divided by this.
+    speed: float = 1
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class JobClass:
     array: tuple[int, int] = (1, 1)
     # The fewest and most jobs in a row, each submitted shortly after the last has ended.
     chain: tuple[int, int] = (1, 1)
+    # Somebody sits at it, so it takes as long on any host.
+    is_session: bool = False
 
 
 @dataclass(frozen=True)
