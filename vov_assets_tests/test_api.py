@@ -107,7 +107,7 @@ def test_a_bad_option_gets_the_commands_error(farm, command, options, message):
     [
         ("report", {"firstday": DAY}, "firstday: no such option; did you mean first_day"),
         ("plan", {"targets": "p95=1m"}, "did you mean target"),
-        ("plan", {}, "target: Field required"),
+        ("plan", {}, "a plan needs a target"),
         ("jobs", {"top": 0}, "top: Input should be greater than or equal to 1"),
         ("report", {"where": {"user": []}}, "where: 'user' has no value"),
         ("bill", {"idle": "hide"}, "idle: Input should be 'row' or 'spread'"),

@@ -1,7 +1,7 @@
 """What the renderers must be told of a table's columns, and their values as programs get them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,13 @@ class Column(NamedTuple):
 
 Describe = Callable[[str], Column]
 """Looks a column up by its name."""
+
+
+def totals_row(frame: pd.DataFrame, describe: Describe, names: Sequence[str], summed: Sequence[str]) -> list[str]:
+    """Returns a text for each of the columns, or none at all if none of them has a sum."""
+    sums = {name: frame[name].dropna().sum() for name in summed if name in names and frame[name].count()}
+    texts = [describe(name).readable(sums[name]) if name in sums else "" for name in names[1:]]
+    return ["Total", *texts] if sums else []
 
 
 def records(frame: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from vov_assets.render.columns import Column, Describe
+from vov_assets.render.columns import Column, Describe, totals_row
 from vov_assets.utils.text import printable
 from vov_assets.utils.units import Unit
 
@@ -29,6 +29,8 @@ class Table:
     label_columns: int = 1
     key: str | None = None
     """What the first column holds, such as `project`. A name that has a page of its own links to it."""
+    totals: Sequence[str] = ()
+    """A last row, which stays there however the others are sorted or cut."""
 
     @classmethod
     def from_frame(
@@ -40,6 +42,7 @@ class Table:
         currency: str = "",
         titles: Mapping[str, str] | None = None,
         doubts: Mapping[str, Sequence[str | None]] | None = None,
+        summed: Sequence[str] = (),
     ) -> "Table":
         """Makes a table of these columns, less the figures that no row has.
 
@@ -48,7 +51,8 @@ class Table:
         names = [*labels, *(name for name in figures if name in frame and frame[name].count())]
         header = [_heading(describe(name), (titles or {}).get(name), currency) for name in names]
         columns = [_cells(describe(name), frame[name], name in labels, (doubts or {}).get(name)) for name in names]
-        return cls(header, [list(row) for row in zip(*columns, strict=True)], len(labels), next(iter(labels), None))
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        return cls(header, rows, len(labels), next(iter(labels), None), totals_row(frame, describe, names, summed))
 
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(cell.doubt for row in self.rows for cell in row if cell.doubt))
@@ -56,7 +60,7 @@ class Table:
 
 def _heading(column: Column, title: str | None, currency: str) -> str:
     words = title or column.title
-    return f"{words}, {printable(currency)}" if currency and column.unit is Unit.MONEY else words
+    return f"{words}, {printable(currency)}" if currency and column.unit in (Unit.MONEY, Unit.CENTS) else words
 
 
 def _cells(column: Column, series: "pd.Series[Any]", is_label: bool, doubts: Sequence[str | None] | None) -> list[Cell]:

@@ -124,7 +124,8 @@ def _section(section: Section) -> list[str]:
 
 def _table(table: Table) -> list[str]:
     shown = replace(table, rows=table.rows[:_MARKDOWN_ROWS])
-    rows = ([f"{cell.text} (?)" if cell.doubt else cell.text for cell in row] for row in shown.rows)
+    rows = [[f"{cell.text} (?)" if cell.doubt else cell.text for cell in row] for row in shown.rows]
+    rows += [list(table.totals)] if table.totals else []
     parts = [markdown_table(list(map(markdown_text, table.header)), rows)]
     if len(table.rows) > len(shown.rows):
         parts.append(f"These are the first {len(shown.rows)} of {len(table.rows):,} rows. The HTML page has all.")

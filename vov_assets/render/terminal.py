@@ -8,7 +8,7 @@ from itertools import zip_longest
 import pandas as pd
 from tabulate import tabulate
 
-from vov_assets.render.columns import Describe
+from vov_assets.render.columns import Describe, totals_row
 from vov_assets.render.content import Finding
 from vov_assets.utils.units import Unit
 
@@ -17,16 +17,28 @@ def width() -> int:
     return shutil.get_terminal_size((110, 24)).columns
 
 
-def as_table(frame: pd.DataFrame, describe: Describe, required: Sequence[str], optional: Sequence[str] = ()) -> str:
-    return fitted_table(frame, describe, required, optional)[0]
+def as_table(
+    frame: pd.DataFrame,
+    describe: Describe,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    summed: Sequence[str] = (),
+) -> str:
+    return fitted_table(frame, describe, required, optional, summed)[0]
 
 
 def fitted_table(
-    frame: pd.DataFrame, describe: Describe, required: Sequence[str], optional: Sequence[str]
+    frame: pd.DataFrame,
+    describe: Describe,
+    required: Sequence[str],
+    optional: Sequence[str],
+    summed: Sequence[str] = (),
 ) -> tuple[str, list[str]]:
     """Lays out a table, and lists its columns. Optional ones go if they hold nothing, or until the table fits."""
     filled = [name for name in optional if name in frame and name not in required and frame[name].notna().any()]
     cells = {name: [describe(name).readable(value, 40) for value in frame[name]] for name in (*required, *filled)}
+    for name, text in zip(cells, totals_row(frame, describe, list(cells), summed), strict=False):
+        cells[name].append(text)
     longest = {name: max(texts, key=len, default="") for name, texts in cells.items()}
     headings = {
         name: textwrap.wrap(describe(name).title, max(len(longest[name]), 7), break_long_words=False) for name in cells

@@ -16,6 +16,8 @@ class Unit(Enum):
     SECONDS = auto()
     MEGABYTES = auto()
     MONEY = auto()
+    CENTS = auto()
+    """Money that somebody will add up or multiply again."""
     FLAG = auto()
     """Marks a few rows, and is blank in the others."""
     YES_OR_NO = auto()
@@ -41,6 +43,7 @@ _TEXTS: dict[Unit, Callable[[Any], str]] = {
     Unit.SECONDS: duration,
     Unit.MEGABYTES: size,
     Unit.MONEY: lambda amount: money(amount, ""),
+    Unit.CENTS: lambda amount: f"{amount:z,.2f}",
     Unit.FLAG: lambda flag: "yes" if flag else "",
     Unit.YES_OR_NO: lambda flag: "yes" if flag else "no",
     Unit.TIME: lambda time: time[:19].replace("T", " "),

@@ -11,7 +11,7 @@ from vov_assets.answers.plan.goals import Goals
 from vov_assets.answers.plan.items import Stock
 from vov_assets.answers.plan.page import plan_page
 from vov_assets.answers.plan.planner import Planner
-from vov_assets.answers.plan.tables import describe_order, for_people, with_total
+from vov_assets.answers.plan.tables import describe_order, for_people
 from vov_assets.answers.plan.words import PlanWords
 from vov_assets.answers.questions import Plan
 from vov_assets.farm.figures.keys import columns_for
@@ -56,9 +56,8 @@ def _items_as_text(rows: pd.DataFrame) -> str:
 def _orders_as_text(rows: pd.DataFrame) -> str:
     if rows.empty:
         return ""
-    frame = with_total(for_people(rows), "day", ["yearly_cost", "cost_in_year"])
-    required = ["day", "action", "count", "name"]
-    return as_table(frame, describe_order, required, ["kind", "unit_price", "yearly_cost", "cost_in_year"])
+    required, amounts = ["day", "action", "count", "name"], ["yearly_cost", "cost_in_year"]
+    return as_table(for_people(rows), describe_order, required, ["kind", "unit_price", *amounts], summed=amounts)
 
 
 def _stock(history: History, goals: Goals) -> Stock:

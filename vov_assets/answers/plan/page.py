@@ -11,7 +11,7 @@ from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.gauge import Reading
 from vov_assets.answers.plan.items import Counts
 from vov_assets.answers.plan.planner import FarmPlan
-from vov_assets.answers.plan.tables import describe_order, for_people, with_total
+from vov_assets.answers.plan.tables import describe_order, for_people
 from vov_assets.answers.plan.words import PlanWords, yearly_totals
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
@@ -67,26 +67,28 @@ def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: 
 
 def _orders(words: PlanWords, currency: str) -> Iterator[Section]:
     if len(words.orders):
-        frame = with_total(for_people(words.orders), "day", ["yearly_cost", "cost_in_year"])
-        figures = ["count", "unit_price", "yearly_cost", "cost_in_year"]
+        frame, amounts = for_people(words.orders), ["yearly_cost", "cost_in_year"]
+        figures = ["count", "unit_price", *amounts]
         text = (
             "Each holds from its day. A subtotal is the count times the price, for a whole year; the last column is "
             f"the part of it up to {words.planner.stock.year.last}. What lapses is not renewed, and costs nothing."
         )
-        table = Table.from_frame(frame, describe_order, ["day", "action", "name", "kind"], figures, currency)
+        table = Table.from_frame(
+            frame, describe_order, ["day", "action", "name", "kind"], figures, currency, summed=amounts
+        )
         yield Section("Orders", text, table=table)
 
 
 def _items(words: PlanWords, currency: str) -> Section:
-    frame = with_total(for_people(words.rows), "name", ["yearly_cost", "yearly_change"])
-    figures = ["owned", "committed", "recommended", "unit_price", "yearly_cost", "yearly_change", "off_peak", "peak"]
-    doubts = {"recommended": [doubt if isinstance(doubt, str) else None for doubt in frame["doubt"]]}
+    frame, amounts = for_people(words.rows), ["yearly_cost", "yearly_change"]
+    figures = ["owned", "committed", "recommended", "unit_price", *amounts, "off_peak", "peak"]
+    doubts = {"recommended": list(frame["doubt"])}
     allowed = duration(words.longest(words.plan.allowed.seconds))
     text = (
         f"The cheapest farm that was found on which {words.planner.target.met_at(allowed)}. What is committed is paid "
         "for through the whole year, and each contract is paid until it ends."
     )
-    table = Table.from_frame(frame, describe, ["name", "kind"], figures, currency, doubts=doubts)
+    table = Table.from_frame(frame, describe, ["name", "kind"], figures, currency, doubts=doubts, summed=amounts)
     return Section("What to own", text, table=table)
 
 

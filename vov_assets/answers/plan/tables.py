@@ -6,6 +6,7 @@ from vov_assets.answers.columns import describe
 from vov_assets.answers.contracts import SIGNS
 from vov_assets.answers.plan.planner import FarmPlan, Planner
 from vov_assets.render.columns import Column
+from vov_assets.utils.units import Unit
 
 _ORDER_COLUMNS = ["day", "kind", "name", "action", "count", "unit_price", "yearly_cost", "cost_in_year"]
 
@@ -42,23 +43,17 @@ def order_rows(plan: FarmPlan) -> pd.DataFrame:
     rows = []
     for item, count in zip(plan.items, plan.counts, strict=True):
         for day, action, number, price, cost in item.contracts.schedule(count).orders:
-            yearly_cost = None if price is None else SIGNS[action] * number * price
-            rows.append([str(day), item.kind, item.name, action, number, price, yearly_cost, cost])
+            amounts: list[float | None] = [None] * 3
+            if price is not None and cost is not None:
+                amounts = [cents := round(price, 2), round(SIGNS[action] * number * cents, 2), round(cost, 2)]
+            rows.append([str(day), item.kind, item.name, action, number, *amounts])
     return pd.DataFrame(rows, columns=_ORDER_COLUMNS, dtype=object).sort_values("day", kind="stable", ignore_index=True)
 
 
 def describe_order(name: str) -> Column:
-    return describe(name)._replace(title="Subtotal a year") if name == "yearly_cost" else describe(name)
+    column = describe(name)._replace(title="Subtotal a year") if name == "yearly_cost" else describe(name)
+    return column._replace(unit=Unit.CENTS) if column.unit is Unit.MONEY else column
 
 
 def for_people(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(kind=frame["kind"].map({"license": "licence", "host_type": "hosts"}))
-
-
-def with_total(frame: pd.DataFrame, label: str, amounts: list[str]) -> pd.DataFrame:
-    """Adds a last row with the sums, unless nothing has a price."""
-    if frame[amounts].isna().all(axis=None):
-        return frame
-    sums = {name: frame[name].dropna().sum() for name in amounts}
-    total = {"kind": "", "name": "", "action": "", label: "Total", **sums}
-    return pd.DataFrame([*frame.to_dict("records"), total], columns=frame.columns, dtype=object)

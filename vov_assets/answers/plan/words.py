@@ -81,6 +81,8 @@ class PlanWords:
         )
         if (starts := self._goals.given.starts) and starts < self._year.first:
             yield f"Its start, {starts}, is not after the history, so it begins on the day after that."
+        elif self._year.first < self._history.settings.today():
+            yield "That year has begun. For orders that can still be placed, give a later day with --starts."
         yield (
             f"No class of {thresholds.FEWEST_JOBS_OF_A_CLASS} jobs or more waits over "
             f"{thresholds.CLASS_WAIT_FACTOR} times the longer of the target and its wait today, unless it has a target "
@@ -113,7 +115,7 @@ class PlanWords:
         sentences = []
         for action, verb in _VERBS.items():
             if amounts := [
-                _amount(item, order.number) + (f" from {order.day}" if order.day > self._year.first else "")
+                _amount(item, order.number) + (f" on {order.day}" if order.day > self._year.first else "")
                 for item, order in orders
                 if order.action == action
             ]:

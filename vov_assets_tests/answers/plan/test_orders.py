@@ -44,9 +44,9 @@ def test_it_renews_what_ends_and_saves_nothing_on_what_is_paid(site, tmp_path):
         ("2026-04-15", "license", "later", "lapse", 1, 365, 0, 0),
     ]
     for shown in (vov("plan", site.jobs, "--orders").stdout, (tmp_path / "plan.html").read_text()):
-        assert "Renew 9 tokens of ending, 9 tokens of later from 2026-04-15." in " ".join(shown.split())
+        assert "Renew 9 tokens of ending, 9 tokens of later on 2026-04-15." in " ".join(shown.split())
         assert "Total" in shown
-        assert "12,185" in shown
+        assert "12,185.00" in shown
     # A year that begins a day later outlasts the contract.
     assert ("2027-03-16", "license", "paid", "lapse", 11) in [row[:5] for row in orders(site, "--starts", "2026-03-17")]
 
