@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from unittest.mock import patch
 
+from vov_assets.answers.advice import thresholds as advice_thresholds
 from vov_assets.farm.history import catalog, stream, thresholds
 from vov_assets.store.parquet import TableWriter
 from vov_assets_tests.helpers import vov
@@ -25,6 +26,11 @@ def demo_site(folder):
     with patch("vov_assets.demo.files.time", time=datetime(2026, 12, 24, 12, tzinfo=UTC).timestamp):
         vov("demo", folder, "--site", "--days", 8)
     return "--config", folder / "farm.toml"
+
+
+def idle_after_a_day():
+    """Has licences judged on a few days as they are on weeks."""
+    return patch.object(advice_thresholds, "FEWEST_IDLE_DAYS", 1)
 
 
 def ask(command, *arguments):

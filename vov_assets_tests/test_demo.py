@@ -11,7 +11,7 @@ from vov_assets.demo.farm import DemoFarm
 from vov_assets.demo.files import or_demo
 from vov_assets.demo.shift import simulate_shift
 from vov_assets_tests.helpers import DAY, report, rows, vov
-from vov_assets_tests.sites import ask, demo_site, said
+from vov_assets_tests.sites import ask, demo_site, idle_after_a_day, said
 
 pytestmark = pytest.mark.slow
 
@@ -45,13 +45,12 @@ def test_the_demo_never_mixes_with_real_files_or_a_real_store(site):
 
 def test_the_demo_site_has_its_problems_and_waits_that_follow_from_its_lists(tmp_path):
     config = demo_site(tmp_path)
-    found = {
-        (row["kind"], row["user"] or row["class"] or row["host"] or row["license"]): row
-        for row in ask("advise", *config)
-    }
+    with idle_after_a_day():
+        advised = ask("advise", *config)
+    found = {(row["kind"], row["user"] or row["class"] or row["host"] or row["license"]): row for row in advised}
     sized = {key: row for key, row in found.items() if key[0] in ("memory", "license")}
-    more = {subject: row["recommended"] > row["current"] for (_, subject), row in sized.items()}
-    assert more == {"rtlsim": True, "spice": False, "synth": False, "signoff": True}
+    more = {subject: row["recommended"] and row["recommended"] > row["current"] for (_, subject), row in sized.items()}
+    assert more == {"rtlsim": None, "spice": False, "synth": False, "signoff": True}
     assert found.keys() >= {("host", "node007"), ("failures", "aur02"), ("interactive", "interactive")}
     assert "Jobs held more" not in said("report", *config)
 

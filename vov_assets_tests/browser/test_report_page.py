@@ -11,7 +11,7 @@ from vov_assets.answers.what_if.chart import response
 from vov_assets.render.content import Chart, Page, Section, Table
 from vov_assets.render.renderers import as_html
 from vov_assets_tests.helpers import DAY, job, vov, write_jobs
-from vov_assets_tests.sites import HOUR, demo_site, describe
+from vov_assets_tests.sites import HOUR, demo_site, describe, idle_after_a_day
 
 pytestmark = pytest.mark.ui
 
@@ -62,7 +62,8 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="module")
 def demo_page(demo, tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "page.html"
-    vov("report", *demo, "--html", path)
+    with idle_after_a_day():
+        vov("report", *demo, "--html", path)
     return path
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+from vov_assets.answers.advice.counts import Counts
 from vov_assets.answers.advice.failing_hosts import FailingHosts
 from vov_assets.answers.advice.failures import FailedWork
 from vov_assets.answers.advice.finding import Finding, JudgedDays
@@ -12,14 +13,12 @@ from vov_assets.answers.advice.interactive import IdleInteractiveJobs
 from vov_assets.answers.advice.license_topic import LicenseTopic
 from vov_assets.answers.advice.origins import Origins
 from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
-from vov_assets.answers.advice.sizing import Sizing
 from vov_assets.answers.advice.topic import Conclusion, Topic
 from vov_assets.farm.figures.breakdown import Breakdown
 from vov_assets.farm.figures.scan import Scan, View
-from vov_assets.farm.replay.demand import COLUMNS as REPLAY_COLUMNS
 from vov_assets.utils.text import printable, some
 
-COLUMNS = (*REPLAY_COLUMNS, *REQUEST_COLUMNS)
+COLUMNS = (*REQUEST_COLUMNS, "license_counts")
 """Of the jobs table, for the history that is advised on."""
 
 
@@ -27,9 +26,9 @@ class Adviser:
     def __init__(self, scan: Scan) -> None:
         self._history, self._total = scan.history, Breakdown(scan, only=["cost"])
         origins = Origins(scan.history.settings.advice)
-        sizing = Sizing(scan.history)
-        licenses = LicenseTopic(scan, origins, sizing)
-        self._topics: list[Topic] = [IdleInteractiveJobs(scan, origins), HostShortage(scan, sizing), licenses]
+        self.counts = Counts(scan.history)
+        licenses = LicenseTopic(scan, origins, self.counts)
+        self._topics: list[Topic] = [IdleInteractiveJobs(scan, origins), HostShortage(scan, self.counts), licenses]
         self._topics.append(TokensHeldLong(scan))
         # Those that ended well would hide the jobs that were killed, and those that failed would all seem to.
         self._sees_every_outcome = "status" not in scan.where
@@ -55,6 +54,8 @@ class Adviser:
     def notes(self) -> list[str]:
         """Says what was not judged, and why."""
         notes = [gap for conclusion in self._conclusions for gap in conclusion.gaps]
+        if self.counts.why_not_quoted:
+            notes.insert(0, self.counts.why_not_quoted)
         if not self._sees_every_outcome:
             notes.append("Requests, failed work and failing hosts are not judged on jobs chosen by their status.")
         if exempt := self._history.settings.advice.exempt_classes:
@@ -67,14 +68,14 @@ class Adviser:
 
 
 def ranked(findings: Iterable[Finding], yearly_cost: float) -> list[Finding]:
-    """Sorts findings by their worth in a year: the certain ones, then the uncertain, then those that are over.
+    """Sorts findings by their worth in a day: the certain ones, then the uncertain, then those that are over.
 
     One that is not in money ranks as its share of the farm's yearly cost. Tokens that are held now cannot wait, and
     lead the certain or the uncertain ones.
     """
 
     def rank(finding: Finding) -> tuple[bool, bool, bool, float, float, str]:
-        worth = finding.weight * yearly_cost if finding.yearly_money is None else finding.yearly_money
+        worth = finding.weight * yearly_cost if finding.money is None else finding.days.yearly(finding.money)
         return (
             finding.is_over,
             finding.doubt is not None,

@@ -8,7 +8,7 @@ import pandas as pd
 
 from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
-from vov_assets.answers.advice.origins import Origins, add_by_key, name, shares_of
+from vov_assets.answers.advice.origins import Origins, add_by_key, core_hours_in_range, hours_in_range, name, shares_of
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.figures.work import ORIGIN_COLUMNS
@@ -50,7 +50,10 @@ class FailingHosts:
         self._runs += int((view.ending & window["started"]).sum())
         comparable = (others >= thresholds.FEWEST_JOBS_ELSEWHERE) & view.selected[row]
         row, host, failed = row[comparable], host[comparable], failed[comparable]
-        hours = (window["end"] - window["start"])[row] / 3600 * failed
+        lost = {
+            "core_hours": core_hours_in_range(view)[row] * failed,
+            "cost": (hours_in_range(view) * view.hourly_cost)[row] * failed,
+        }
         add_by_key(
             self._by_host_and_day,
             pack(host, np.searchsorted(self._midnights, window["end"][row], "right") - 1),
@@ -58,10 +61,10 @@ class FailingHosts:
             failures=failed,
             expected=expected[comparable],
             variance=variance[comparable],
-            core_hours=hours * window["cores"][row],
-            cost=hours * view.hourly_cost[row],
+            **lost,
         )
-        self._by_host_and_origin.count(pack(host, self._origins.numbers(window)[row])[failed])
+        keys = pack(host, self._origins.numbers(window)[row])[failed]
+        add_by_key(self._by_host_and_origin, keys, **{name: amounts[failed] for name, amounts in lost.items()})
 
     def conclusion(self) -> Conclusion:
         keys, sums = self._by_host_and_day.merged()
@@ -106,6 +109,7 @@ class FailingHosts:
         )
         if len(spells) > 1:
             evidence += f" It went bad {len(spells)} times, most lately on {self._date(spells[-1]['day'].min())}."
+        lost = self._losses_on(self._hosts[host])
         broken = Finding(
             "host",
             host,
@@ -116,7 +120,8 @@ class FailingHosts:
             days=JudgedDays.of(self._history, first),
             weight=excess * total["failures"] / jobs_by_day[jobs_by_day.index >= bad["day"].min()].sum(),
             money=excess * total["cost"] if self._history.inventory.has_prices else None,
-            shares=shares_of(*self._failures_on(self._hosts[host])),
+            shares=shares_of(lost, lost["core_hours"]),
+            money_shares=shares_of(lost, lost["cost"]),
         )
         if rate * since["jobs"].sum() - since["failures"].sum() >= thresholds.FEWEST_SPARED_JOBS:
             action = f"Keep {name(host)} in service: it failed jobs until {last}, and works now."
@@ -129,11 +134,12 @@ class FailingHosts:
         over = JudgedDays.of(self._history, first, last)
         return replace(broken, action=action, evidence=evidence, days=over, money=None, lead_in="It lost", is_over=True)
 
-    def _failures_on(self, host: int) -> tuple[pd.DataFrame, "pd.Series[float]"]:
+    def _losses_on(self, host: int) -> pd.DataFrame:
         keys, columns = self._by_host_and_origin.merged()
         hosts, origins = unpack(keys)
-        rows = self._origins.table(origins[hosts == host], {"failures": columns["count"][hosts == host]})
-        return rows, rows["failures"]
+        return self._origins.table(
+            origins[hosts == host], {name: sums[hosts == host] for name, sums in columns.items()}
+        )
 
     def _date(self, day: int) -> date:
         return self._history.first + timedelta(int(day))

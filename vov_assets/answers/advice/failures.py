@@ -9,7 +9,15 @@ import pandas as pd
 
 from vov_assets.answers.advice import thresholds
 from vov_assets.answers.advice.finding import Finding, JudgedDays
-from vov_assets.answers.advice.origins import Origins, add_by_key, hours_in_range, name, shares_of, whose
+from vov_assets.answers.advice.origins import (
+    Origins,
+    add_by_key,
+    core_hours_in_range,
+    hours_in_range,
+    name,
+    shares_of,
+    whose,
+)
 from vov_assets.answers.advice.request_use import killed_for_memory
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.figures.keys import NONE
@@ -36,7 +44,7 @@ class FailedWork:
         seconds, hours = (window["end"] - window["start"])[rows], hours_in_range(view)[rows]
         nearest_step = (seconds + thresholds.RUN_STEP_SECONDS // 2) // thresholds.RUN_STEP_SECONDS
         step = np.where(seconds >= thresholds.SHORTEST_TIME_LIMIT_SECONDS, nearest_step, 0)
-        core_hours, cost = hours * (window["cores"] * window["held_share"])[rows], hours * view.hourly_cost[rows]
+        core_hours, cost = core_hours_in_range(view)[rows], hours * view.hourly_cost[rows]
         add_by_key(self._runs_by_step, step, jobs=np.ones(len(rows)), failed=failed)
         add_by_key(
             self._sums,
@@ -134,7 +142,8 @@ class FailedWork:
             weight=rows["lost"].sum(),
             money=rows["failed_cost"].sum() if is_priced else None,
             lead_in="Worth up to",
-            shares=shares,
+            shares=shares_of(rows, rows["failed_core_hours"]),
+            money_shares=shares_of(rows, rows["failed_cost"]),
         )
 
 

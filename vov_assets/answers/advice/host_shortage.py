@@ -2,35 +2,31 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 
 import pandas as pd
 
 from vov_assets.answers.advice import thresholds
-from vov_assets.answers.advice.finding import Finding, JudgedDays
+from vov_assets.answers.advice.counts import Counts
+from vov_assets.answers.advice.finding import Finding, JudgedDays, Submitter
 from vov_assets.answers.advice.origins import hours_in_range, name, shares_of
-from vov_assets.answers.advice.sizing import Sizing
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.figures.breakdown import Breakdown
 from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.figures.scan import Scan, View
-from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.utils.text import duration, number, percent
 
 _WAITS = ("wait_hours", "wait_cores_hours", "wait_memory_hours", "wait_several_hours", "wait_other_hours")
 
 
 class HostShortage:
-    def __init__(self, scan: Scan, sizing: Sizing) -> None:
-        self._scan, self._history, self._sizing = scan, scan.history, sizing
-        self._by_day = Breakdown(scan, ["day"], ["jobs", "wait_cores_hours", "wait_memory_hours"])
+    def __init__(self, scan: Scan, counts: Counts) -> None:
+        self._scan, self._history, self._counts = scan, scan.history, counts
         self._by_type = Breakdown(scan, ["host_type"], ["utilization"])
-        self._by_user = Breakdown(scan, ["host_type", "user", "project"], ["jobs", *_WAITS])
+        self._by_user = Breakdown(scan, ["host_type", *Submitter._fields], ["jobs", *_WAITS])
         self._run_hours, self._knows_waits = 0.0, False
 
     def add(self, view: View) -> None:
         if self._history.inventory.hosts:
-            self._by_day.add(view)
             self._by_type.add(view)
             self._by_user.add(view)
             self._run_hours += hours_in_range(view)[view.ending].sum()
@@ -51,7 +47,7 @@ class HostShortage:
             # A short wait for each job matters only where it is much of the farm's waiting.
             is_main_cause = hours >= thresholds.MAIN_CAUSE_SHARE * table["wait_hours"].sum()
             if _is_much(hours, jobs, thresholds.SHORT_WAIT_SECONDS if is_main_cause else thresholds.LONG_WAIT_SECONDS):
-                conclusion.findings.append(self._sized(self._finding(str(host_type), rows, table)))
+                conclusion.findings.append(self._counts.for_shortage(self._finding(str(host_type), rows, table)))
         for column, cause in (
             ("wait_several_hours", "in which jobs lacked both a licence and a host"),
             ("wait_other_hours", "that no shortage explains, such as holds and limits"),
@@ -84,7 +80,7 @@ class HostShortage:
         return Finding(
             "hosts",
             host_type,
-            f"Add hosts of type {name(host_type)}, or free {lacking} on them.",
+            f"Jobs wait for {lacking} on hosts of type {name(host_type)}.",
             evidence,
             hours=hours,
             unit="hours of waiting",
@@ -93,35 +89,6 @@ class HostShortage:
             current=self._history.inventory.on(self._history.last).host_counts[host_type],
             lead_in="Worth up to",
             shares=shares_of(rows, rows["for_room"]),
-        )
-
-    def _sized(self, finding: Finding) -> Finding:
-        """Says by a replay how many to add. A part of the jobs, or a type that is gone, gives no such number."""
-        host_type, owned = finding.subject, finding.current
-        if self._scan.where or not host_type or not owned:
-            return finding
-        days = self._by_day.frame().set_index("day")
-        days = days.assign(hours=days["wait_cores_hours"] + days["wait_memory_hours"])[["jobs", "hours"]]
-        if len((farm := self._history.inventory.on(self._history.last)).hosts) == 1:  # It stands for a whole cluster.
-            owned, what = farm.cores, "cores"
-            added = self._sizing.addition(owned, lambda more: Scenario(scale=1 + more.number / farm.cores), days)
-        else:
-            what = f"hosts of type {name(host_type)}"
-            added = self._sizing.addition(owned, lambda more: Scenario(hosts={host_type: more}), days)
-        if not added:
-            return replace(finding, doubt="In a replay, more of these hosts alone save no waiting.")
-        return replace(
-            finding,
-            action=f"Own {owned + added.more:,} {what} instead of {owned:,}.",
-            evidence=finding.evidence + added.price(self._history.settings.currency),
-            hours=added.saved_hours,
-            hours_range=added.hours_range,
-            days=added.days,
-            weight=added.weight,
-            current=owned,
-            recommended=owned + added.more,
-            lead_in="A replay saves",
-            doubt=added.doubt,
         )
 
 

@@ -24,7 +24,8 @@ class IdleInteractiveJobs:
         window = view.window
         rows = np.flatnonzero(view.ending & window["started"])
         seconds, cpu_seconds = (window["end"] - window["start"])[rows], window["cpu_seconds"][rows]
-        hours, cores, cost = hours_in_range(view)[rows], window["cores"][rows], view.hourly_cost[rows]
+        hours, cost = hours_in_range(view)[rows], view.hourly_cost[rows]
+        cores = (window["cores"] * window["held_share"])[rows]
         # The first hours, and any in which it computed, are not lost.
         beyond = np.clip((seconds - cpu_seconds) / 3600 - self._allowed_hours, 0, hours)
         idle_hours = np.where(cpu_seconds < thresholds.BUSY_SHARE_OF_A_CORE * seconds, beyond, 0)
@@ -84,5 +85,6 @@ class IdleInteractiveJobs:
             money=rows["idle_cost"].sum() or None,
             tool=stand_in or None,
             lead_in="Worth up to",
-            shares=shares,
+            shares=shares_of(rows, rows["idle_core_hours"]),
+            money_shares=shares_of(rows, rows["idle_cost"]),
         )

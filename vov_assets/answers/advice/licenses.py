@@ -3,18 +3,17 @@
 import difflib
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from datetime import date
 
-import numpy as np
 import pandas as pd
 
 from vov_assets.answers.advice import thresholds
-from vov_assets.answers.advice.finding import Finding, JudgedDays
-from vov_assets.answers.advice.sizing import Sizing
+from vov_assets.answers.advice.counts import Counts
+from vov_assets.answers.advice.finding import Finding, JudgedDays, Submitter
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.history.history import History
-from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.sources.lists.farm import License
 from vov_assets.utils.text import count, duration, number, percent, printable, some
 
@@ -30,31 +29,27 @@ class LicenseAdvice:
         self,
         history: History,
         by_day: pd.DataFrame,
+        owned_since: Mapping[str, date],
         strange_terms: Collection[str],
         overrun: Collection[str],
-        sizing: Sizing,
+        counts: Counts,
     ) -> None:
         """`strange_terms` are the words in the jobs' resources, and the licences, that no list explains.
 
         Of the licences that are `overrun`, the logs show more out than are owned.
         """
         self._history, self._by_day = history, by_day[by_day["day"] >= str(history.coverage.covered_from)]
-        self._strange_terms, self._overrun, self._sizing = strange_terms, overrun, sizing
+        self._strange_terms, self._overrun, self._counts = strange_terms, overrun, counts
+        self._owned_since = owned_since
 
-    def conclusion(self) -> Conclusion:
+    def conclusion(self, who_waited: Callable[[str], Mapping[Submitter, float]]) -> Conclusion:
         conclusion, little_used = Conclusion(), []
         for entry in self._history.inventory.on(self._history.last).owned_licenses.values():
             days = self._days_of(entry)
             if days.empty:
                 continue  # The filter names other licences.
             if self._is_short(days):
-                if finding := self._short(entry, days[days["current"]]):
-                    conclusion.findings.append(finding)
-                else:
-                    conclusion.gaps.append(
-                        f"Jobs waited for {printable(entry.name, 60)}, but no number of tokens can be advised: a "
-                        "replay of the complete days since they last changed shows no saving from more of it alone."
-                    )
+                conclusion.findings.append(self._short(entry, days[days["current"]], who_waited(entry.name)))
             elif days.loc[days["current"], "queued_hours"].sum() >= thresholds.LEAST_WAIT_HOURS:
                 conclusion.findings.append(self._queued_for(entry, days[days["current"]]))
             elif entry.name in self._overrun:
@@ -64,24 +59,25 @@ class LicenseAdvice:
             elif self._looks_idle(entry, days):
                 if reason := self._reason_to_keep(entry, days):
                     conclusion.gaps.append(f"Whether {printable(entry.name, 60)} is idle is not judged: {reason}.")
+                elif isinstance(found := self._idle(entry, days), Finding):
+                    conclusion.findings.append(found)
                 else:
-                    conclusion.findings.append(self._idle(entry, days))
+                    conclusion.gaps.append(found)
             elif entry.tokens > 1 and 0 < (share := self._share_used(days)) < thresholds.LITTLE_USED_SHARE:
                 little_used.append(
                     f"{printable(entry.name, 60)} ({percent(share)} used, peak {_peak(days):,}, owned {entry.tokens:,})"
                 )
-        if little_used:
+        if little_used and not self._counts.plan:
             conclusion.gaps.append(
                 "Whether fewer tokens would do is not judged where the known use is low but the peak is high: "
-                f"{some(little_used)}. `vov-assets plan` weighs their cost against waiting."
+                f"{some(little_used)}. A plan weighs their cost against waiting: {self._counts.command}."
             )
         return conclusion
 
     def _days_of(self, entry: License) -> pd.DataFrame:
         """A shortage counts only since the tokens last changed. For the peak, all days count."""
         days = self._by_day[self._by_day["license"] == entry.name]
-        changed = (days["tokens_owned"].fillna(0) != entry.tokens).to_numpy(bool)
-        return days.assign(current=np.arange(len(days)) > np.flatnonzero(changed).max(initial=-1))
+        return days.assign(current=days["day"] >= str(self._owned_since[entry.name]))
 
     @staticmethod
     def _is_short(days: pd.DataFrame) -> bool:
@@ -125,6 +121,8 @@ class LicenseAdvice:
             return f"{turned_away}, though tokens were free. {_WHY_REFUSED}" if is_logged else turned_away
         if not is_logged and (terms := terms_that_may_be(entry, self._strange_terms, is_used=bool(_peak(days)))):
             return f"jobs ask for {some(map(printable, terms), 4)}, which may be it. If so, add that to its aliases"
+        if (seen := len(self._days_seen(days))) < thresholds.FEWEST_IDLE_DAYS:
+            return f"that takes {thresholds.FEWEST_IDLE_DAYS} days, as {seen} may be a holiday or a lull"
         return None
 
     def _days_seen(self, days: pd.DataFrame) -> pd.DataFrame:
@@ -132,12 +130,10 @@ class LicenseAdvice:
         filed = [str(day) for day in self._history.coverage.filed_days]
         return days[days["day"].isin(filed) & (days["tokens_owned"].fillna(0) > 0)]
 
-    def _idle(self, entry: License, days: pd.DataFrame) -> Finding:
+    def _idle(self, entry: License, days: pd.DataFrame) -> Finding | str:
+        """Gives a finding, or a note on why its tokens are kept all the same."""
         peak, days = _peak(days), self._days_seen(days)
-        recommended, is_logged = _with_margin(peak), _is_logged(days)
-        current = [date.fromisoformat(day) for day in days.loc[days["current"], "day"]] or [self._history.last]
-        hours = (entry.tokens - recommended) * 24 * int(days["current"].sum())
-        action = f"Own {count(recommended, 'token')} of {printable(entry.name, 60)} instead of {entry.tokens:,}"
+        is_logged = _is_logged(days)
         if is_logged and peak > days["server_peak_tokens"].max():
             use = f"At most {peak:,} of its {entry.tokens:,} tokens were reserved by jobs or may have been out at once"
         elif is_logged:
@@ -146,37 +142,15 @@ class LicenseAdvice:
             use = (
                 f"Jobs never held more than {peak:,} of its {entry.tokens:,} tokens" if peak else "No farm job used it"
             )
-        evidence = f"{use} in {count(len(days), 'day')}, so nobody would have waited longer."
+        evidence = f"{use} in {count(len(days), 'day')}, up to {days['day'].max()}."
         if len(days) < thresholds.SHORT_HISTORY_DAYS:
             evidence += " So short a time may miss a tape-out."
-        if (paid := self._history.inventory.paid_until(entry.name, self._history.last)).total() > recommended:
-            ends = some((f"{tokens:,} until {day}" for day, tokens in sorted(paid.items())), 4)
-            evidence += f" Its tokens are paid for, {ends}, so the saving begins only as those end."
-        return Finding(
-            "license",
-            entry.name,
-            f"{action}." if is_logged else f"{action}, if only the farm uses it.",
-            evidence,
-            hours=hours,
-            unit="token hours",
-            days=JudgedDays(min(current), max(current), len(current)),
-            weight=hours / (24 * float(self._by_day["tokens_owned"].sum())),
-            money=None if entry.token_hour is None else hours * entry.token_hour,
-            recommended=recommended,
-            current=entry.tokens,
-            doubt=(None if _is_logged(days, "denials") else _NO_DENIALS) if is_logged else _NO_LOG,
-        )
+        doubt = (None if _is_logged(days, "denials") else _NO_DENIALS) if is_logged else _NO_LOG
+        return self._counts.for_idle(entry, _with_margin(peak), evidence, doubt)
 
-    def _short(self, entry: License, days: pd.DataFrame) -> Finding | None:
-        by_day = pd.DataFrame(
-            {"jobs": self._by_day.groupby("day")["jobs"].sum(), "hours": days.set_index("day")["wait_caused_hours"]}
-        )
-        added = self._sizing.addition(entry.tokens, lambda more: Scenario(tokens={entry.name: more}), by_day)
-        if not added:
-            return None
-        evidence = (
-            f"Jobs waited {number(days['wait_caused_hours'].sum())} hours for it alone in {count(len(days), 'day')}"
-        )
+    def _short(self, entry: License, days: pd.DataFrame, shares: Mapping[Submitter, float]) -> Finding:
+        hours = days["wait_caused_hours"].sum()
+        evidence = f"Jobs waited {number(hours)} hours for it alone in {count(len(days), 'day')}"
         peak, full = int(days["peak_tokens"].max()), days["hours_at_limit"].sum() / 24 / len(days)
         if not full:
             evidence += f", and never got more than {peak:,} of its {entry.tokens:,} tokens"
@@ -190,40 +164,33 @@ class LicenseAdvice:
             evidence += "." if full else ": others seem to use the rest."
         if turned_away := _turned_away(days):
             evidence += f" Besides, {turned_away}."
-        return Finding(
-            "license",
-            entry.name,
-            f"Own {entry.tokens + added.more:,} tokens of {printable(entry.name, 60)} instead of {entry.tokens:,}.",
-            evidence + added.price(self._history.settings.currency),
-            hours=added.saved_hours,
-            unit="hours of waiting",
-            days=added.days,
-            weight=added.weight,
-            recommended=entry.tokens + added.more,
-            current=entry.tokens,
-            lead_in="A replay saves",
-            doubt=added.doubt or _doubt_on_terms(entry),
-            hours_range=added.hours_range,
-        )
+        action = f"Jobs wait for {printable(entry.name, 60)}."
+        judged = JudgedDays.of(self._history, self._owned_since[entry.name])
+        return self._counts.for_shortage(replace(self._waiting(entry, action, evidence, hours, judged), shares=shares))
 
     def _queued_for(self, entry: License, days: pd.DataFrame) -> Finding:
-        """No jobs file has these waits, so no replay can tell how many tokens would end them."""
+        """No jobs file has these waits, so they are no project's."""
         name, hours, logged = printable(entry.name, 60), days["queued_hours"].sum(), days.dropna(subset="queued_hours")
-        if days["server_peak_tokens"].isna().all() or _peak(days) >= entry.tokens:
-            action, remark = f"Free some of the {count(entry.tokens, 'token')} of {name}, or own more.", ""
-        else:
-            action = f"Find out why requests queue for {name}."
-            remark = f" At most {_peak(days):,} of its {entry.tokens:,} tokens were out. {_WHY_REFUSED}."
         first, last = map(date.fromisoformat, (logged["day"].min(), logged["day"].max()))
+        evidence = f"In {count(len(logged), 'day')}, {_turned_away(days)}."
+        judged = JudgedDays.of(self._history, first, last)
+        finding = self._waiting(entry, f"Requests queue for {name} at the licence server.", evidence, hours, judged)
+        if days["server_peak_tokens"].isna().all() or _peak(days) >= entry.tokens:
+            return self._counts.for_shortage(finding)
+        evidence += f" At most {_peak(days):,} of its {entry.tokens:,} tokens were out. {_WHY_REFUSED}."
+        return replace(finding, action=f"Find out why requests queue for {name}.", evidence=evidence)
+
+    def _waiting(self, entry: License, action: str, evidence: str, hours: float, days: JudgedDays) -> Finding:
+        all_hours = self._by_day[["wait_hours", "token_hours", "outside_token_hours", "queued_hours"]].sum().sum()
         return Finding(
             "license",
             entry.name,
             action,
-            f"In {count(len(logged), 'day')}, {_turned_away(days)}.{remark}",
+            evidence,
             hours=hours,
             unit="hours of waiting",
-            days=JudgedDays(first, last, len(logged)),
-            weight=hours / (hours + self._by_day[["wait_hours", "token_hours", "outside_token_hours"]].sum().sum()),
+            days=days,
+            weight=hours / all_hours,
             current=entry.tokens,
             lead_in="Worth up to",
         )
@@ -240,14 +207,6 @@ def _turned_away(days: pd.DataFrame) -> str:
     refused = [f"refused it {count(denials, 'time')}"] if denials else []
     queued = [f"kept requests for it queued for {duration(hours * 3600)}"] if hours else []
     return f"the licence server {' and '.join(refused + queued)}" if denials or hours else ""
-
-
-def _doubt_on_terms(entry: License) -> str | None:
-    if entry.shares_tokens:
-        return "One user's jobs may share a token of it (DUP_GROUP), while the replay gives each job its own."
-    if entry.overdraft:
-        return f"The server may give {entry.overdraft:,} more than are owned (OVERDRAFT), which the replay does not."
-    return None
 
 
 def _peak(days: pd.DataFrame) -> int:

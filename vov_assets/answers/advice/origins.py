@@ -1,7 +1,7 @@
 """Tells whose jobs a finding is about.
 
-Topics add up their figures by origin: a class, a tool and a user, here with the project. They then judge tables that
-have a row for each origin, or for each origin and something more.
+Topics add up their figures by origin: a class, a tool and a user, here with the project and the department.
+They then judge tables that have a row for each origin, or for each origin and something more.
 """
 
 import re
@@ -39,12 +39,13 @@ class Origins:
         """Gives each attempt's origin."""
         if window not in self._by_window:
             codes, origins = combinations_of(window, COLUMNS)
+            origins = [(*origin, window.farm.department_of(*origin[-2:]) or NONE) for origin in origins]
             self._by_window[window] = self._numbering.numbers(origins)[codes]
         return self._by_window[window]
 
     def table(self, numbers: Array, figures: Mapping[str, Array]) -> pd.DataFrame:
         """Puts the names of these origins beside their figures, and what the settings say of them."""
-        table = pd.DataFrame(list(self._numbering), columns=["job_class", "tool", "user", "project"], dtype=object)
+        table = pd.DataFrame(list(self._numbering), columns=["job_class", "tool", *Submitter._fields], dtype=object)
         has_class, settings = table["job_class"] != NONE, self._settings
         table["stand_in"] = table["tool"].mask(has_class, "")
         table["is_exempt"] = _matching(table["job_class"].where(has_class, table["tool"]), settings.exempt_classes)
@@ -66,16 +67,22 @@ def hours_in_range(view: View) -> Array:
     return hours
 
 
+def core_hours_in_range(view: View) -> Array:
+    """Gives each attempt's core hours since the range began. While it was suspended it held no cores."""
+    core_hours: Array = hours_in_range(view) * view.window["cores"] * view.window["held_share"]
+    return core_hours
+
+
 def shares_of(rows: pd.DataFrame, amounts: "pd.Series[float]") -> dict[Submitter, float]:
-    """Gives each user's and project's share of the amounts, of which there is one for each row."""
-    sums = amounts[amounts > 0].groupby([rows["user"], rows["project"]]).sum()
+    """Gives each submitter's share of the amounts, of which there is one for each row."""
+    sums = amounts[amounts > 0].groupby([rows[key] for key in Submitter._fields]).sum()
     return {Submitter(*names): share for names, share in zip(sums.index, sums / sums.sum(), strict=True)}
 
 
 def whose(shares: Mapping[Submitter, float]) -> str:
     """Names the users who have most of something.
 
-    >>> whose({Submitter("ann", "cpu"): 0.25, Submitter("bob", "cpu"): 0.75})
+    >>> whose({Submitter("ann", "cpu", "IP"): 0.25, Submitter("bob", "cpu", "IP"): 0.75})
     'bob (75%), ann (25%)'
     """
     by_user = pd.Series(list(shares.values()), [submitter.user for submitter in shares]).groupby(level=0).sum()

@@ -31,23 +31,23 @@ class RequestAdvice:
 class Rule(ABC):
     """Judges rows of `RequestUse.table`."""
 
-    def __init__(self, use: RequestUse, table: pd.DataFrame, scan: Scan) -> None:
+    def __init__(self, use: RequestUse, scan: Scan) -> None:
         self._use, self._resource, self._scan = use, use.resource, scan
-        self._margin, self._farm_hours = (
-            scan.history.settings.advice.margin_percent / 100,
-            table["asked_hours"].sum() or 1,
-        )
+        self._margin, self._farm_hours = scan.history.settings.advice.margin_percent / 100, use.farm_hours or 1
+        self._least_hours = thresholds.LEAST_FARM_SHARE * self._farm_hours
 
     @abstractmethod
-    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+    def promise(self, sums: pd.DataFrame) -> "pd.Series[float]":
         """Sifts many groups at once: gives the most hours that each one's finding can be worth, or NaN for none."""
 
     @abstractmethod
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
         """Judges one group that has passed the sieve."""
 
-    def _finding(self, rows: pd.DataFrame, scope: Scope, amounts: "pd.Series[float]", evidence: str) -> Finding:
-        """Makes a finding on so many hours of the resource for each row. The rule then adds what to do."""
+    def _finding(
+        self, rows: pd.DataFrame, scope: Scope, amounts: "pd.Series[float]", costs: "pd.Series[float]", evidence: str
+    ) -> Finding:
+        """Makes a finding on so many hours of the resource, and their cost, for each row. The rule adds what to do."""
         job_class, stand_in = rows.iloc[0][["job_class", "stand_in"]]
         shares, jobs = shares_of(rows, amounts), count(int(rows["jobs"].sum()), "job")
         by_request = rows.groupby("most_asked")["jobs"].sum()
@@ -60,10 +60,12 @@ class Rule(ABC):
             unit=self._resource.unit,
             days=JudgedDays.of(self._scan.history),
             weight=amounts.sum() / self._farm_hours,
+            money=costs.sum() if rows["priced_hours"].any() else None,
             current=int(by_request.index[int(by_request.argmax())]),
             tool=stand_in or scope.tool,
             user=scope.user,
             shares=shares,
+            money_shares=shares_of(rows, costs),
         )
 
     def _whom(self, rows: pd.DataFrame, scope: Scope) -> str:
@@ -109,7 +111,7 @@ class Rule(ABC):
 class Killed(Rule):
     """Jobs die at the memory that they ask for, so what they need is unknown."""
 
-    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+    def promise(self, sums: pd.DataFrame) -> "pd.Series[float]":
         enough = (self._resource.tolerated_share * sums["jobs"]).clip(lower=thresholds.FEWEST_DEATHS)
         # Without an exit code to tell, jobs must fail far more often when they reach their request than otherwise.
         otherwise = (sums["failed"] - sums["died"]) / (sums["jobs"] - sums["at_request"]).clip(lower=1)
@@ -128,7 +130,7 @@ class Killed(Rule):
             "No run shows how much those need, so look again after the change."
         )
         finding = replace(
-            self._finding(rows, scope, rows["died"], evidence),
+            self._finding(rows, scope, rows["died_core_hours"], rows["died_cost"], evidence),
             hours=rows["died_core_hours"].sum(),
             unit="core hours",
             weight=(rows["asked_hours"] * rows["died"] / rows["jobs"]).sum() / self._farm_hours,
@@ -143,23 +145,19 @@ class Killed(Rule):
 class TooLittle(Rule):
     """Jobs use more than they ask for."""
 
-    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+    def promise(self, sums: pd.DataFrame) -> "pd.Series[float]":
         applies = (sums["known"] >= thresholds.FEWEST_MEASURED_JOBS) & (
             sums["over"] > self._resource.tolerated_share * sums["measured"]
         )
-        if is_narrowed:
-            applies &= sums["asked_hours"] + sums["beyond_hours"] > thresholds.LEAST_FARM_SHARE * self._farm_hours
-        return sums["beyond_hours"].where(applies) / self._resource.per_unit
+        return (
+            sums["beyond_hours"].where(applies & (sums["beyond_hours"] > self._least_hours)) / self._resource.per_unit
+        )
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
         over = percent(rows["over"].sum() / rows["measured"].sum())
         evidence = f"{self._measured(rows)} {over} go well beyond their request, and crowd other jobs."
-        finding = replace(
-            self._finding(rows, scope, rows["beyond_hours"] if rows["beyond_hours"].any() else rows["over"], evidence),
-            hours=rows["beyond_hours"].sum() / self._resource.per_unit,
-            money=rows["beyond_cost"].sum() if rows["priced_hours"].any() else None,
-            lead_in="Use beyond the request comes to",
-        )
+        finding = self._finding(rows, scope, rows["beyond_hours"], rows["beyond_cost"], evidence)
+        finding = replace(finding, lead_in="Use beyond the request comes to")
         needed = self._use.enough(rows)
         return self._raise(
             rows, scope, finding, needed, needed * (1 + self._margin) if self._resource is MEMORY else needed
@@ -185,11 +183,9 @@ class TooMuch(Rule):
             & (unseen <= thresholds.MOST_UNSEEN_SHARE * jobs)
         )
 
-    def promise(self, sums: pd.DataFrame, is_narrowed: bool) -> "pd.Series[float]":
+    def promise(self, sums: pd.DataFrame) -> "pd.Series[float]":
         saved = sums["asked_hours"] - sums["largest_use"] * sums["hours"]
-        is_worth_it = saved > (thresholds.LEAST_CUT_SHARE * sums["asked_hours"]).clip(
-            lower=thresholds.LEAST_FARM_SHARE * self._farm_hours
-        )
+        is_worth_it = saved > (thresholds.LEAST_CUT_SHARE * sums["asked_hours"]).clip(lower=self._least_hours)
         return saved.where(self.can_judge(sums) & is_worth_it) / self._resource.per_unit
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
@@ -205,9 +201,7 @@ class TooMuch(Rule):
         )
         excess = (rows["asked_hours"] / rows["hours"] - amount).clip(lower=0).fillna(0)
         saved = excess * rows["hours"]
-        if saved.sum() <= max(
-            thresholds.LEAST_CUT_SHARE * rows["asked_hours"].sum(), thresholds.LEAST_FARM_SHARE * self._farm_hours
-        ):
+        if saved.sum() <= max(thresholds.LEAST_CUT_SHARE * rows["asked_hours"].sum(), self._least_hours):
             return None
         action = f"Ask for at most {resource.text(amount)} in {self._whom(rows, scope)}."
         evidence = self._measured(rows)
@@ -217,10 +211,6 @@ class TooMuch(Rule):
             evidence += " Of those to be left, none was measured to a good end."
         if resource is CORES:
             evidence += " A mean hides bursts, so try it on a few jobs first."
-        finding = replace(
-            self._finding(rows, scope, saved, evidence),
-            action=action,
-            money=excess @ rows["cost_per_unit"] if rows["priced_hours"].any() else None,
-            recommended=amount,
-        )
+        finding = self._finding(rows, scope, saved, excess * rows["cost_per_unit"], evidence)
+        finding = replace(finding, action=action, recommended=amount)
         return RequestAdvice(finding, self._change(rows, amount, is_cut=True))

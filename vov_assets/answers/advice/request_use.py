@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.advice import thresholds
-from vov_assets.answers.advice.origins import Origins, add_by_key, hours_in_range
+from vov_assets.answers.advice.origins import Origins, add_by_key, core_hours_in_range, hours_in_range
 from vov_assets.farm.figures.scan import View
 from vov_assets.farm.history.window import Window
 from vov_assets.store.tables.opendc import COMPLETED, FAILED, TERMINATED
@@ -73,23 +73,31 @@ class RequestUse:
         self._sums, self._most, self._least = Totals(), Totals(np.fmax), Totals(np.fmin)
         self._uses, self._overuses = Histograms(), Histograms()
         self.spread_jobs = 0
+        self.farm_hours = self.unasked_hours = 0.0
+        """Of the resource: what all jobs held, and the part of those with no request, which count with their peak."""
 
     def add(self, view: View) -> None:
         window, resource = view.window, self.resource
         asked = window.ram_mb if resource is MEMORY else window["cores"]
-        chosen = view.ending & window["started"] & (asked > 0)
+        ran = view.ending & window["started"]
+        held_share = window["held_share"] if resource is CORES else 1  # A suspended job keeps its memory.
+        used, hours = self._used(window), hours_in_range(view) * held_share
+        chosen = ran & (asked > 0)
+        unasked = np.nansum((used * hours)[ran & ~chosen])
+        self.unasked_hours += unasked
+        self.farm_hours += unasked + (asked * hours)[chosen].sum()
         # The peak and the CPU time of a job on several hosts may be those of its main host alone.
         spread = to_numpy(window.attempts["distributed"], null=False) | window.spread
         self.spread_jobs += int((chosen & spread).sum())
         rows = np.flatnonzero(chosen & ~spread)
         seconds, outcome = (window["end"] - window["start"])[rows], window["outcome"][rows]
-        asked, used, hours = asked[rows], self._used(window)[rows], hours_in_range(view)[rows]
+        asked, used, hours = asked[rows], used[rows], hours[rows]
 
         telling = outcome == COMPLETED
         if resource is CORES:
             telling |= seconds >= thresholds.LONG_RUN_SECONDS
         known = telling & ~np.isnan(used)
-        price = view.costs.of_attempts(resource.kind)[rows] / asked
+        cost_per_unit = (view.costs.of_attempts(resource.kind) * hours_in_range(view))[rows] / asked
         beyond_hours = np.fmax(used - asked, 0) * hours
         keys = pack(self._origins.numbers(window)[rows], _bin(asked), _BIN_BITS)
         add_by_key(
@@ -106,8 +114,8 @@ class RequestUse:
             asked_hours=asked * hours,
             beyond_hours=beyond_hours,
             priced_hours=hours * ~view.costs.lacks_price(resource.kind)[rows],
-            cost_per_unit=price * hours,
-            beyond_cost=price * beyond_hours,
+            cost_per_unit=cost_per_unit,
+            beyond_cost=cost_per_unit * np.fmax(used - asked, 0),
             **(_deaths(view, rows, hours) if resource is MEMORY else {}),
         )
         self._add_extremes(window, rows, keys, asked, used)
@@ -183,7 +191,7 @@ def _deaths(view: View, rows: Array, hours: Array) -> dict[str, Array]:
         "at_request": at_request | killed,
         "died": died,
         "lived_beyond": ~failed & (share_used > most),
-        "died_core_hours": died * hours * window["cores"][rows],
+        "died_core_hours": died * core_hours_in_range(view)[rows],
         "died_cost": died * hours * view.hourly_cost[rows],
     }
 

@@ -66,7 +66,7 @@ class Requests:
         for use, table in self._tables.items():
             left, groupings = table[~table["is_exempt"]], _groupings(table)
             for rule in (Killed, TooLittle, TooMuch) if use.resource is MEMORY else (TooLittle, TooMuch):
-                covered = list(_apply(rule(use, table, self._scan), left, groupings))
+                covered = list(_apply(rule(use, self._scan), left, groupings))
                 found += [advice for advice, _ in covered]
                 left = left.drop([row for _, rows in covered for row in rows])
         return found
@@ -81,17 +81,21 @@ class Requests:
         else:
             rows = table[~table["is_exempt"]]
             sums = rows.groupby(_ALIKE).sum(numeric_only=True)
-            judged = TooMuch(use, table, self._scan).can_judge(sums)
+            judged = TooMuch(use, self._scan).can_judge(sums)
             unknown = sums.loc[~judged, "asked_hours"].groupby(WORK).sum().sort_values(ascending=False)
             if judged.any():
                 conclusion.judged.append(what)
-            if (share := unknown.sum() / table["asked_hours"].sum()) >= thresholds.UNJUDGED_SHARE_NOTED:
+            if (share := unknown.sum() / use.farm_hours) >= thresholds.UNJUDGED_SHARE_NOTED:
                 works = unknown.index.to_frame()
                 conclusion.gaps.append(
-                    f"{percent(share)} of the {use.resource.unit} asked for cannot be judged as a whole, in "
+                    f"{percent(share)} of the {use.resource.unit} cannot be judged as a whole, in "
                     f"{some((work_name(works.iloc[[n]]) for n in range(len(works))), 4)}. That takes "
                     f"{thresholds.FEWEST_MEASURED_JOBS} measured jobs of one size, and few that were killed, crashed "
                     "or went unmeasured."
+                )
+            if (share := use.unasked_hours / use.farm_hours) >= thresholds.UNJUDGED_SHARE_NOTED:
+                conclusion.gaps.append(
+                    f"{percent(share)} of the {use.resource.unit} are not judged, as their jobs made no request."
                 )
 
 
@@ -148,7 +152,7 @@ def _candidates(rule: Rule, table: pd.DataFrame, groupings: _Groupings) -> Itera
     for narrowing, numbers in groupings.items():
         groups = table.groupby(numbers[table.index])
         sums = groups.sum(numeric_only=True).assign(largest_use=groups["largest_use"].max())
-        promises = rule.promise(sums, is_narrowed=bool(narrowing)).dropna().drop(-1, errors="ignore")
+        promises = rule.promise(sums).dropna().drop(-1, errors="ignore")
         for number, promise in promises.items():
             rows = table.index[groups.indices[number]]
             scope = Scope(**{column: str(table.at[rows[0], column]) for column in narrowing})

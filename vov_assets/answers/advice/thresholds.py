@@ -93,13 +93,8 @@ QUEUE_SECONDS = 300
 UNEXPLAINED_QUEUE_SECONDS = 120
 LOGGED_SHARE = 0.9
 """Of the time, that the licence server's log must cover for use outside the farm to be known."""
+FEWEST_IDLE_DAYS = 21
+"""With fewer, a low peak may be that of a holiday."""
 SHORT_HISTORY_DAYS = 90
 NAME_LIKENESS = 0.8
 """By `difflib`, from which an unknown resource may be a licence."""
-
-# How many to add
-MOST_REPLAYED_DAYS = 28
-MOST_REPLAYED_JOBS = 500_000
-ADDED_SHARES = (0.1, 0.25, 0.5, 1, 2, 4)
-ENOUGH_SAVED_SHARE = 0.75
-"""The smallest addition wins that saves this share of what the largest does."""

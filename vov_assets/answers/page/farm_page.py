@@ -32,6 +32,8 @@ def farm_page(history: History, where: Where = EVERYTHING) -> Page:
     figures = FarmFigures.gather(history, where)
     findings, trends = figures.adviser.findings(), Trends(figures)
     page = _page(figures.whole, "Farm report", list(_sections(figures.whole, trends)), findings)
+    if not where:  # A plan is for the whole farm, and may name any project.
+        page.summary.extend(figures.adviser.counts.statement())
     if page.sections and not findings:
         page.summary.append(figures.adviser.nothing_found())
     remarks, on_names = figures.remarks.notes(), figures.remarks.notes_on_names()
@@ -121,7 +123,7 @@ def _what_lists_would_add(figures: FarmFigures) -> Iterator[str]:
     if not inventory.hosts:
         yield "With a list of the hosts, this page would show how full they were, and the waiting for them."
     if not inventory.licenses and uses_licenses:
-        yield "With a list of the licences, it would show their limits, the waiting for them, and how many to own."
+        yield "With a list of the licences, it would show their limits, the waiting for them, and which are idle."
     if not inventory.has_prices:
         yield "With prices, it would show costs, and what each finding is worth in money."
 
@@ -133,7 +135,7 @@ def _assumptions(figures: FarmFigures) -> Iterator[str]:
     if figures.history.inventory.has_prices:
         yield "The cost of use is what jobs held, at the prices of their time. What stood idle is not in it."
         yield "The cost of owning is what all listed hosts and licences cost, used or not."
-        yield "Memory and cores that are freed save money only once hosts are given up, or other work uses them."
+        yield "Cores, memory and tokens that are freed save money only once they are given up, or used for other work."
     if figures.scan.can_judge:
         yield "The lists of hosts and licences are taken to be complete, and free memory goes by what jobs asked for."
     yield "A sum for a year assumes that the year goes on as these days did."

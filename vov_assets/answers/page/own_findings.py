@@ -1,8 +1,9 @@
 """Picks, from the farm's findings, those for the lead of a project or department."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-from vov_assets.answers.advice.finding import Finding
+from vov_assets.answers.advice.finding import Finding, Submitter
 from vov_assets.answers.page.figures import Selection
 from vov_assets.utils.text import percent
 
@@ -13,13 +14,18 @@ _OF_THE_FARM = ("license", "host", "hosts")
 
 def own_findings(selection: Selection, findings: list[Finding]) -> list[Finding]:
     """Cuts each finding down to the part of these jobs. What the lead can change comes first."""
-    history = selection.farm.history
-    farm, own = history.inventory.on(history.last), []
-    for finding in (finding for finding in findings if not _is_about_idle_tokens(finding)):
-        parts = finding.by_project() if selection.key == "project" else finding.by_department(farm)
-        if (part := parts.get(selection.name, 0)) < _LEAST_PART:
+    assert selection.key
+    key, own = selection.key, []
+
+    def part(shares: Mapping[Submitter, float]) -> float:
+        return sum(share for submitter, share in shares.items() if getattr(submitter, key) == selection.name)
+
+    for finding in findings:
+        of_hours, of_money = part(finding.shares), part(finding.money_shares)
+        if max(of_hours, of_money) < _LEAST_PART:
             continue
-        cut = finding if len(parts) == 1 else _part_of(finding, part, f"this {selection.key}")
+        is_shared = any(getattr(one, key) != selection.name for one in (*finding.shares, *finding.money_shares))
+        cut = _part_of(finding, of_hours, of_money, f"this {key}") if is_shared else finding
         own.append(replace(cut, action=f"For the farm's administrator: {cut.action}") if _is_of_the_farm(cut) else cut)
     return sorted(own, key=_rank)
 
@@ -28,25 +34,20 @@ def _is_of_the_farm(finding: Finding) -> bool:
     return finding.kind in _OF_THE_FARM
 
 
-def _is_about_idle_tokens(finding: Finding) -> bool:
-    """No project pays for those or waits for them."""
-    return finding.kind == "license" and (finding.recommended or 0) < (finding.current or 0)
-
-
 def _rank(finding: Finding) -> tuple[bool, bool, bool, float, float]:
-    money = finding.yearly_money or 0
+    money = finding.days.yearly(finding.money or 0)
     return finding.is_over, _is_of_the_farm(finding), finding.doubt is not None, -money, -finding.weight
 
 
-def _part_of(finding: Finding, part: float, owner: str) -> Finding:
+def _part_of(finding: Finding, of_hours: float, of_money: float, owner: str) -> Finding:
     """The evidence is left out, as it names the users of others."""
     return replace(
         finding,
-        hours=finding.hours * part,
-        weight=finding.weight * part,
-        money=None if finding.money is None else finding.money * part,
-        hours_range=finding.hours_range and (finding.hours_range[0] * part, finding.hours_range[1] * part),
-        evidence=f"This is about the jobs of others too. By their use, {percent(part)} of it falls to {owner}, and the "
-        "figures here are that part. The farm's page has the evidence.",
+        hours=finding.hours * of_hours,
+        weight=finding.weight * of_hours,
+        money=None if finding.money is None else finding.money * of_money,
+        evidence=f"This is about the jobs of others too. Of its {finding.unit}, {percent(of_hours)} fall to {owner}, "
+        "and the figures here are that part. The farm's page has the evidence.",
         shares={},
+        money_shares={},
     )

@@ -6,22 +6,24 @@ import pandas as pd
 
 from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
 from vov_assets.answers.answer import Answer
+from vov_assets.answers.contracts import PlanYear
 from vov_assets.answers.exports.replays import CARRIED_COLUMNS, ReplayWriter
 from vov_assets.answers.inputs import Advance, Inputs
 from vov_assets.answers.questions import Simulate
 from vov_assets.answers.what_if.page import what_if_page
+from vov_assets.answers.what_if.savings import real_share, still_owed
 from vov_assets.answers.what_if.table import UNRELIABLE, as_text, rows_by_key, what_if_rows
 from vov_assets.farm.figures.keys import columns_for
 from vov_assets.farm.figures.remarks import Remarks
-from vov_assets.farm.figures.scan import Scan
+from vov_assets.farm.figures.scan import Observer, Scan
 from vov_assets.farm.history.history import History
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.demand import COLUMNS, Demand
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import AS_IT_IS, Estimate, Study, replayable
-from vov_assets.farm.replay.what_ifs import Changes, usual_scenarios
+from vov_assets.farm.replay.what_ifs import Changes, Shortages, usual_scenarios
 from vov_assets.store.folder import Folder
-from vov_assets.utils.text import duration, printable, some
+from vov_assets.utils.text import duration, percent, printable, some
 
 
 def simulate(inputs: Inputs, question: Simulate) -> Answer:
@@ -33,8 +35,9 @@ def simulate(inputs: Inputs, question: Simulate) -> Answer:
 
 
 def _replay(history: History, question: Simulate, out: Folder | None, on_replay: Advance) -> Answer:
-    """With no change named, it tries a little more and less of everything, and ranks those."""
+    """With no change named, it tries a little less of everything and more of what is short, and ranks those."""
     changes = Changes(question.tokens, question.hosts, question.scale, question.demand, question.combine)
+    year = PlanYear.after(history.last, history.settings.plan.starts)
     history, notes = replayable(history)
     farm = history.inventory.on(history.last)
     # A wrong value, or too much work, is refused before the history is read.
@@ -45,7 +48,11 @@ def _replay(history: History, question: Simulate, out: Folder | None, on_replay:
 
     scan = Scan(history, question.job_filter)
     remarks = Remarks(scan, filter(None, [question.by]))
-    study = Study(Demand.collect(scan, question.by, ReplayWriter.KEPT if out else (), [remarks]), on_replay)
+    shortages = Shortages(scan)
+    observers: list[Observer] = [remarks, shortages] if is_ranked else [remarks]
+    study = Study(Demand.collect(scan, question.by, ReplayWriter.KEPT if out else (), observers), on_replay)
+    if is_ranked:
+        scenarios = shortages.without_needless(scenarios)
     notes += remarks.notes()
     if out:
         writer = ReplayWriter(out, history)
@@ -53,12 +60,12 @@ def _replay(history: History, question: Simulate, out: Folder | None, on_replay:
         notes += writer.notes()
     estimates = study.estimate(scenarios)
 
-    rows, warnings = what_if_rows(study, estimates, is_ranked), remarks.warnings()
+    rows, warnings = what_if_rows(study, estimates, year, is_ranked), remarks.warnings()
     by_key = rows_by_key(study, estimates, rows, question.by) if question.by else None
     frame = rows.reset_index(drop=True) if by_key is None else by_key
     if question.by and (labels := trust.disagreeing_labels(study)):
         warnings.append(f"the replay disagrees with history too much to rely on for {some(map(printable, labels))}")
-    notes = [*_on_figures(study, estimates, frame), *notes]
+    notes = [*_on_figures(study, estimates, frame, year), *notes]
     page = what_if_page(study, estimates, rows, by_key, notes)
     notes = [*([trust.assessment(study)] if study.agrees else []), f"The replay is of {page.scope}.", *notes]
     return Answer(
@@ -78,7 +85,7 @@ def _advised(history: History) -> Scenario:
     return requests.scenario()
 
 
-def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame) -> list[str]:
+def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame, year: PlanYear) -> list[str]:
     history, notes = study.demand.history, []
     if frame["reliable"].eq(False).any():
         notes.append(f"A wait marked {UNRELIABLE} cannot be relied on: go by its range.")
@@ -88,6 +95,10 @@ def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame
             f"Savings under {baseline.name} are against that demand with nothing bought, where the mean wait is "
             f"{duration(baseline.mean_wait)}."
         )
+    if percent(share := real_share(study)) != percent(1):
+        notes.append(f"History had {percent(share)} of the replay's waiting, so only that part of each saving counts.")
+    if owed := [one.likely.name for one in estimates if still_owed(study.demand, one.likely.scenario, year)]:
+        notes.append(f"Tokens save nothing while a contract pays for them, and stay in the cost of {some(owed, 4)}.")
     notes += trust.notes(study, [study.as_it_is, *(one.likely for one in estimates)])
     if study.demand.scan.where:
         notes.append("The filter chooses among the waits. Utilization and cost are the whole farm's.")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
-from vov_assets.answers.advice import thresholds
 from vov_assets.answers.columns import describe
 from vov_assets.answers.page.farm_page import scope
 from vov_assets.answers.what_if.chart import response
@@ -25,6 +24,7 @@ ASSUMPTIONS = [
     "A range is what history leaves open. It does not cover next year being different.",
 ]
 
+_ENOUGH_SAVED_SHARE = 0.75
 _DOUBT = "Cannot be relied on: the replay is far from history, or history explains too little. Go by the range."
 
 
@@ -69,7 +69,7 @@ def _best(study: Study, estimates: Sequence[Estimate], rows: pd.DataFrame) -> It
         if on_offer:
             yield "None of these changes clearly saves waiting." if study.agrees else "No saving can be shown."
         return
-    enough = saving[saving["wait_saved_hours"] >= thresholds.ENOUGH_SAVED_SHARE * saving["wait_saved_hours"].max()]
+    enough = saving[saving["wait_saved_hours"] >= _ENOUGH_SAVED_SHARE * saving["wait_saved_hours"].max()]
     by_price = len(enough) > 1 and enough["extra_cost"].notna().all()
     index = int(enough["extra_cost"].idxmin() if by_price else enough["wait_saved_hours"].idxmax())
     best, estimate = rows.loc[[index]].to_dict("records")[0], estimates[index - 2]

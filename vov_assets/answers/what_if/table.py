@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.columns import describe
+from vov_assets.answers.contracts import PlanYear
+from vov_assets.answers.what_if.savings import hours_saved, still_owed
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Estimate, Study, is_narrow
@@ -26,7 +28,7 @@ _SHOWN = (
 )
 
 
-def what_if_rows(study: Study, estimates: Sequence[Estimate], ranked: bool = False) -> pd.DataFrame:
+def what_if_rows(study: Study, estimates: Sequence[Estimate], year: PlanYear, ranked: bool) -> pd.DataFrame:
     """Returns a row for each. The index is 0 for history, 1 for the farm as it is, and so on, in whatever order."""
     real, replayed = study.history.mean_wait, study.as_it_is.mean_wait
     as_it_is = {
@@ -37,7 +39,7 @@ def what_if_rows(study: Study, estimates: Sequence[Estimate], ranked: bool = Fal
         "reliable": study.agrees,
     }
     rows = [_row(study.history), _row(study.as_it_is) | as_it_is]
-    frame = pd.DataFrame(rows + [_row(one.likely) | _what_it_buys(study, one) for one in estimates])
+    frame = pd.DataFrame(rows + [_row(one.likely) | _what_it_buys(study, one, year) for one in estimates])
     per_year = DAYS_PER_YEAR / len(study.demand.history.coverage.days)  # Owning costs the same with no jobs file.
     frame = frame.assign(cost_per_year=frame["cost"] * per_year, extra_cost_per_year=frame["extra_cost"] * per_year)
     return pd.concat([frame[:2], _ranked(frame[2:], study.noise_hours)]) if ranked else frame
@@ -136,13 +138,16 @@ def _row(outcome: Outcome) -> dict[str, object]:
     }
 
 
-def _what_it_buys(study: Study, estimate: Estimate) -> dict[str, object]:
-    outcome, baseline, saved = estimate.likely, estimate.baseline, estimate.saved_hours
+def _what_it_buys(study: Study, estimate: Estimate, year: PlanYear) -> dict[str, object]:
+    outcome, baseline, saved = estimate.likely, estimate.baseline, hours_saved(study, estimate)
     extra = np.nan if outcome.cost is None else outcome.cost - (baseline.cost or 0)
     if not extra and outcome.farm != baseline.farm:
         extra = np.nan  # What changed has no price, so it costs an unknown amount, not nothing.
+    if owed := still_owed(study.demand, outcome.scenario, year):
+        extra = round(extra + owed, 4) + 0.0  # Never -0.
     low, high = study.range_of(estimate)
     return {
+        "cost": np.nan if outcome.cost is None else outcome.cost + owed,
         "wait_saved_hours": saved,
         "extra_cost": extra,
         "cost_per_hour_saved": extra / saved if extra > 0 and saved > study.noise_hours else np.nan,

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from vov_assets.farm.figures.breakdown import Breakdown
+from vov_assets.farm.figures.scan import Scan, View
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.scenario import Count, Scenario
 from vov_assets.sources.lists.farm import Farm, Inventory
 from vov_assets.sources.lists.scaling import check_factors
@@ -14,6 +17,8 @@ from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import printable, some
 
 _STEP = 0.1
+_FOR_HOSTS = ["wait_cores_hours", "wait_memory_hours", "wait_several_hours"]
+_FOR_A_LICENSE = ["wait_caused_hours", "wait_several_hours"]
 MOST_SCENARIOS, MOST_ADDED_HOSTS, MOST_DEMAND = 1000, 200_000, 10
 
 
@@ -60,6 +65,31 @@ def usual_scenarios(farm: Farm) -> list[Scenario]:
     if farm.hosts:
         scenarios += [Scenario(scale=1 + _STEP), Scenario(scale=1 - _STEP)]
     return _within_limits(scenarios, farm, "with so many licences, name the tokens to try")
+
+
+class Shortages:
+    """Observes a scan, to tell what jobs waited for."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._total = Breakdown(scan, only=["wait_hours", *_FOR_HOSTS])
+        self._by_license = Breakdown(scan, ["license"], _FOR_A_LICENSE)
+
+    def add(self, view: View) -> None:
+        self._total.add(view)
+        self._by_license.add(view)
+
+    def without_needless(self, scenarios: Iterable[Scenario]) -> list[Scenario]:
+        """Leaves out those that add to something for which jobs waited too little for a replay to show a saving."""
+        total, by_license = self._total.frame(), self._by_license.frame().set_index("license")
+        least = thresholds.NOISE * total["wait_hours"].sum()
+        short = by_license.index[by_license[_FOR_A_LICENSE].sum(axis="columns") > least]
+        lacks_hosts = total[_FOR_HOSTS].sum().sum() > least
+        return [
+            scenario
+            for scenario in scenarios
+            if (scenario.scale <= 1 or lacks_hosts)
+            and all(count.number <= 0 or name in short for name, count in scenario.tokens.items())
+        ]
 
 
 def check_demand(factors: Iterable[float]) -> None:

@@ -1,4 +1,4 @@
-"""The list as a whole: its order, its sums, whom it touches, and what it says when it is empty."""
+"""The list as a whole: its order, its sums, and what it says when it is empty."""
 
 import csv
 import io
@@ -8,17 +8,11 @@ from random import Random
 
 import pytest
 
-from vov_assets.answers.advice.adviser import COLUMNS, Adviser, ranked
-from vov_assets.answers.advice.finding import Finding, JudgedDays, Submitter
-from vov_assets.farm.figures.scan import Scan
-from vov_assets.farm.history.history import open_history
-from vov_assets.farm.history.queues import choose_queues
-from vov_assets.sources.lists.farm import Farm
-from vov_assets.sources.lists.loading import load_inventory
-from vov_assets.utils.days import ALL_DAYS
+from vov_assets.answers.advice.adviser import ranked
+from vov_assets.answers.advice.finding import Finding, JudgedDays
 from vov_assets_tests.answers.advice.jobs import CRASHED, advice, alike, using
 from vov_assets_tests.helpers import DAY, vov
-from vov_assets_tests.sites import HOUR, ask, describe
+from vov_assets_tests.sites import HOUR, ask, describe, said
 
 pytestmark = pytest.mark.slow
 
@@ -77,25 +71,14 @@ def test_the_uncertain_rank_below_the_certain_and_what_is_over_comes_last():
     a_week = replace(FINDING, money=35, days=JudgedDays(DAY, DAY + timedelta(6), 7))
     unpriced = replace(FINDING, money=None)
     assert ranked([over, doubted, a_week, FINDING, unpriced], 365 * 70) == [FINDING, unpriced, a_week, doubted, over]
-    assert replace(doubted, hours_range=(50, 200)).worth("EUR") == (
-        "Worth 500 EUR on 2026-03-15, or 182,500 EUR a year (100 token hours, between 50 and 200). Uncertain: No log."
-    )
+    assert doubted.worth("EUR") == "Worth 500 EUR on 2026-03-15 (100 token hours). Uncertain: No log."
+    assert a_week.yearly_worth("EUR") == ("35", "EUR in 7 days")
 
 
-def test_each_finding_knows_the_projects_and_departments_that_it_touches(site):
-    describe(site, None, "sim,1000")
-    jobs = using(90, 1000, PROJECT="cpu", LICENSES="sim") + using(30, 1000, PROJECT="gpu", USER="bob", LICENSES="sim")
-    site.write(jobs=jobs + alike(40, PROJECT="io", USER="cy", **CRASHED))
-    settings = site.settings
-    scan = Scan(open_history(choose_queues([], settings), ALL_DAYS, COLUMNS, settings, load_inventory(settings)))
-    scan.run([adviser := Adviser(scan)])
-    found = {finding.kind: finding for finding in adviser.findings()}
-    shared = pytest.approx({"cpu": 0.75, "gpu": 0.25})
-    assert {kind: finding.by_project() for kind, finding in found.items()} == {
-        "memory": shared,
-        "license": shared,
-        "failures": {"io": 1},
-    }
-    assert found["failures"].shares == {Submitter("cy", "io"): 1}
-    farm = Farm({}, {}, None, {("user", "bob"): "Graphics"})
-    assert found["memory"].by_department(farm) == pytest.approx({"Graphics": 0.25, "(none)": 0.75})
+def test_requests_that_are_a_trifle_of_the_farms_memory_are_no_finding(site):
+    """Though they are all the memory that was asked for."""
+    trifles = using(60, 1000, seconds=60) + using(60, 900, 512, seconds=60)
+    assert len(advice(site, trifles)) == 2
+    assert advice(site, trifles + alike(500, 20 * HOUR, MAXRAM=16_000)) == []
+    assert "of the GB hours are not judged, as their jobs made no request" in said("advise", site.jobs)
+    assert advice(site, using(60, 4400, 4096) + using(100, 30_000, seconds=20 * HOUR, JOBCLASS="large")) == []

@@ -46,7 +46,7 @@ def test_the_host_broken_now_comes_first_and_a_repaired_one_stays_in_service(sit
     broken, repaired = a_month(site, {"h3": range(2, 9), "h5": range(28, 30)})
     assert broken["action"].startswith("Take h5 out of service")
     assert "the first 2026-04-12 and the last 2026-04-13" in broken["evidence"]
-    assert broken["worth_yearly"] == pytest.approx(broken["worth"] * 365 / 2)
+    assert (broken["worth"] > 0, broken["worth_yearly"]) == (True, None)
     assert repaired["action"].startswith("Keep h3 in service")
     assert (repaired["first_day"], repaired["last_day"], repaired["worth"]) == ("2026-03-17", "2026-03-23", None)
     assert repaired["worth_hours"] > broken["worth_hours"]

@@ -2,12 +2,19 @@ from datetime import timedelta
 
 import pytest
 
+from vov_assets.farm.replay.runner import Runner
 from vov_assets_tests.answers.advice.jobs import advice
 from vov_assets_tests.farm.replay.truth import Farm
-from vov_assets_tests.helpers import DAY, job, write_jobs
-from vov_assets_tests.sites import HOUR, ask, describe, said
+from vov_assets_tests.helpers import DAY, job, vov, write_jobs
+from vov_assets_tests.sites import HOUR, ask, column, describe, idle_after_a_day, said
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def _short_histories():
+    with idle_after_a_day():
+        yield
 
 
 def hourly(number, **fields):
@@ -18,7 +25,7 @@ def test_an_idle_licence_is_cut_to_above_its_peak_but_not_on_a_part_of_its_jobs(
     describe(site, None, "sim,100,2\nunused,3\nright,11")
     jobs = [hourly(n, LICENSES="sim right", USER=f"u{n % 2}") for n in range(10)]
     found = [(row["license"], row["recommended"], row["worth"]) for row in advice(site, jobs)]
-    assert found == [("sim", 11, 89 * 24 * 2), ("unused", 0, None)]
+    assert found == [("sim", 11, 89 * 8760 * 2), ("unused", 0, None)]
     assert advice(site, jobs, "--where", "user=u1") == []
     assert "only some of their jobs" in said("advise", site.jobs, "--where", "user=u1")
 
@@ -30,15 +37,19 @@ def test_a_little_used_licence_with_a_high_peak_is_left_to_the_plan(site):
         steady = job(day.day, 0, 20 * HOUR, wait=0, day=day, LICENSES="steady")
         site.write(day, [*bursts, steady, hourly(day.day * 50, day=day, LICENSES="single")])
     assert ask("advise", site.jobs) == []
-    assert "the peak is high: bursty (3.8% used, peak 9, owned 10). `vov-assets plan`" in said("advise", site.jobs)
+    assert "the peak is high: bursty (3.8% used, peak 9, owned 10). A plan weighs" in said("advise", site.jobs)
 
 
-def test_a_short_licence_gets_the_tokens_and_the_saving_of_a_replay(tmp_path):
-    farm = Farm(hosts=12, tokens=35, days=2)
-    (found,) = ask("advise", "--config", farm.write(tmp_path))
-    saved = (farm.mean_wait() - farm.mean_wait(tokens=found["recommended"])) * len(farm.schedule()) / HOUR
-    assert (found["license"], found["current"], found["recommended"]) == ("sim", 35, 44)
-    assert found["worth_hours"] == pytest.approx(saved, rel=0.1)
+def test_a_short_licence_gets_its_waiting_and_the_command_and_no_replay(tmp_path, monkeypatch):
+    monkeypatch.delattr(Runner, "run")
+    config = Farm(hosts=12, tokens=35, days=2).write(tmp_path)
+    (found,) = ask("advise", "--config", config)
+    assert (found["license"], found["current"], found["recommended"]) == ("sim", 35, None)
+    assert "`vov-assets plan --target p95=30m`" in found["action"]
+    caused = column(ask("report", "--config", config, "--by", "license"), "wait_caused_hours")
+    assert found["worth_hours"] == pytest.approx(caused["sim"])
+    vov("report", "--config", config, "--html", tmp_path / "page.html")
+    assert found["action"] in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -94,7 +105,7 @@ def test_idle_advice_rests_on_the_servers_peak_and_without_a_log_is_uncertain(si
     assert with_desktops(90) == []
 
 
-def test_a_short_licence_is_sized_only_by_the_days_since_its_tokens_changed(site):
+def test_a_short_licence_is_judged_only_by_the_days_since_its_tokens_changed(site):
     """With one token, 12 jobs waited 66 hours a day. With six, they wait 6."""
     change = DAY + timedelta(3)
     describe(site, None, f"name,tokens,from,until\nsim,1,,{change - timedelta(1)}\nsim,6,{change},")
@@ -104,4 +115,4 @@ def test_a_short_licence_is_sized_only_by_the_days_since_its_tokens_changed(site
             day, [job(n, t, t + HOUR, wait=t, day=day, LICENSES="sim") for n, t in enumerate(starts, day.day * 99)]
         )
     (found,) = ask("advise", site.jobs)
-    assert (found["recommended"], found["first_day"], found["worth_hours"]) == (12, str(change), 12)
+    assert (found["recommended"], found["first_day"], found["worth_hours"]) == (None, str(change), 18)

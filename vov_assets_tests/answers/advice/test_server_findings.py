@@ -3,7 +3,7 @@
 import pytest
 
 from vov_assets_tests.helpers import vov
-from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, said
+from vov_assets_tests.sites import DAY_SECONDS, HOUR, ask, idle_after_a_day, said
 from vov_assets_tests.sources.licenses.logs import denied, line, request, stamps, use
 from vov_assets_tests.sources.licenses.test_figures import on_farm
 from vov_assets_tests.sources.licenses.test_outside import logged
@@ -11,6 +11,12 @@ from vov_assets_tests.sources.licenses.test_outside import logged
 WHOLE_DAY = stamps(0, DAY_SECONDS)
 A_JOB = [on_farm(1, 0, HOUR, GRABBED="License:sim", PROJECT="heron")]
 USUAL = [x for hour in range(20) for x in use(hour * HOUR, (hour + 1) * HOUR, "mira@wren01")]
+
+
+@pytest.fixture(autouse=True)
+def _short_histories():
+    with idle_after_a_day():
+        yield
 
 
 def findings(site, kind, *options):
@@ -50,7 +56,7 @@ def test_one_so_old_that_its_return_may_be_lost_is_uncertain(site):
     assert "Their return may be missing" in found["doubt"]
 
 
-@pytest.mark.parametrize(("owned", "action"), [(4, "Free some of the 4 tokens"), (20, "Find out why requests queue")])
+@pytest.mark.parametrize(("owned", "action"), [(4, "Requests queue for sim"), (20, "Find out why requests queue")])
 def test_a_queue_at_the_server_is_a_finding_and_the_licence_is_never_idle(site, owned, action):
     waits = [*use(HOUR, 5 * HOUR, "omar@desk1", 4), request(2 * HOUR, "QUEUED"), *use(5 * HOUR, 6 * HOUR)]
     logged(site, A_JOB, *WHOLE_DAY, *waits, licenses=f"sim,{owned}")
@@ -63,13 +69,6 @@ def test_a_licence_that_the_options_file_keeps_from_users_is_not_idle(site, why)
     logged(site, A_JOB, *WHOLE_DAY, *USUAL, denied(HOUR, why=why), licenses="sim,20")
     assert findings(site, "license") == []
     assert "refused it 1 time, though tokens were free" in said("advise", site.jobs)
-
-
-def test_an_idle_licence_saves_only_once_its_contracts_end(site):
-    licenses = "name,tokens,until,contract\nsim,12,2027-06-30,A\nsim,8,2026-09-30,B"
-    logged(site, A_JOB, *WHOLE_DAY, *USUAL, licenses=licenses)
-    (found,) = findings(site, "license")
-    assert "8 until 2026-09-30, 12 until 2027-06-30, so the saving begins only as those end" in found["evidence"]
 
 
 @pytest.mark.parametrize("hung", [0, 2])

@@ -133,9 +133,25 @@ def test_the_smallest_projects_give_way_before_the_file_grows_too_large(site, mo
 
 def test_idle_tokens_are_the_farms_finding_and_no_leads(site):
     describe(site, "node1,64", "sim,50,2")
-    for offset in range(9):
+    for offset in range(21):
         day = DAY + timedelta(offset)
         site.write(day, [job(offset + 1, 0, 9 * HOUR, day=day, wait=0, LICENSES="sim")])
     page = page_of(site)
     assert "license" in [finding.kind for finding in page.findings]
     assert "license" not in [finding.kind for finding in subpages(page)["project", "chip"].findings]
+
+
+def test_a_lead_sees_the_waiting_and_the_cost_of_their_own_jobs(site):
+    """One project holds the licence that the other waits for, and its failures are few hours and much money."""
+    describe(site, None, "sim,1,100\ndear,5,1000", PRICES)
+    holder = job(1, 0, 10 * HOUR, wait=0, LICENSES="sim", PROJECT="holds")
+    waiter = job(2, 10 * HOUR, 11 * HOUR, wait=9 * HOUR, LICENSES="sim", PROJECT="waits")
+    failed = {"STATUS": "Failed", "EXIT": 1, "TOOL": "drc", "wait": 0}
+    dear = [job(n, 0, HOUR, LICENSES="dear", PROJECT="holds", **failed) for n in range(10, 15)]
+    long = [job(n, 0, HOUR, RESOURCES="CORES/20", PROJECT="waits", **failed) for n in range(20, 25)]
+    site.write(jobs=[holder, waiter, *dear, *long])
+    found = {
+        name: {finding.kind: (round(finding.hours), finding.money and round(finding.money)) for finding in own.findings}
+        for (_, name), own in subpages(page_of(site)).items()
+    }
+    assert found == {"holds": {"failures": (5, 5050)}, "waits": {"failures": (100, 1000), "license": (9, None)}}

@@ -63,7 +63,7 @@ def test_tokens_and_hosts_buy_what_they_should_at_their_price(site):
     assert [(row["extra_cost"], row["cost_per_hour_saved"]) for row in found[2:]] == [(240, 60), (720, 120), (96, None)]
     assert [row["utilization"] * 24 for row in found] == pytest.approx([1, 1, 1, 1, 0.5])
     ranked = ask("simulate", site.jobs)
-    assert (ranked[2]["scenario"], len(ranked)) == ("sim +1", 6)
+    assert [row["scenario"] for row in ranked[2:]] == ["sim +1", "sim -1", "hosts x0.9"]
     both = ask("simulate", site.jobs, "--tokens", "sim=4", "--scale", 0.5, "--combine")[-1]
     assert (both["scenario"], both["cores"], both["wait_mean_s"]) == ("sim=4, hosts x0.5", 2, 1800)
 

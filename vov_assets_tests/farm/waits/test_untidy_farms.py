@@ -118,7 +118,7 @@ def test_a_licence_that_desktops_keep_short_is_not_called_idle(tmp_path):
     config = farm.write(tmp_path)
     (tmp_path / "licenses.csv").write_text("sim,75")
     (found,) = ask("advise", "--config", config)
-    assert (found["current"], found["recommended"] > 75) == (75, True)
+    assert (found["current"], found["unit"]) == (75, "hours of waiting")
     assert "never got more than 35 of its 75 tokens" in found["evidence"]
     more = ask("simulate", "--config", config, "--tokens", "sim=+7")[-1]
     assert more["wait_mean_s"] == pytest.approx(farm.mean_wait(tokens=42), rel=0.3)
