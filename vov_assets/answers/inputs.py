@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,8 @@ class Inputs:
     stored_only: bool = False
     """Whether to read no jobs file, as Dagster's jobs do not. A store that is behind its files then gets a warning."""
     progress: ProgressBar = no_progress
+    compared_until: date = date.max
+    """The last day whose jobs file is compared with the store."""
 
     def queues(self) -> list[Queue]:
         if self.sources or not self.stored_only:
@@ -64,7 +67,7 @@ class Inputs:
         _, days = parse_where(
             question.where, named_period(question.period, today) if question.period else question.days
         )
-        checked = [up_to_date(queue, days, self.settings) for queue in queues]
+        checked = [up_to_date(queue, days, self.settings, self.compared_until) for queue in queues]
         columns = [*columns_for(question.job_filter), *columns]
         with self.progress(
             "Reading", "B", sum(queue.file_bytes(DayRange(days.first)) for queue in checked)

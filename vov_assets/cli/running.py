@@ -49,15 +49,15 @@ def ui(port: int, settings: Settings) -> None:
 @click.option("--queue", "only", metavar="NAME", help="Only this one of the [queues].")
 @click.option("--force", is_flag=True, help="Redo current days too, and accept files that have shrunk.")
 @click.option("--workers", type=click.IntRange(1), help="Days at once.  [default: one per core, at most 4]")
-@click.option("--no-report", is_flag=True, help="Leave the farm report and the bills as they are.")
+@click.option("--no-report", is_flag=True, help="Leave the plan, the farm report and the bills as they are.")
 @options.pipeline_settings
 def backfill(
     days: DayRange, only: str | None, force: bool, workers: int | None, no_report: bool, settings: Settings
 ) -> None:
     """Materialize missing, failed and outdated days, and what comes after them.
 
-    That is the licence logs, the causes of waits, the farm report and the bills. It needs no web server. The runs and
-    their checks are recorded in the Dagster instance that `ui` shows.
+    That is the licence logs, the causes of waits, the bills, the plan and the farm report. It needs no web server. The
+    runs and their checks are recorded in the Dagster instance that `ui` shows.
     """
     from vov_assets.pipeline.daily.plan import plan_backfill
 
@@ -76,7 +76,7 @@ def backfill(
         click.echo(f"Materialized {done} in {store_location(queues[name])}; {plan.current_days:,} already current")
     if failed := sorted(_label(outcome.order, settings) for outcome in outcomes if outcome.error):
         errors.append(DataError(f"{count(len(failed), 'day')} failed: {some(failed, len(failed))}"))
-    errors += _refresh_outputs(settings, with_reports=bool(plans) and not no_report)
+    errors += _refresh_outputs(settings, with_reports=bool(plans) and not no_report, force=force)
     raise_together(errors)
 
 
@@ -103,7 +103,7 @@ def _label(order: Order, settings: Settings) -> str:
     return f"{order.queue} {order.day}" if len(settings.queues) > 1 else str(order.day)
 
 
-def _refresh_outputs(settings: Settings, with_reports: bool) -> list[VovError]:
+def _refresh_outputs(settings: Settings, with_reports: bool, force: bool) -> list[VovError]:
     """Runs what is not current, as the sensors would. One's trouble stops no other."""
     from vov_assets.answers.bill.output import bill_outputs
     from vov_assets.answers.page.output import page_outputs
@@ -123,9 +123,32 @@ def _refresh_outputs(settings: Settings, with_reports: bool) -> list[VovError]:
         settings = with_current_prices(settings)
         load_inventory(settings)  # A broken list or price is an error even if nothing needs it.
         if with_reports:
+            with _noting(errors):
+                errors += _refresh("the bill", bill_outputs(settings), settings)
+            with _noting(errors):
+                _refresh_plan(settings, force)  # Before the report, which quotes it.
             errors += _refresh("the farm report", page_outputs(settings), settings)
-            errors += _refresh("the bill", bill_outputs(settings), settings)
     return errors
+
+
+def _refresh_plan(settings: Settings, force: bool) -> None:
+    from vov_assets.answers.plan.output import plan_outputs
+    from vov_assets.store.outputs import NothingToMakeError
+
+    try:
+        for output in (output for output in plan_outputs(settings) if not output.is_current()):
+            from vov_assets.orchestration.backfill import is_under_way, run_plan
+
+            if is_under_way(settings, output):
+                warn(["Another run is making the plan."], "Note")
+                return
+            click.echo("Making the plan, which may take minutes")
+            if reason := run_plan(settings, output, force):
+                raise DataError(f"the plan failed: {reason}")
+            plan_outputs(settings)  # The run may have found nothing to plan.
+            click.echo(f"Refreshed the plan in {output.store.folder}/{output.paths[0]}")
+    except NothingToMakeError as nothing:
+        warn([str(nothing)], "Note")
 
 
 @contextmanager

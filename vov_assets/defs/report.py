@@ -7,7 +7,7 @@ import dagster as dg
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import page_metadata
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.scope import INVENTORY, LICENSE_ASSETS, WAIT_ASSETS, QueueScope
+from vov_assets.defs.scope import PLAN, QueueScope, inputs_of_the_farm
 from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.store.outputs import Job, Output
@@ -18,11 +18,9 @@ _NO_DAYS = "The store has no days yet."
 
 def report_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
     settings = scopes[0].settings
-    license_tables = list(LICENSE_ASSETS) if settings.license_logs else []
-    waits = list(WAIT_ASSETS) if settings.host_list or settings.license_list else []
 
     @dg.asset(
-        deps=[*(scope.key("jobs") for scope in scopes), INVENTORY, *license_tables, *waits],
+        deps=[*inputs_of_the_farm(scopes), *([PLAN] if settings.plan.target else [])],
         code_version=PAGE_VERSION,
         group_name="reports",
         kinds={"html"},

@@ -16,6 +16,9 @@ from vov_assets.utils.days import parse_day
 
 PARTITION_TAG = "dagster/partition"
 _PROCESS_TAG = ".dagster/vov_process"  # The UI hides tags with this prefix.
+INPUTS_TAG = ".dagster/vov_inputs"
+LONG_RUN_TAGS = {"dagster/max_runtime": str(12 * 3600)}
+"""For a plan, which may outlast the instance's limit."""
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED", "CANCELING")]
 
 

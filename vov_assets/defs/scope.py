@@ -19,6 +19,7 @@ DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"
 JOBS_FILE = "jobs_file"
 INVENTORY = dg.AssetKey("inventory")
+PLAN = dg.AssetKey("farm_plan")
 LICENSE_LINES = dg.AssetKey("license_log_lines")
 LICENSE_ASSETS = {
     dg.AssetKey("license_checkouts"): CHECKOUTS,
@@ -87,6 +88,14 @@ def inputs_of_a_month(scopes: Sequence[QueueScope]) -> list[dg.AssetDep]:
         days = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True)
     whole = [*(LICENSE_ASSETS if scopes[0].settings.license_logs else ()), INVENTORY]
     return [*(dg.AssetDep(scope.key("jobs"), partition_mapping=days) for scope in scopes), *map(dg.AssetDep, whole)]
+
+
+def inputs_of_the_farm(scopes: Sequence[QueueScope]) -> list[dg.AssetKey]:
+    """Lists what an asset on the whole farm, with no partitions, depends on."""
+    settings = scopes[0].settings
+    license_tables = LICENSE_ASSETS if settings.license_logs else ()
+    waits = WAIT_ASSETS if settings.host_list or settings.license_list else ()
+    return [*(scope.key("jobs") for scope in scopes), INVENTORY, *license_tables, *waits]
 
 
 def queue_scopes(settings: Settings) -> list[QueueScope]:

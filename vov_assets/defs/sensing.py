@@ -19,7 +19,7 @@ from vov_assets.defs.scope import QueueScope
 from vov_assets.store.outputs import Job, Output
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
-from vov_assets.utils.text import some
+from vov_assets.utils.text import count, some
 
 RETRY_MINUTES = 60
 
@@ -58,15 +58,16 @@ def output_sensor(
     scopes: Sequence[QueueScope],
     seconds: int,
     if_none: str = "There is nothing to make.",
+    retry_minutes: int = RETRY_MINUTES,
+    run_tags: Mapping[str, str] | None = None,
 ) -> dg.SensorDefinition:
     """Defines the asset's job, and a sensor that runs it for each output that is not current or is not green."""
     key, months = min(asset.keys), asset.partitions_def
+    description = f"Makes {some(sorted(key.path[-1] for key in asset.keys))}."
 
     @dg.sensor(
         name=name,
-        job=dg.define_asset_job(
-            job.value, [asset], description=f"Makes {some(sorted(k.path[-1] for k in asset.keys))}."
-        ),
+        job=dg.define_asset_job(job.value, [asset], description=description, run_tags=run_tags),
         minimum_interval_seconds=seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
@@ -81,11 +82,12 @@ def output_sensor(
             return nothing_started(error)
         requests, cursor = start(
             context,
-            {month: Due(dg.RunRequest(partition_key=month or None), reasons[month]) for month in due},
+            {month: Due(dg.RunRequest(partition_key=month or None), reasons[month], retry_minutes) for month in due},
             _busy(context.instance, key, due, scopes),
         )
         if due:
-            why_idle = f"Waiting for runs to end, or for an hour after one that failed: {some(m or job for m in due)}."
+            pause = count(retry_minutes // 60, "hour")
+            why_idle = f"Waiting for runs to end, or for {pause} after one that failed: {some(m or job for m in due)}."
         else:
             why_idle = "All is current." if found else if_none
         return dg.SensorResult(requests, skip_reason=None if requests else why_idle, cursor=cursor)
@@ -109,7 +111,7 @@ def _busy(
         return set()
     months = {run.tags.get(PARTITION_TAG, "-") for run in unfinished_runs(instance)}
     days = [day for scope in scopes for day in busy_days(instance, scope)]
-    busy = {month for month, one in due.items() if one.days and any(day in one.days for day in days)}
+    busy = {month for month, one in due.items() if one.is_held or (one.days and any(day in one.days for day in days))}
     if "" in due and (last := internals.last_run_of(instance, key)) and last.status in UNFINISHED:
         busy.add("")
     return busy | months

@@ -8,11 +8,15 @@ from vov_assets.answers.questions import Plan, Simulate
 from vov_assets.api import Site
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.metadata import page_metadata
+from vov_assets.defs.progress import logged_progress
 from vov_assets.defs.resources import FarmResource
+from vov_assets.defs.runs import LONG_RUN_TAGS
 from vov_assets.render.formats import as_csv
 from vov_assets.render.renderers import as_html
 from vov_assets.store.days import Store
 from vov_assets.store.folder import Folder
+
+_DEFAULT_TARGET = "p95=10m"
 
 
 class WhatIfConfig(dg.Config):
@@ -30,8 +34,12 @@ class WhatIfConfig(dg.Config):
 
 
 class PlanConfig(dg.Config):
-    target: str = Field(default="p95=10m", description="The wait to keep to: p95, p50 or mean, and a time")
-    demand: float = Field(default=1.0, description="Times the work, such as 1.2 for a fifth more")
+    """What it does not say comes from `[plan]` in the settings."""
+
+    target: str = Field(default="", description=f"The wait to keep to; by default [plan]'s, or {_DEFAULT_TARGET}")
+    demand: float | None = Field(default=None, description="Times the work, such as 1.2 for a fifth more")
+    starts: str = Field(default="", description="The first day of the year that is planned, in quotes")
+    orders: bool = Field(default=False, description="plan.csv has the orders, in place of the numbers to own")
     by: str = Field(default="", description="A key such as 'class', for each of whose values the target is to hold")
     first_day: str = Field(default="", description="Such as '2026-03-15', in quotes; by default the first stored")
     last_day: str = Field(default="", description="Inclusive")
@@ -50,7 +58,11 @@ def replay_what_ifs(context: dg.OpExecutionContext, config: WhatIfConfig, farm: 
 def make_plan(context: dg.OpExecutionContext, config: PlanConfig, farm: FarmResource) -> None:
     with guarded(context):
         out = Store(farm.store).folder / f"exports/plan-{context.run_id[:8]}"
-        answer = Site(farm.priced_settings(), stored_only=True).ask(Plan(**config.model_dump()), Form(with_page=True))
+        settings = farm.priced_settings()
+        options = config.model_dump()
+        options["target"] = config.target or settings.plan.target or _DEFAULT_TARGET
+        site = Site(settings, stored_only=True, progress=logged_progress(context.log))
+        answer = site.ask(Plan(**options), Form(with_page=True))
         out.write_bytes("plan.csv", "".join(as_csv(answer.frames())).encode())
         _publish(context, answer, out, "plan.html")
 
@@ -69,7 +81,7 @@ def simulate() -> None:
     replay_what_ifs()
 
 
-@dg.job
+@dg.job(tags=LONG_RUN_TAGS)
 def plan() -> None:
     """Finds the cheapest tokens and hosts that keep waiting to a target, and writes the plan under exports/."""
     make_plan()

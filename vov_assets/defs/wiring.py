@@ -14,6 +14,7 @@ from vov_assets.defs.exports import export_jobs
 from vov_assets.defs.inventory import inventory, inventory_sensor
 from vov_assets.defs.io_manager import ParquetIOManager
 from vov_assets.defs.license_logs import license_definitions
+from vov_assets.defs.plan import plan_definitions
 from vov_assets.defs.report import report_definitions
 from vov_assets.defs.resources import FarmResource, QueueResource
 from vov_assets.defs.scope import DAY_JOB, DAYS_GROUP, QueueScope
@@ -33,6 +34,7 @@ def build_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.De
         *map(queue_definitions, scopes),
         license_definitions(settings),
         wait_definitions(settings, scopes),
+        plan_definitions(scopes),
         report_definitions(scopes),
         bill_definitions(settings, scopes),
         farm,

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, as_completed
@@ -14,11 +15,16 @@ from threading import Thread
 import dagster as dg
 
 from vov_assets.config.settings import Settings
-from vov_assets.defs.runs import fail_dead_runs, process_tag
+from vov_assets.defs.plan import PLAN_RETRY_MINUTES
+from vov_assets.defs.runs import INPUTS_TAG, UNFINISHED, fail_dead_runs, process_tag
 from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
 from vov_assets.defs.wiring import build_definitions
 from vov_assets.orchestration.instance import database_errors, prepare_instance
 from vov_assets.pipeline.daily.plan import Order
+from vov_assets.store.outputs import Output
+
+_KILLED = "its process was killed, perhaps for lack of memory"
+_QUICK_SECONDS = 60  # A plan that failed sooner costs little to try again.
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,44 @@ def run_job(settings: Settings, job: str, partition: str | None = None) -> str |
     return None if result.success else _reason(result)
 
 
+def is_under_way(settings: Settings, output: Output) -> bool:
+    prepare_instance(settings)
+    with database_errors(), dg.DagsterInstance.get() as instance:
+        return bool(instance.get_runs(dg.RunsFilter(job_name=output.job.value, statuses=UNFINISHED), limit=1))
+
+
+def run_plan(settings: Settings, output: Output, force: bool) -> str | None:
+    """Works as `run_job` does, but in a process of its own, whose death stops nothing else.
+
+    A long run that has just failed on the same inputs is not repeated, as cron would then do so every hour.
+    """
+    prepare_instance(settings)
+    with database_errors(), dg.DagsterInstance.get() as instance:
+        last = next(iter(instance.get_run_records(dg.RunsFilter(job_name=output.job.value), limit=1)), None)
+    if last and not force and _failed_at_length(last, output):
+        return (
+            f"see run {last.dagster_run.run_id} in the UI. It is tried again after {PLAN_RETRY_MINUTES // 60} hours, "
+            "when its inputs change, or with --force"
+        )
+    with _new_worker() as worker:
+        try:
+            return worker.submit(run_job, settings, output.job.value).result()
+        except BrokenProcessPool:
+            _fail_dead_runs()
+            return _KILLED
+
+
+def _failed_at_length(record: dg.RunRecord, output: Output) -> bool:
+    run, began, ended = record.dagster_run, record.start_time or 0, record.end_time or 0
+    is_same = run.status == dg.DagsterRunStatus.FAILURE and run.tags.get(INPUTS_TAG) == output.inputs
+    return is_same and ended - began > _QUICK_SECONDS and time.time() - ended < 60 * PLAN_RETRY_MINUTES
+
+
+def _fail_dead_runs() -> None:
+    with dg.DagsterInstance.get() as instance:
+        fail_dead_runs(instance)
+
+
 def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) -> Iterator[DayResult]:
     """Starts a run for each day. A day that fails, or takes its process with it, stops no other."""
     prepare_instance(settings)
@@ -108,9 +152,8 @@ def materialize_days(settings: Settings, orders: Sequence[Order], workers: int) 
             return worker.submit(_run_in_worker, settings, order).result()
         except BrokenProcessPool:
             worker = _new_worker()
-            with dg.DagsterInstance.get() as instance:
-                fail_dead_runs(instance)
-            return DayResult(order, "its process was killed, perhaps for lack of memory")
+            _fail_dead_runs()
+            return DayResult(order, _KILLED)
         finally:
             idle.put(worker)
 

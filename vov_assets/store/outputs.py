@@ -11,6 +11,7 @@ from enum import StrEnum
 from vov_assets.store.days import Store
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
+from vov_assets.utils.errors import VovError
 
 
 class Job(StrEnum):
@@ -21,6 +22,11 @@ class Job(StrEnum):
     WAITS = "refresh_waits"
     REPORT = "refresh_report"
     BILL = "refresh_bill"
+    PLAN = "refresh_plan"
+
+
+class NothingToMakeError(VovError):
+    """Says why an output that the settings ask for cannot be made yet. It fails no run and no backfill."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Output:
     month: str | None = None
     days: DayRange | None = None
     """Those whose runs it should wait for."""
+    is_held: bool = False
+    """Whether a sensor should wait in any case, as more of those days are about to come."""
 
     def is_current(self) -> bool:
         made = self.made_from_these_inputs()

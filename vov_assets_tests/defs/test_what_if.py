@@ -1,3 +1,4 @@
+import csv
 from datetime import timedelta
 
 import pytest
@@ -44,6 +45,19 @@ def test_the_plan_job_writes_its_page_and_its_rows(site, deployment):
     (folder,) = (site.store / "exports").iterdir()
     assert "license,sim,1,2,17520" in (folder / "plan.csv").read_text()
     assert "Plan for next year" in (folder / "plan.html").read_text()
+
+
+def test_the_plan_job_takes_from_the_settings_what_its_configuration_does_not_say(site, deployment):
+    def planned(**config):
+        run_id = deployment.run(None, "plan", run_config={"ops": {"make_plan": {"config": config}}}).run_id
+        with (site.store / f"exports/plan-{run_id[:8]}/plan.csv").open() as file:
+            (row,) = csv.DictReader(file)
+        return row
+
+    describe(site, None, "sim,1,1", '[plan]\ntarget = "p95=2h"')
+    site.write(jobs=[job(n, n * HOUR, (n + 1) * HOUR, wait=n * HOUR, LICENSES="sim") for n in range(2)])
+    site.build()
+    assert (planned()["recommended"], planned(target="p95=10m")["recommended"]) == ("1", "2")
 
 
 @pytest.mark.parametrize("name", ["simulate", "plan"])

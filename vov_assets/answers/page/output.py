@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 from vov_assets.answers.page.farm_page import farm_page
 from vov_assets.answers.page.figures import COLUMNS
+from vov_assets.answers.stored_plan import plan_version_in
 from vov_assets.config.places import farm_store
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history.freshness import stored_queues
@@ -29,9 +30,9 @@ def page_outputs(settings: Settings) -> list[Output]:
     # The comparison leaves out provisional days, which can move its period by a week. Causes go by the month.
     days = DayRange(min(period_before(*latest)[0] - timedelta(weeks=1), latest[0].replace(day=1)))
     stored = [{str(day): stored.as_read for day, stored in scan.items() if day in days} for scan in scans]
-    logs = LoggedState(settings)
+    logs, store = LoggedState(settings), Store(farm_store(settings))
     inputs = [PAGE_VERSION, stored, lists_stamp(settings), logs.files(), logs.faults, settings.model_dump()]
-    return [Output(Job.REPORT, Store(farm_store(settings)), [PAGE], digest(inputs), days=days)]
+    return [Output(Job.REPORT, store, [PAGE], digest([*inputs, plan_version_in(store.folder)]), days=days)]
 
 
 def store_page(settings: Settings, output: Output) -> Page:

@@ -1,0 +1,71 @@
+"""Next year's plan as an asset, and the sensor that makes it again when that is worth it."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from vov_assets.defs.guard import guarded
+from vov_assets.defs.metadata import page_metadata
+from vov_assets.defs.progress import logged_progress
+from vov_assets.defs.resources import FarmResource
+from vov_assets.defs.runs import INPUTS_TAG, LONG_RUN_TAGS
+from vov_assets.defs.scope import PLAN, QueueScope, inputs_of_the_farm
+from vov_assets.defs.sensing import output_sensor
+from vov_assets.defs.stepping import Results
+from vov_assets.store.outputs import Job, NothingToMakeError, Output
+from vov_assets.store.tables.plan import PLAN_PAGE, PLAN_TABLE, PLAN_VERSION
+
+PLAN_RETRY_MINUTES = 24 * 60
+
+_RUN_TAGS = LONG_RUN_TAGS | {"dagster/priority": str(-(10**6))}  # Every day that is queued goes first.
+_NO_TARGET = "The settings have no `target` in [plan]."
+
+
+def plan_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
+    """Defines nothing for a farm with no target."""
+    if not scopes[0].settings.plan.target:
+        return dg.Definitions()
+
+    @dg.asset(
+        key=PLAN,
+        deps=inputs_of_the_farm(scopes),
+        code_version=PLAN_VERSION,
+        group_name="reports",
+        kinds={"parquet", "html"},
+        output_required=False,
+    )
+    def farm_plan(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
+        """Next year's plan for the target in `[plan]`, from the latest 365 settled days.
+
+        One row per licence or type of host: what is owned, what to own, and what that costs a year. It is made again
+        when `[plan]`, the lists or the prices change, and after a week of new days.
+        """
+        from vov_assets.answers.plan.output import store_plan  # It would slow the start of every day's run.
+
+        with guarded(context):
+            try:
+                if not (outputs := _outputs(farm)):
+                    raise NothingToMakeError(_NO_TARGET)
+                context.instance.add_run_tags(context.run.run_id, {INPUTS_TAG: outputs[0].inputs})
+                answer = store_plan(farm.priced_settings(), logged_progress(context.log))
+            except NothingToMakeError as nothing:
+                context.log.warning(f"Skipped. {nothing}")
+                return
+        assert answer.page
+        for warning in answer.warnings:
+            context.log.warning(warning)
+        folder = outputs[0].store.folder
+        metadata = page_metadata(answer.page, f"{folder}/{PLAN_PAGE}")
+        metadata |= {"dagster/row_count": len(answer.frame()), "table": dg.MetadataValue.text(f"{folder}/{PLAN_TABLE}")}
+        yield dg.MaterializeResult(metadata=metadata)
+
+    sensor = output_sensor(
+        "farm_plan_sensor", Job.PLAN, farm_plan, _outputs, scopes, 120, _NO_TARGET, PLAN_RETRY_MINUTES, _RUN_TAGS
+    )
+    return dg.Definitions(assets=[farm_plan], sensors=[sensor])
+
+
+def _outputs(farm: FarmResource) -> list[Output]:
+    from vov_assets.answers.plan.output import plan_outputs  # Late, as above.
+
+    return plan_outputs(farm.priced_settings())
