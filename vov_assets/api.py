@@ -64,6 +64,10 @@ class Site:
         """The cheapest tokens and hosts that keep waiting to a `target`. Also takes `demand` and `by`."""
         return self.ask(questions.Plan(**options)).frame()
 
+    def review(self, **options: Any) -> pd.DataFrame:
+        """What each change of tokens or hosts did, and what would have been predicted for it."""
+        return self.ask(questions.Review(**options)).frame()
+
     def bill(self, **options: Any) -> pd.DataFrame:
         """A month's cost of owning, shared out. Takes `month`, `by`, `idle`, `close` and `force`."""
         return self.ask(questions.Bill(**options)).frame()
@@ -95,6 +99,10 @@ class Site:
                 from vov_assets.answers.plan.answer import plan
 
                 return plan(self.inputs, question, form)
+            case questions.Review():
+                from vov_assets.answers.review.answer import review
+
+                return review(self.inputs, question, form)
             case questions.Bill():
                 from vov_assets.answers.bill.answer import bill
 

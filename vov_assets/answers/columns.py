@@ -60,6 +60,17 @@ _COLUMNS = {
     **{f"refusals_{when}": (f"Refusals a year, {when}", Unit.COUNT) for when in ("today", "planned")},
     "off_peak": ("Needed off the peak", Unit.COUNT),
     **{f"wait_{when}_s": (when.capitalize(), Unit.SECONDS) for when in ("today", "planned", "allowed")},
+    # Of `review`.
+    **{name: (name.capitalize(), Unit.COUNT) for name in ("before", "after")},
+    **{f"wait_{when}_s": (f"Mean wait {when}", Unit.SECONDS) for when in ("before", "after")},
+    "predicted_s": ("Predicted", Unit.SECONDS),
+    "predicted_low_s": ("Predicted, at least", Unit.SECONDS),
+    "predicted_high_s": ("Predicted, at most", Unit.SECONDS),
+    "work_ratio": ("Work, after to before", Unit.FACTOR),
+    "wait_without_s": ("Without the change", Unit.SECONDS),
+    "saved_hours": ("Wait hours saved", Unit.AMOUNT),
+    **{f"{name}_reliable": (f"{name.capitalize()} reliable", Unit.YES_OR_NO) for name in ("prediction", "saving")},
+    "judged_with": ("Judged with", Unit.TEXT),
 }
 _TIMESTAMP = pa.timestamp("ms", "UTC")
 _TYPES_OF_KEYS = {"day": pa.date32(), "hour": _TIMESTAMP}

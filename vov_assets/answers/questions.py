@@ -189,6 +189,10 @@ class Plan(OfHistory):
     orders: bool = False
 
 
+class Review(OfHistory):
+    pass
+
+
 class Inspect(Shareable, OfHistory):
     pass
 
@@ -229,4 +233,4 @@ class Workload(Shareable, _OfDays):
     scale: _Factors = []
 
 
-Question = Report | Jobs | Advise | Simulate | Plan | Bill | Inspect | Draft | Convert | Workload
+Question = Report | Jobs | Advise | Simulate | Plan | Review | Bill | Inspect | Draft | Convert | Workload

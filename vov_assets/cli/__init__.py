@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from vov_assets.cli import billing, checking, demo, exports, reporting, running, simulating
+from vov_assets.cli import billing, checking, demo, exports, reporting, reviewing, running, simulating
 from vov_assets.utils.errors import VovError, explain
 
 
@@ -38,6 +38,7 @@ class _Commands(click.Group):
         simulating.simulate,
         billing.bill,
         simulating.plan,
+        reviewing.review,
         reporting.inspect,
         running.ui,
         running.backfill,

@@ -10,6 +10,7 @@ from vov_assets.answers.page.opening import headline, summary
 from vov_assets.answers.page.own_findings import own_findings
 from vov_assets.answers.page.trends import Trends
 from vov_assets.answers.page.waiting import waiting_section
+from vov_assets.answers.review.page import review_section
 from vov_assets.farm.figures.keys import NONE, Where
 from vov_assets.farm.figures.remarks import notes_on_figures
 from vov_assets.farm.figures.scan import EVERYTHING
@@ -98,6 +99,8 @@ def _sections(selection: Selection, trends: Trends) -> Iterator[Section]:
     else:
         yield from license_sections.of_the_farm(selection.farm, trends.fine_axis)
         yield from host_sections.sections(selection.farm, trends.fine_axis)
+        # Only here: a purchase is the farm's, and so are the waits by which it is judged.
+        yield from filter(None, [review_section(selection.farm.history, selection.farm.scan.where)])
         yield from trends.week_section()
     yield from usage_sections.by_class_and_user(selection)
     if not selection.key:

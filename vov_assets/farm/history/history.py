@@ -5,7 +5,7 @@ import math
 import time
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -135,6 +135,7 @@ class History:
         self.days = DayRange(self.first, self.last)
         self._midnights: Mapping[date, int] = {}
         self._last_whole: Window | None = None
+        self._has_hindsight = True
         whole = (day for day in coverage.filed_days if day < coverage.provisional_from)
         self._whole_days = set() if self.lacks_queues else set(whole)
         self._unfiled = UnfiledJobs(self._whole_days, self.midnight, inventory)
@@ -166,6 +167,19 @@ class History:
         history._unfiled = UnfiledJobs(self._whole_days.union(days), self.midnight, self.inventory)
         history._last_whole = None
         return history
+
+    def without_hindsight(self) -> "History":
+        """Ends its last fixed window with the range, so that nothing is learned from the rest of that month."""
+        history = copy(self)
+        history._has_hindsight = False
+        return history
+
+    def with_columns(self, columns: Collection[str]) -> "History":
+        """Has these columns of the jobs table too. If it lacked any, its sources are opened again."""
+        if set(columns) <= set(self._keep):
+            return self
+        queues = [CheckedQueue(queue) for queue in self.queues]
+        return open_history(queues, self.days, [*self._keep, *columns], self.settings, self.inventory)
 
     def within(self, days: DayRange) -> "History":
         """Opens other days of the same sources. No file is parsed again."""
@@ -264,7 +278,8 @@ class History:
 
     def _fixed_windows(self) -> Iterator[FixedWindow]:
         spans = fixed_spans(self.until, self.zone, self._batches_since)
-        first = next(spans)
+        opens, closes = next(spans)
+        first = opens, closes if self._has_hindsight else self.until
         nothing = self._attempts(JOBS.schema.empty_table(), 0, 0)
         for fixed in complete_windows(self._unread(first[1]), nothing, itertools.chain([first], spans)):
             yield fixed

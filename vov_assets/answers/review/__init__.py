@@ -1,0 +1,1 @@
+"""`review`: holds each change of tokens or hosts, and our prediction for it, to what then happened."""
