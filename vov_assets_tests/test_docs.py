@@ -126,10 +126,10 @@ COMMANDS = [
     command
     for page in (
         ROOT / "README.md",
-        *(ROOT / f"docs/{name}.md" for name in ("usage", "answers", "causes", "what-if", "plan")),
+        *(ROOT / f"docs/{name}.md" for name in ("usage", "answers", "causes", "what-if", "plan", "review")),
     )
     for command in re.findall(
-        r"(?m)(?:^|\| `)vov-assets ((?:report|jobs|advise|simulate|inspect|plan)\b[^`#\n]*)", page.read_text()
+        r"(?m)(?:^|\| `)vov-assets ((?:report|jobs|advise|simulate|inspect|plan|review)\b[^`#\n]*)", page.read_text()
     )
 ]
 

@@ -29,9 +29,11 @@ def review_section(history: History, where: Where = EVERYTHING) -> Section | Non
         return None
     others = len(in_reach) - len(records)
     more = f"`vov-assets review` also covers {count(others, 'other day')} of change." if others else ""
-    return section_of(records, history.settings.currency, more)
+    # The page has its own warnings, but none about the days that lie outside it.
+    warnings = dict.fromkeys(text for one in records for text in one.warnings if text not in history.coverage.warnings)
+    return section_of(records, history.settings.currency, [*warnings, more])
 
 
-def section_of(records: Sequence[Record], currency: str, closing: str = "") -> Section:
+def section_of(records: Sequence[Record], currency: str, closing: Sequence[str] = ()) -> Section:
     sentences = [text for one in records for text in (words.verdict(one, currency), words.on_prediction(one))]
-    return Section(TITLE, " ".join(filter(None, [*sentences, closing])), table=for_page(rows_of(records), currency))
+    return Section(TITLE, " ".join(filter(None, [*sentences, *closing])), table=for_page(rows_of(records), currency))

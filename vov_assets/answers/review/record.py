@@ -22,6 +22,8 @@ from vov_assets.utils.days import DayRange, each_day
 from vov_assets.utils.errors import DataError
 
 _ONE_DAY = timedelta(1)
+_LIKE_A_REPLAY = ("wait_mean_s", "cores_offered", "tokens_owned")
+"""Figures that rest on what a replay does, and so call for the same notes."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +133,7 @@ class _Side:
         return [*self.remarks.warnings(), *([f"{self.days}: {trust.assessment(self.study)}"] if is_doubted else [])]
 
     def notes(self) -> list[str]:
-        return [*self.remarks.notes(), *trust.notes(self.study, [])]
+        return [*self.remarks.notes(_LIKE_A_REPLAY), *trust.notes(self.study, [])]
 
 
 def _replayable(history: History, days: list[date]) -> History:

@@ -5,9 +5,10 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.answers.answer import Form
-from vov_assets.answers.questions import Report
+from vov_assets.answers.questions import Report, Review
 from vov_assets.answers.review import page
 from vov_assets.api import Site
+from vov_assets.render.columns import records
 from vov_assets_tests.helpers import DAY, job, report, vov
 from vov_assets_tests.sites import HOUR, ask, describe, said
 
@@ -33,7 +34,7 @@ def write_days(site, places, hosts=lambda number, place: "node1", jobs=lambda nu
                 day=day(number),
                 RESOURCES=f"CORES/1 {asks}",
                 EXEHOST=hosts(number, n % at_once),
-                USER=f"user{n}",
+                USER=f"user{number}-{n}",  # Else each day would seem to follow from the last.
                 PROJECT="late" if n >= 2 else "early",
             )
             for n in range(jobs(number))
@@ -48,29 +49,45 @@ def bought(site):
     return site
 
 
+def reviewed(**options):
+    """Returns the rows, and all that a terminal would show."""
+    answer = Site().ask(Review(**options), Form(for_terminal=True))
+    return records(answer.rows), " ".join(" ".join([answer.text(), *answer.warnings, *answer.notes]).split())
+
+
 def words(*arguments):
     return " ".join(vov("review", *arguments).output.split())
 
 
 @replays
 def test_a_purchase_has_its_waits_its_prediction_its_saving_and_the_cost_of_its_own_contract(bought):
-    (row,) = ask("review")
+    (row,), text = reviewed()
     assert row.pop("predicted_low_s") < 1800 < row.pop("predicted_high_s")
     assert row == {
-        **{"day": str(day(8)), "kind": "license", "name": "sim", "before": 1, "after": 2},
-        **{"wait_before_s": 5400, "wait_after_s": 1800, "predicted_s": 1800, "work_ratio": 1},
-        **{"wait_without_s": 5400, "saved_hours": 9 * 4, "extra_cost": 9 * 24 * 2},
-        **{"prediction_reliable": True, "saving_reliable": True, "judged_with": None},
-        **{"first_day": str(DAY), "last_day": str(day(16))},
+        "day": str(day(8)),
+        "kind": "license",
+        "name": "sim",
+        "before": 1,
+        "after": 2,
+        "wait_before_s": 5400,
+        "wait_after_s": 1800,
+        "predicted_s": 1800,
+        "work_ratio": 1,
+        "wait_without_s": 5400,
+        "saved_hours": 9 * 4,
+        "extra_cost": 9 * 24 * 2,
+        "prediction_reliable": True,
+        "saving_reliable": True,
+        "judged_with": None,
+        "first_day": str(DAY),
+        "last_day": str(day(16)),
     }
-    text = words()
     assert "It worked: in the 9 days after, it saved 36 hours of waiting, and it cost 432 EUR." in text
     assert "within that range, with about as much work as before" in text
 
 
 @replays
 def test_the_range_only_chooses_the_changes_and_a_filter_the_waits(bought):
-    bought.build(*map(day, range(3)))
     assert ask("review", "--from", day(8), "--to", day(8)) == ask("review")
     assert "The lists have no change" in words("--from", day(9))
     (row,) = ask("review", "--where", "project=late")
@@ -94,9 +111,9 @@ def test_a_notebook_gets_the_same_columns_with_or_without_a_row(bought, tmp_path
 def test_a_cut_adds_waiting_and_saves_the_price_of_what_ended(site):
     describe(site, licenses=f"{LICENSES}sim,2,1,,{day(6)},a\nsim,1,9,{day(7)},,a\n")
     write_days(site, [2] * 7 + [1] * 7)
-    (row,) = ask("review")
+    (row,), text = reviewed()
     assert (row["predicted_s"], row["saved_hours"], row["extra_cost"]) == (5400, -7 * 4, -7 * 24)
-    assert "it added 28 hours of waiting, and owning cost 168 less" in words()
+    assert "it added 28 hours of waiting, and owning cost 168 less" in text
 
 
 @replays
@@ -104,7 +121,7 @@ def test_the_changes_of_one_day_are_judged_together_and_add_up(site):
     hosts = f"{HOSTS}node1,1,0.1,,\nnode2,1,0.1,{day(8)},\n"
     describe(site, hosts, f"{BOUGHT}idle,5,,{day(8)},,\n")
     write_days(site, [1] * 8 + [2] * 7, hosts=lambda _, place: f"node{place + 1}")
-    rows = ask("review")
+    rows, text = reviewed()
     assert [(row["name"], row["before"], row["after"], row["saved_hours"], row["extra_cost"]) for row in rows] == [
         ("idle", 0, 5, 7 * 4, None),
         ("sim", 1, 2, None, 7 * 24 * 2),
@@ -112,8 +129,8 @@ def test_the_changes_of_one_day_are_judged_together_and_add_up(site):
     ]
     assert {row["predicted_s"] for row in rows} == {1800}
     assert rows[1]["judged_with"] == "idle, node"
-    assert "These are judged together" in (text := words())
-    assert "it cost" not in text, "a part of the cost is unknown"
+    assert "These are judged together" in text
+    assert ", and it cost" not in text, "a part of the cost is unknown"
 
 
 @replays
@@ -135,36 +152,37 @@ def test_jobs_that_a_first_purchase_made_possible_have_no_wait_without_it(site):
     write_days(site, [2] * 14)
     for number in range(7):
         site.write(day(number), [job(100 * number + 1, day=day(number), wait=0)])
-    (row,) = ask("review")
+    (row,), text = reviewed()
     assert [row[name] for name in ("before", "wait_without_s", "saved_hours", "extra_cost")] == [0, None, None, None]
-    assert "it let 28 jobs run that otherwise could not have" in words()
+    assert "it let 28 jobs run that otherwise could not have" in text
 
 
 @replays
 def test_a_purchase_that_was_not_needed_is_not_said_to_have_worked(site):
-    describe(site, licenses=f"{LICENSES}sim,1,,,,\nidle,1,,,,a\nidle,1,3,{day(7)},,b\n")
+    describe(site, licenses=f"{LICENSES}sim,1,,,,\nidle,1,1,,,a\nidle,1,3,{day(7)},,b\n")
     write_days(site, [1] * 14)
-    assert ask("review")[0]["saved_hours"] == 0
-    assert "it made no clear difference to waiting, and it cost 504" in words()
+    (row,), text = reviewed()
+    assert row["saved_hours"] == 0
+    assert "it made no clear difference to waiting, and it cost 504" in text
 
 
 @replays
 def test_a_prediction_that_missed_is_made_again_for_the_work_that_came(site):
     describe(site, licenses=BOUGHT)
     write_days(site, [1] * 8 + [2] * 7, jobs=lambda number: 4 if number < 8 else 8)
-    (row,) = ask("review")
+    (row,), text = reviewed()
     assert (row["predicted_s"], row["wait_after_s"], row["work_ratio"]) == (1800, 5400, 2)
-    assert "above that range, with 100% more work than before. For that much work they predicted" in words()
+    assert "above that range, with 100% more work than before. For that much work they predicted" in text
 
 
 @replays
 def test_a_replay_that_disagrees_with_history_is_marked(site):
     describe(site, licenses=BOUGHT)
     write_days(site, [1] * 8 + [4] * 7)
-    (row,) = ask("review")
+    (row,), text = reviewed()
     assert (row["prediction_reliable"], row["saving_reliable"]) == (True, False)
-    assert "its effect on waiting is uncertain" in (text := words())
-    assert "90 min?" in text
+    assert "its effect on waiting is uncertain" in text
+    assert "1.5 h?" in text
     assert "They disagree too much" in text
 
 
@@ -229,8 +247,11 @@ def record_on(shown):
 
 @replays
 def test_the_farms_page_has_the_record_and_a_leads_page_has_not(bought):
+    bought.file(day(3)).unlink()
     shown = farm_page(first_day=day(12))
-    assert record_on(shown).text in words()
+    verdicts, _, gap = record_on(shown).text.partition(" No jobs file for ")
+    assert verdicts in words()
+    assert gap == f"{day(3)}."
     assert [cell.text for cell in record_on(shown).table.rows[0][:4]] == [str(day(8)), "sim", "1", "2"]
     assert [record_on(subpage.page) for subpage in shown.subpages] == [None, None]
 
@@ -239,12 +260,12 @@ def test_the_farms_page_has_the_record_and_a_leads_page_has_not(bought):
 def test_a_page_reviews_only_the_latest_changes_in_its_reach(site, monkeypatch):
     judged, judge = [], page.judge
     monkeypatch.setattr(page, "judge", lambda *given: judged.append(given[1].change.day) or judge(*given))
-    describe(site, licenses=f"{LICENSES}sim,1,,,,\n" + "".join(f"idle,1,,{day(7 * n)},,c{n}\n" for n in range(1, 6)))
-    write_days(site, [1] * 42)
+    describe(site, licenses=f"{LICENSES}sim,1,,,,\n" + "".join(f"idle,1,,{day(7 * n)},,c{n}\n" for n in range(1, 5)))
+    write_days(site, [1] * 35)
     assert record_on(farm_page(last_day=day(6))) is None
     assert judged == []
-    assert "2 other days of change" in record_on(farm_page()).text
-    assert judged == [day(21), day(28), day(35)]
+    assert "1 other day of change" in record_on(farm_page()).text
+    assert judged == [day(14), day(21), day(28)]
 
 
 @replays
