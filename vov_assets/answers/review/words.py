@@ -81,7 +81,7 @@ def _effect(record: Record, currency: str) -> str:
         effect = f"It worked: {days.lower()}, it saved {number(saved)} hours of waiting"
     else:
         effect = f"{days}, it added {number(-saved)} hours of waiting"
-    return f"{effect}{cost}. {waits}, and would have been {duration(without.likely)} without the change."
+    return f"{effect}{cost}. {waits}, and without the change it would have been {_with_range(without)}."
 
 
 def _cost(record: Record, currency: str) -> str:

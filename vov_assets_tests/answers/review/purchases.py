@@ -72,7 +72,7 @@ class Purchase:
         (before, after), (predicted, _), (_, without) = map(self._sides, (outcome.attempts, always, farm.schedule()))
         return {
             "wait_before_s": _mean_wait(before),
-            "wait_after_s": _mean_wait(after),
+            "wait_after_s": _mean_wait([a for a in after if a.start < T0 + farm.days * DAY_SECONDS]),
             "predicted_s": _mean_wait(predicted),
             "wait_without_s": _mean_wait(without),
             "saved_hours": (_mean_wait(without) * len(without) - _mean_wait(after) * len(after)) / HOUR,
