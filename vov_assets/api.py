@@ -61,7 +61,7 @@ class Site:
         return self.ask(questions.Simulate(**options)).frame()
 
     def plan(self, **options: Any) -> pd.DataFrame:
-        """The cheapest tokens and hosts that keep waiting to a `target`. Also takes `demand` and `by`."""
+        """The cheapest tokens and hosts that keep waiting to a `target`. Also `demand`, `starts`, `by`, `orders`."""
         return self.ask(questions.Plan(**options)).frame()
 
     def review(self, **options: Any) -> pd.DataFrame:

@@ -57,6 +57,7 @@ _COLUMNS = {
     "action": ("Action", Unit.TEXT),
     "unit_price": ("Price of one a year", Unit.MONEY),
     "cost_in_year": ("In the plan's year", Unit.MONEY),
+    "refusals": ("Refusals off the farm", Unit.COUNT),
     **{f"refusals_{when}": (f"Refusals a year, {when}", Unit.COUNT) for when in ("today", "planned")},
     "off_peak": ("Needed off the peak", Unit.COUNT),
     **{f"wait_{when}_s": (when.capitalize(), Unit.SECONDS) for when in ("today", "planned", "allowed")},

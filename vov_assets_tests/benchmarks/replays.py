@@ -56,4 +56,4 @@ def plan(work):
     one = run([VOV, "simulate", *config, "--tokens", "f19=+10"])
     ours = run([VOV, "plan", *config, "--target", "p95=10m"])
     name = "`plan`, 30 days of 100,000 jobs, 20 licences and 4 host types"
-    row(name, ours, f"one what-if {one.seconds:.1f} s", ours.seconds / one.seconds, 40)
+    row(name, ours, f"one what-if {one.seconds:.1f} s", ours.seconds / one.seconds, 10)

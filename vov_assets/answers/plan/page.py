@@ -13,6 +13,7 @@ from vov_assets.answers.plan.items import Counts
 from vov_assets.answers.plan.planner import FarmPlan
 from vov_assets.answers.plan.tables import describe_order, for_people
 from vov_assets.answers.plan.words import PlanWords, yearly_totals
+from vov_assets.answers.review.page import review_section
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
 from vov_assets.render.content import Chart, Page, Section, Table
@@ -40,6 +41,7 @@ def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: 
         _items(words, currency),
         Section("Waiting against tokens and hosts", curves, list(_curves(words))),
         Section("Who waits how long", f"{statistic}, today and as planned.", table=_groups(words)),
+        *filter(None, [review_section(history, planner.study.demand.scan.where)]),
     ]
     headline = {
         f"{statistic}, planned": duration(words.longest(words.plan.waits.seconds)),

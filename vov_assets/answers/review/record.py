@@ -16,7 +16,7 @@ from vov_assets.farm.history.history import History
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.scenario import Scenario
-from vov_assets.farm.replay.study import Study, replayable, saved_hours
+from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.farm.replay.what_ifs import MOST_DEMAND
 from vov_assets.utils.days import DayRange, each_day
 from vov_assets.utils.errors import DataError
@@ -100,10 +100,9 @@ class _Side:
     def __init__(self, history: History, where: Where, on_replay: Advance) -> None:
         scan = Scan(history, where)
         self.days, self.remarks = history.days, Remarks(scan)
-        reported = Breakdown(scan, only=["wait_mean_s", "wait_hours"])
+        reported = Breakdown(scan, only=["wait_mean_s"])
         self.study = Study(Demand.collect(scan, others=[self.remarks, reported]), on_replay)
-        frame = reported.frame()
-        self.mean_wait, self._wait_hours = float(frame["wait_mean_s"][0]), float(frame["wait_hours"][0])
+        self.mean_wait = float(reported.frame()["wait_mean_s"][0])
 
     @property
     def work(self) -> int:
@@ -124,9 +123,8 @@ class _Side:
         return self.work * outcome.run_seconds / as_it_is.run_seconds
 
     def hours_added_by(self, scenario: Scenario) -> float:
-        """Sets replay against replay, so that their common error drops out. No more can go than was really waited."""
-        added = 0 - saved_hours(self.study.as_it_is, *self.study.replay([scenario]))
-        return -self._wait_hours if added < -self._wait_hours else added
+        """Sets replay against replay, so that their common error drops out."""
+        return 0 - self.study.saved_hours(self.study.as_it_is, *self.study.replay([scenario]))  # Never -0.
 
     def warnings(self) -> list[str]:
         is_doubted = math.isfinite(self.mean_wait) and not self.study.agrees

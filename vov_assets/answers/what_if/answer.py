@@ -1,6 +1,6 @@
 """Answers `simulate`: replays history under each what-if."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from vov_assets.answers.exports.replays import CARRIED_COLUMNS, ReplayWriter
 from vov_assets.answers.inputs import Advance, Inputs
 from vov_assets.answers.questions import Simulate
 from vov_assets.answers.what_if.page import what_if_page
-from vov_assets.answers.what_if.savings import real_share, still_owed
+from vov_assets.answers.what_if.savings import still_owed
 from vov_assets.answers.what_if.table import UNRELIABLE, as_text, rows_by_key, what_if_rows
 from vov_assets.farm.figures.keys import columns_for
 from vov_assets.farm.figures.remarks import Remarks
@@ -23,7 +23,7 @@ from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import AS_IT_IS, Estimate, Study, replayable
 from vov_assets.farm.replay.what_ifs import Changes, Shortages, usual_scenarios
 from vov_assets.store.folder import Folder
-from vov_assets.utils.text import duration, percent, printable, some
+from vov_assets.utils.text import count, duration, percent, printable, some
 
 
 def simulate(inputs: Inputs, question: Simulate) -> Answer:
@@ -95,8 +95,9 @@ def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame
             f"Savings under {baseline.name} are against that demand with nothing bought, where the mean wait is "
             f"{duration(baseline.mean_wait)}."
         )
-    if percent(share := real_share(study)) != percent(1):
-        notes.append(f"History had {percent(share)} of the replay's waiting, so only that part of each saving counts.")
+    if (share := percent(study.real_share)) != percent(1):
+        notes.append(f"History had {share} of the replay's waiting, so only that part of each saving counts.")
+    notes += _on_refusals(study, estimates)
     if owed := [one.likely.name for one in estimates if still_owed(study.demand, one.likely.scenario, year)]:
         notes.append(f"Tokens save nothing while a contract pays for them, and stay in the cost of {some(owed, 4)}.")
     notes += trust.notes(study, [study.as_it_is, *(one.likely for one in estimates)])
@@ -109,3 +110,11 @@ def _on_figures(study: Study, estimates: Sequence[Estimate], frame: pd.DataFrame
             "heading says a year."
         )
     return notes
+
+
+def _on_refusals(study: Study, estimates: Sequence[Estimate]) -> Iterator[str]:
+    """A table may have no room for them, and a cut that only desktops pay for would then look free."""
+    real = study.refusals(study.as_it_is) or 0
+    predicted = {one.likely.name: study.refusals(one.likely) or 0 for one in estimates}
+    if more := [f"{refusals:,} under {name}" for name, refusals in predicted.items() if refusals > real]:
+        yield f"Requests from outside the farm were refused {count(real, 'time')}. That would rise to {some(more, 4)}."

@@ -1,20 +1,8 @@
-"""Keeps a what-if's savings within what there is to save: waiting that was real, and money that is not owed."""
+"""Keeps a what-if from saving money that a contract has already spent."""
 
 from vov_assets.answers.contracts import Contracts, PlanYear
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.scenario import Scenario
-from vov_assets.farm.replay.study import Estimate, Study
-
-
-def real_share(study: Study) -> float:
-    """Returns the part of the replay's waiting that history had too."""
-    real, replayed = (outcome.total("wait_seconds") for outcome in (study.history, study.as_it_is))
-    return real / replayed if replayed > real else 1
-
-
-def hours_saved(study: Study, estimate: Estimate) -> float:
-    """Waiting that only the replay has cannot be saved. What a change adds to the waiting counts in full."""
-    return min(estimate.saved_hours, estimate.saved_hours * real_share(study))
 
 
 def still_owed(demand: Demand, scenario: Scenario, year: PlanYear) -> float:

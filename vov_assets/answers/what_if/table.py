@@ -7,7 +7,7 @@ import pandas as pd
 
 from vov_assets.answers.columns import describe
 from vov_assets.answers.contracts import PlanYear
-from vov_assets.answers.what_if.savings import hours_saved, still_owed
+from vov_assets.answers.what_if.savings import still_owed
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Estimate, Study, is_narrow
@@ -42,6 +42,9 @@ def what_if_rows(study: Study, estimates: Sequence[Estimate], year: PlanYear, ra
     frame = pd.DataFrame(rows + [_row(one.likely) | _what_it_buys(study, one, year) for one in estimates])
     per_year = DAYS_PER_YEAR / len(study.demand.history.coverage.days)  # Owning costs the same with no jobs file.
     frame = frame.assign(cost_per_year=frame["cost"] * per_year, extra_cost_per_year=frame["extra_cost"] * per_year)
+    # The replay of the farm as it is gives history's refusals, by the way in which they are corrected.
+    outcomes = [study.as_it_is, study.as_it_is, *(one.likely for one in estimates)]
+    frame["refusals"] = pd.array([study.refusals(outcome) for outcome in outcomes], "Int64")
     return pd.concat([frame[:2], _ranked(frame[2:], study.noise_hours)]) if ranked else frame
 
 
@@ -84,6 +87,8 @@ def for_people(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     names = list(_SHOWN)
     if "cores" in frame and frame["cores"].nunique() > 1:
         names.insert(names.index("extra_cost_per_year"), "cores")
+    if "refusals" in frame and frame["refusals"].nunique() > 1:
+        names.insert(names.index("utilization"), "refusals")
     if "never_ran" in frame and frame["never_ran"].any():
         names.insert(1, "never_ran")
     if "farm_cost" in frame:
@@ -139,7 +144,8 @@ def _row(outcome: Outcome) -> dict[str, object]:
 
 
 def _what_it_buys(study: Study, estimate: Estimate, year: PlanYear) -> dict[str, object]:
-    outcome, baseline, saved = estimate.likely, estimate.baseline, hours_saved(study, estimate)
+    outcome, baseline = estimate.likely, estimate.baseline
+    saved = study.saved_hours(baseline, outcome)
     extra = np.nan if outcome.cost is None else outcome.cost - (baseline.cost or 0)
     if not extra and outcome.farm != baseline.farm:
         extra = np.nan  # What changed has no price, so it costs an unknown amount, not nothing.

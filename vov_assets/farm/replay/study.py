@@ -15,6 +15,7 @@ from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.fitting import with_fitted_reservations
 from vov_assets.farm.replay.guesses import LIKELY, Guesses
 from vov_assets.farm.replay.outcome import Outcome, as_it_was
+from vov_assets.farm.replay.outside import corrected
 from vov_assets.farm.replay.replay import Replay
 from vov_assets.farm.replay.runner import Runner
 from vov_assets.farm.replay.scenario import Scenario
@@ -59,17 +60,6 @@ class Estimate:
     baseline: Outcome
     """The same demand, with nothing else changed."""
 
-    @property
-    def saved_hours(self) -> float:
-        return saved_hours(self.baseline, self.likely)
-
-
-def saved_hours(baseline: Outcome, outcome: Outcome) -> float:
-    """Returns the waiting that is saved. It is NaN if other jobs than in the baseline could never run."""
-    if outcome.stuck != baseline.stuck or not outcome.total("started_jobs"):
-        return np.nan
-    return (baseline.total("wait_seconds") - outcome.total("wait_seconds")) / 3600
-
 
 class Study:
     """Makes each replay of a demand once, when it is first asked for."""
@@ -108,8 +98,8 @@ class Study:
     def range_of(self, estimate: Estimate, figure: WaitFigure = mean_wait) -> tuple[Array, Array]:
         """Returns the least and the most that the figure could be. docs/what-if.md has the method."""
         likely, real, replayed = (np.asarray(figure(o), float) for o in (estimate.likely, self.history, self.as_it_is))
-        corrected = likely * (real + thresholds.TOLERATED_SECONDS) / (replayed + thresholds.TOLERATED_SECONDS)
-        values = np.array([likely, corrected, *map(figure, estimate.bounds)])
+        rescaled = likely * (real + thresholds.TOLERATED_SECONDS) / (replayed + thresholds.TOLERATED_SECONDS)
+        values = np.array([likely, rescaled, *map(figure, estimate.bounds)])
         doublings = np.abs(np.log2((likely + thresholds.TOLERATED_SECONDS) / (replayed + thresholds.TOLERATED_SECONDS)))
         margin = np.minimum(thresholds.MARGIN + thresholds.MARGIN_PER_DOUBLING * doublings, thresholds.WIDEST_MARGIN)
         return np.fmin.reduce(values) * (1 - margin), np.fmax.reduce(values) * (1 + margin)
@@ -117,6 +107,28 @@ class Study:
     def is_reliable(self, estimate: Estimate) -> bool:
         """Says whether the replay agrees with history, and the what-if's range is narrower than its wait."""
         return self.agrees and bool(is_narrow(estimate.likely.mean_wait, *self.range_of(estimate)))
+
+    def saved_hours(self, baseline: Outcome, outcome: Outcome) -> float:
+        """Is NaN if other jobs than in the baseline could never run.
+
+        Waiting that only the replay has cannot be saved. What a change adds to the waiting counts in full.
+        """
+        if outcome.stuck != baseline.stuck or not outcome.total("started_jobs"):
+            return np.nan
+        hours = (baseline.total("wait_seconds") - outcome.total("wait_seconds")) / 3600
+        return min(hours, hours * self.real_share)
+
+    def refusals(self, outcome: Outcome) -> int | None:
+        """Returns the requests from outside the farm that find no token free, or None if no log shows any request."""
+        if not (real := self.demand.outside.refused):
+            return None
+        return round(sum(corrected(outcome.refusals[x], self.as_it_is.refusals[x], real[x]) for x in real))
+
+    @property
+    def real_share(self) -> float:
+        """The part of the replay's waiting that history had too."""
+        real, replayed = (outcome.total("wait_seconds") for outcome in (self.history, self.as_it_is))
+        return real / replayed if replayed > real else 1
 
     @property
     def noise_hours(self) -> float:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.answers.answer import Form
-from vov_assets.answers.questions import Report, Review
+from vov_assets.answers.questions import Plan, Report, Review
 from vov_assets.answers.review import page
 from vov_assets.api import Site
 from vov_assets.render.columns import records
@@ -257,6 +257,11 @@ def test_the_farms_page_has_the_record_and_a_leads_page_has_not(bought):
 
 
 @replays
+def test_the_plans_document_has_the_same_record(bought):
+    document = Site().ask(Plan(target="mean=1h"), Form(with_page=True)).page
+    assert record_on(document).text == record_on(farm_page()).text
+
+
 def test_a_page_reviews_only_the_latest_changes_in_its_reach(site, monkeypatch):
     judged, judge = [], page.judge
     monkeypatch.setattr(page, "judge", lambda *given: judged.append(given[1].change.day) or judge(*given))

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vov_assets_tests.answers.plan.true_plans import true_refusals
 from vov_assets_tests.farm.replay.comparing import what_ifs_and_truths
 from vov_assets_tests.farm.replay.truth import FARMS, Farm
 from vov_assets_tests.helpers import DAY, T0, job, rows, vov, write_jobs
@@ -36,6 +37,39 @@ def test_what_ifs_come_within_a_tenth_of_the_truth(tmp_path, name):
     found = what_ifs_and_truths(farm, farm.write(tmp_path), ["sim x0.9", "sim x1.2", "hosts x0.75", "hosts x1.25"])
     truths = {scenario: truth for scenario, (_, truth) in found.items()}
     assert {scenario: row["wait_mean_s"] for scenario, (row, _) in found.items()} == pytest.approx(truths, rel=0.1)
+
+
+def test_report_and_simulate_give_one_mean_wait_for_a_day(site):
+    """The second job is submitted on the day before the one on which it starts, and the fourth on that day."""
+    later, last = NEXT + timedelta(1), NEXT + timedelta(2)
+    describe(site, None, "sim,1")
+    site.write(DAY, [job(9)])
+    holder = job(1, -HOUR, HOUR, day=NEXT, wait=0, LICENSES="sim")
+    site.write(NEXT, [holder, job(2, HOUR, 2 * HOUR, day=NEXT, wait=2 * HOUR, LICENSES="sim")])
+    holder = job(3, -HOUR, 5 * HOUR, day=later, wait=0, LICENSES="sim")
+    site.write(later, [holder, job(4, 5 * HOUR, 6 * HOUR, day=later, wait=6 * HOUR, LICENSES="sim")])
+    site.write(last, [job(5, day=last)])
+    day = "--from", NEXT, "--to", NEXT
+    (reported,) = ask("report", site.jobs, "--by", "queue", *day)
+    history, as_it_is, _ = ask("simulate", site.jobs, "--tokens", "sim=2", *day)
+    assert reported["wait_mean_s"] == history["wait_mean_s"] == as_it_is["wait_mean_s"] == HOUR
+
+
+def test_refusals_outside_the_farm_are_predicted_and_a_rise_is_named(tmp_path):
+    farm = replace(FARMS["desktops, with a log"], days=4)
+    arguments = "simulate", "--config", farm.write(tmp_path), "--tokens", "sim=-4,+6"
+    real, as_it_is, fewer, more = column(ask(*arguments), "refusals").values()
+    owned = farm.tokens["sim"]
+    assert real == as_it_is == pytest.approx(true_refusals(farm, owned), rel=0.05)
+    assert fewer == pytest.approx(true_refusals(farm, owned - 4), rel=0.25)
+    assert more == pytest.approx(true_refusals(farm, owned + 6), abs=0.15 * real)
+    assert f"That would rise to {fewer:,.0f} under sim -4." in said(*arguments)
+
+
+def test_refusals_are_unknown_with_no_log(site):
+    describe(site, None, "sim,2")
+    site.write(jobs=in_turn(2, LICENSES="sim"))
+    assert set(column(ask("simulate", site.jobs, "--tokens", "sim=1"), "refusals").values()) == {None}
 
 
 def test_the_result_is_the_same_each_time_and_holds_are_found_however_history_is_cut(tmp_path):
