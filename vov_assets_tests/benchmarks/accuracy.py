@@ -15,7 +15,7 @@ from vov_assets_tests.sites import ask
 SEEDS, UNSEEN_SEED = range(1, 13), 11
 """The method was chosen with the seeds before that one."""
 
-_PLANNED = {"desktops": 600, "host types": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
+_PLANNED = {"desktops": 600, "host types": 600, "fast hosts": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
 
 
 def accuracy(work):
@@ -27,7 +27,7 @@ def accuracy(work):
             found += what_ifs_and_truths(seeded, config).values()
             causes += cause_errors(seeded, config).values()
         errors = [abs(ours["wait_mean_s"] / truth - 1) for ours, truth in found]
-        most = 10 if name in TIDY_FARMS else 30 if name in ("desktops", "everything") else 15 if "log" in name else 20
+        most = _most_error(name)
         ours = f"mean error {statistics.mean(errors):.1%}, of {len(errors)}"
         beside = f"{_holding(found)} ranges hold the truth; causes within {max(causes):.1%}"
         row(f"what-ifs, {name}", ours, beside, 100 * max(errors), most, " % at worst")
@@ -38,6 +38,17 @@ def accuracy(work):
         f"{_holding(everything)} hold the truth",
         f"{narrow} are narrower than half the wait",
     )
+
+
+def _most_error(name):
+    """In percent. Where nothing shows a host's speed, only the range can be right."""
+    if not FARMS[name].has_like_jobs:
+        return None
+    if name in TIDY_FARMS:
+        return 10
+    if name in ("desktops", "everything"):
+        return 30
+    return 15 if "log" in name or FARMS[name].has_speeds else 20
 
 
 def _holding(found):

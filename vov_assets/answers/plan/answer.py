@@ -34,8 +34,8 @@ def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
         study, remarks = _study(history, question, carried, on_replay)
         planner = Planner(study, stock, goals, question.by)
         words = PlanWords(planner, planner.plan(), goals, question.by)
-        notes = [*words.notes(), *notes_on_days, *remarks.notes()]
         summary, warnings = words.summary(), [*words.warnings(), *remarks.warnings()]
+        notes = [*words.notes(), *notes_on_days, *remarks.notes()]  # Last, as they say what the range had to guess.
         page = plan_page(words, summary, warnings, notes) if form.with_page else None
     rows = words.orders if question.orders else words.rows
     rows.attrs = {"summary": summary, "first_day": str(history.first), "last_day": str(history.last)}

@@ -17,7 +17,8 @@ from vov_assets.sources.lists.farm import Farm
 from vov_assets.utils.text import count, duration, money, number, printable
 
 ASSUMPTIONS = [
-    "Jobs run as long as they ran, on any host. They come when they came, or after the job that they followed.",
+    "Jobs run as long as they ran, or shorter on a faster host. Speeds are as listed, or else learned from like jobs.",
+    "Jobs come when they came, or after the job that they followed.",
     "Limits, FairShare, the hosts that a job may use, and use outside the farm are learned from history, and stay.",
     "Waiting for which the files show no reason is kept as a hold, which no purchase shortens.",
     "People who wait less may submit more work. That is not included.",

@@ -16,17 +16,20 @@ from vov_assets.farm.history.window import Window
 from vov_assets.farm.replay.chains import Chains
 from vov_assets.farm.replay.fairshare import Contests, FairShare
 from vov_assets.farm.replay.holds import Holds
+from vov_assets.farm.replay.host_speeds import HostSpeeds, kinds_timed_on
 from vov_assets.farm.replay.outside import OutsideRequests, Refusals
 from vov_assets.farm.replay.packing import Packing
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.unseen import UnseenLoads
 from vov_assets.farm.waits.blame import WholeWaits
+from vov_assets.farm.waits.like_jobs import kinds_of
 from vov_assets.farm.waits.limits import Limit, counting_against
 from vov_assets.farm.waits.model import FarmModel
 from vov_assets.farm.waits.order import longest_holds
 from vov_assets.farm.waits.outages import Outage, outages_within
 from vov_assets.farm.waits.reservations import Reservations
 from vov_assets.farm.waits.shortages import HostChoice
+from vov_assets.farm.waits.speeds import host_speeds
 from vov_assets.farm.waits.stretches import LIMIT_CODE, OTHER_CODE
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
@@ -115,6 +118,7 @@ class Demand:
     holds: Holds
     unseen: UnseenLoads
     outside: OutsideRequests
+    speeds: HostSpeeds
 
     @classmethod
     def collect(
@@ -146,6 +150,7 @@ class _Collector:
         self._arrivals: list[Arrivals] = []
         self._running: dict[int, list[tuple[str, int, int, int]]] = {}
         self._ignores_gpus = False
+        self._host_kinds = kinds_of(scan.history.inventory.hosts)
         self._model, self._modelled = FarmModel(), set[int]()
 
     def add(self, view: View) -> None:
@@ -180,6 +185,7 @@ class _Collector:
             spread=window.spread[rows] if window.inventory.hosts else np.zeros(len(rows), bool),
             needs=self._needs(view).take(rows),
             choice=self._choices(view)[rows],
+            timed_on=kinds_timed_on(window, self._host_kinds, self._scan.history.settings.advice.interactive)[rows],
             group=group[rows],
             user=user[rows],
             place=_places(window.attempts["directory"].take(rows), user[rows]),
@@ -221,6 +227,7 @@ class _Collector:
             self._holds,
             self._unseen,
             self._outside,
+            HostSpeeds(self._host_kinds, host_speeds(self._model.like_jobs, self._scan.history.inventory)),
         )
 
     def _completed(self, jobs: pa.Table, neighbours: pa.Table, chains: Chains) -> pa.Table:

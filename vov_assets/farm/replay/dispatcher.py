@@ -12,6 +12,7 @@ from vov_assets.farm.replay.engine.entry import compiled_loop
 from vov_assets.farm.replay.engine.types import NO_EVENT, NOT_YET, NOTHING, UNLIMITED
 from vov_assets.farm.replay.following import Leaders
 from vov_assets.farm.replay.guesses import Guesses
+from vov_assets.farm.replay.host_speeds import MovedWork
 from vov_assets.farm.replay.machines import Machines, Sizes
 from vov_assets.farm.replay.queueing import Wants, arrange
 from vov_assets.farm.replay.scenario import Scenario
@@ -34,9 +35,10 @@ class Dispatcher:
         self._set_of_choice = self._sets.numbers((queue, words.choosing(asked)) for queue, asked in demand.names.choice)
         self.hosts = Numbering[str]()
         """Numbers the hosts that `slots` name. Hosts are filled in this order."""
-        self.hosts.numbers(
-            host.name for host in demand.packing.in_order(self.farm_of(demand.arrivals[-1]).hosts.values())
-        )
+        latest = self.farm_of(demand.arrivals[-1]).hosts.values()
+        self.hosts.numbers(host.name for host in demand.packing.in_order(latest, demand.speeds.by_kind))
+        self._speeds = demand.speeds.guessed(guesses)
+        self.moved_work = MovedWork(len(self._speeds))
         self._current: tuple[Farm, Machines, Array] | None = None
         self.leaders = Leaders()
         owners = {"user": len(demand.names.user), "group": len(demand.names.group)}.get(demand.fairshare.level, 1)
@@ -46,7 +48,10 @@ class Dispatcher:
         return self.scenario.farm(arrivals.farm, self.demand.arrivals[-1].farm)
 
     def run(self, pool: pa.Table, parts: Sequence[Arrivals], now: int, horizon: int) -> pa.Table:
-        """Runs the loop from `now` to the `horizon`, on the farm of the last of these parts."""
+        """Runs the loop from `now` to the `horizon`, on the farm of the last of these parts.
+
+        A job that starts gets the `end` that its `start` in history would have given it on its new host.
+        """
         column = {name: to_numpy(pool[name]) for name in pool.column_names if pa.types.is_primitive(pool[name].type)}
         column |= {name: column[name].astype(np.int64) for name in ("cores", "gpus", "ram_mb", "priority")}
         machines, capacities = self._machines_and_capacities(parts[-1])
@@ -58,7 +63,7 @@ class Dispatcher:
             hold=column["hold"].copy(),
             start=column["new_start"].copy(),
             seconds=column["end"] - column["start"],
-            speed=np.zeros(len(pool)),
+            speed=np.append(self._speeds, 0.0)[column["timed_on"]],
             ram_mb=column["ram_mb"],
             bucket=bucket,
             first_slot=first_slot,
@@ -76,7 +81,7 @@ class Dispatcher:
             engine.Shares(
                 np.ones(owners) if fairshare.weights is None else fairshare.weights, np.zeros(owners), self._recent_use
             ),
-            machines.empty(sizes, capacities),
+            machines.empty(sizes, capacities, self._speeds),
             self._reservations(machines, sizes, len(pool)),
             self._unseen(parts),
             self._rules(now, horizon),
@@ -88,7 +93,12 @@ class Dispatcher:
         compiled_loop()(problem)
         settled = jobs.queued != NOT_YET
         queued, slots_held = np.where(settled, jobs.queued, column["queued"]), _packed_slots(slots, jobs)
-        return with_columns(pool, queued=queued, new_start=jobs.start, settled=settled, slots=slots_held)
+        if self.demand.speeds.are_open:
+            begun = np.flatnonzero(jobs.start != column["new_start"])
+            work = (column["cores"] * (column["end"] - column["start"]))[begun]
+            self.moved_work.add(work, column["timed_on"][begun], machines.kind[slots.host[first_slot[begun]]])
+        end = column["start"] + jobs.seconds
+        return with_columns(pool, queued=queued, new_start=jobs.start, end=end, settled=settled, slots=slots_held)
 
     def _machines_and_capacities(self, part: Arrivals) -> tuple[Machines, Array]:
         if not self._current or self._current[0] is not part.farm or len(self._current[1].cores) < len(self.hosts):

@@ -32,6 +32,8 @@ class Machines:
     cores: Array
     ram_mb: Array
     gpus: Array
+    kind: Array
+    """As `HostSpeeds` numbers them."""
     member: Array
     """By set of hosts, and host."""
 
@@ -47,7 +49,7 @@ class Machines:
         sizes = [host.size if host else HostSize(0) for host in hosts]
         sizes[numbers[ANY_HOST]] = HostSize(2**40, gpus=2**40)
         cores, ram_mb, gpus = np.array([(size.cores, size.ram_mb or UNLIMITED, size.gpus) for size in sizes]).T
-        return cls(cores, ram_mb, gpus, np.ascontiguousarray(member))
+        return cls(cores, ram_mb, gpus, demand.speeds.numbers(hosts), np.ascontiguousarray(member))
 
     def most_ram(self, sizes: Sizes) -> Array:
         """Returns, by size and host, the memory of each host that is large enough for the size, and else NOTHING."""
@@ -59,14 +61,14 @@ class Machines:
         has_cores = (self.member @ self.cores)[sizes.host_set] >= sizes.cores
         return np.where(sizes.spread, np.where(has_cores, UNLIMITED, NOTHING), self.most_ram(sizes).max(axis=1))
 
-    def empty(self, sizes: Sizes, capacities: Array) -> Hosts:
-        """Returns the hosts with nothing on them, beside the `capacities` of the other resources."""
+    def empty(self, sizes: Sizes, capacities: Array, speeds: Array) -> Hosts:
+        """Returns the hosts with nothing on them, beside the `capacities` of the rest. `speeds` are by kind."""
         tree = 2 * 2 ** (len(self.cores) - 1).bit_length()
         return Hosts(
             self.cores.copy(),
             self.ram_mb.copy(),
             self.gpus.copy(),
-            np.ones(len(self.cores)),
+            np.append(speeds, 1.0)[self.kind],
             np.zeros(len(self.cores), np.int64),
             self.member,
             sizes.host_set,

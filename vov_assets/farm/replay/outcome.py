@@ -10,6 +10,7 @@ import pyarrow as pa
 from vov_assets.farm.figures.gatherers import WaitCounts
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.engine.types import NOT_YET
+from vov_assets.farm.replay.host_speeds import MovedWork
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.sources.lists.farm import Farm
 from vov_assets.utils.arrays import to_numpy, with_columns
@@ -32,6 +33,7 @@ class Outcome:
     stuck_ids: list[int] = field(default_factory=list)
     refusals: dict[str, int] = field(default_factory=dict)
     """By licence, the requests from outside the farm that found no token free."""
+    moved_work: MovedWork = field(default_factory=MovedWork, compare=False)
     offered_core_seconds: float = 0
     cost: float | None = None
     farm: Farm | None = None

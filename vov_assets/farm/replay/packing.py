@@ -1,27 +1,30 @@
 """Learns whether the scheduler spreads jobs evenly or fills one host after another, and which type it fills first."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from vov_assets.farm.replay import thresholds
 from vov_assets.farm.waits.evidence import Evidence
+from vov_assets.farm.waits.like_jobs import HostKind, kind_of
+from vov_assets.farm.waits.speeds import Speed
 from vov_assets.sources.lists.farm import Host
 
 
 class Packing:
     def __init__(self) -> None:
         self._observed = self._if_spread = 0.0
-        self._free_choices, self._core_seconds = Counter[str](), Counter[str]()
+        self._free_choices, self._core_seconds = Counter[HostKind](), Counter[HostKind]()
 
     def add(self, evidence: Evidence) -> None:
         self._add_loads(evidence)
         self._add_choices(evidence)
 
-    def in_order(self, hosts: Iterable[Host]) -> list[Host]:
-        """Puts first the types that got the most jobs for their cores. Hosts of one type keep their order."""
-        return sorted(hosts, key=lambda host: -self._free_choices[host.type] / max(self._core_seconds[host.type], 1))
+    def in_order(self, hosts: Iterable[Host], speeds: Mapping[HostKind, Speed]) -> list[Host]:
+        """Puts first the kinds that got the most jobs for their cores and speed. Hosts of one kind keep their order."""
+        offered = {kind: seconds * speeds[kind].value for kind, seconds in self._core_seconds.items()}
+        return sorted(hosts, key=lambda host: -self._free_choices[kind := kind_of(host)] / offered.get(kind, 1))
 
     def _add_choices(self, evidence: Evidence) -> None:
         """Counts the jobs that no word sent to their host."""
@@ -30,8 +33,8 @@ class Packing:
         jobs = np.bincount(slots.host[(is_free & window.starts_here)[slots.row]], minlength=len(slots.names))
         for name, count in zip(slots.names, jobs.tolist(), strict=True):
             if host := window.farm.hosts.get(name):
-                self._free_choices[host.type] += count
-                self._core_seconds[host.type] += host.size.cores * (window.closes - window.opens)
+                self._free_choices[kind_of(host)] += count
+                self._core_seconds[kind_of(host)] += host.size.cores * (window.closes - window.opens)
 
     def _add_loads(self, evidence: Evidence) -> None:
         """Goes by load * (1 - load), which is 0 where each host is full or empty, and greatest where all are alike."""

@@ -5,6 +5,7 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from vov_assets.farm.replay.chains import NO_LEADER, STRENGTHS
 from vov_assets.farm.replay.demand import Arrivals, Demand
@@ -21,6 +22,8 @@ _SECONDS_AHEAD, _JOBS_AHEAD = 7 * 86_400, 100_000
 
 class Replay:
     """Iterating yields each attempt once: with its replayed `queued` and `new_start`, and its `slots`.
+
+    From its `start` to its `end` is how long it ran here, which on a host of another speed is not as in history.
 
     One that never started in history, or could never run here, has NOT_YET for its start.
     """
@@ -48,18 +51,19 @@ class Replay:
             if not is_last and (part.closes <= since or (few and parts[index + 1].farm is part.farm)):
                 continue
             pool, horizon = pa.concat_tables(carried + fresh).combine_chunks(), FOR_EVER if is_last else part.closes
-            was_waiting = to_numpy(pool["new_start"]) == NOT_YET
+            was_waiting, old_end = to_numpy(pool["new_start"]) == NOT_YET, to_numpy(pool["end"])
             if len(pool):
-                pool = self.dispatcher.run(pool, parts[first : index + 1], now, horizon)
+                pool = _with_cpu_time(self.dispatcher.run(pool, parts[first : index + 1], now, horizon), old_end)
             if self._stop[0]:
                 raise CancelledError
-            start, delay = to_numpy(pool["new_start"]), to_numpy(pool["new_start"]) - to_numpy(pool["start"])
+            start = to_numpy(pool["new_start"])
+            end = start + to_numpy(pool["end"]) - to_numpy(pool["start"])
             yield pool.filter(was_waiting & ((start != NOT_YET) | is_last))
             may_lead = interrupted(to_numpy(pool["outcome"])) | bool(self.demand.chains.habits)
             leads = was_waiting & (start != NOT_YET) & may_lead
-            serial, end = to_numpy(pool["serial"]), to_numpy(pool["end"])
-            self.dispatcher.leaders.remember(serial[leads], end[leads], delay[leads], parts[loaded - 1].closes)
-            carried, fresh = [pool.filter((start == NOT_YET) | (end + delay > horizon))], []
+            serial, delay = to_numpy(pool["serial"]), end - old_end
+            self.dispatcher.leaders.remember(serial[leads], old_end[leads], delay[leads], parts[loaded - 1].closes)
+            carried, fresh = [pool.filter((start == NOT_YET) | (end > horizon))], []
             now, first = horizon, index + 1
 
     def _reads_ahead(self, later: Arrivals, current: Arrivals, counts: Sequence[int]) -> bool:
@@ -86,3 +90,11 @@ class Replay:
             settled=running,
             slots=pa.array([[], *slots], SLOTS).take(np.cumsum(running) * running),
         )
+
+
+def _with_cpu_time(pool: pa.Table, old_end: Array) -> pa.Table:
+    """A job keeps as many cores busy as it did, for however long it now runs."""
+    if "cpu_seconds" not in pool.column_names:
+        return pool
+    before, after = (np.maximum(end - to_numpy(pool["start"]), 1) for end in (old_end, to_numpy(pool["end"])))
+    return with_columns(pool, cpu_seconds=pc.multiply(pool["cpu_seconds"], after / before))

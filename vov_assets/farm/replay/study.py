@@ -19,6 +19,7 @@ from vov_assets.farm.replay.outside import corrected
 from vov_assets.farm.replay.replay import Replay
 from vov_assets.farm.replay.runner import Runner
 from vov_assets.farm.replay.scenario import Scenario
+from vov_assets.farm.waits.like_jobs import HostKind
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import SettingsError
@@ -67,6 +68,8 @@ class Study:
     def __init__(self, demand: Demand, on_replay: Callable[[float], object] = lambda _: None) -> None:
         self.demand, self._on_replay = demand, on_replay
         self._done: dict[tuple[str, Guesses], Outcome] = {}
+        self.guessed_speeds: set[HostKind] = set()
+        """The kinds of host for whose speed some estimate's range allows."""
 
     @cached_property
     def runner(self) -> Runner:
@@ -90,10 +93,10 @@ class Study:
         baselines = [Scenario(demand=scenario.demand) for scenario in scenarios]
         self.replay([AS_IT_IS, *scenarios, *baselines])
         likely = self.replay(scenarios)
-        cases = [(outcome.scenario, guesses) for outcome in likely for guesses in self._bounding_guesses(outcome)]
-        bounds = self._outcomes(cases)
-        pairs = zip(likely, self.replay(baselines), strict=True)
-        return [Estimate(one, bounds[2 * index : 2 * index + 2], base) for index, (one, base) in enumerate(pairs)]
+        cases = [[(outcome.scenario, guesses) for guesses in self._bounding_guesses(outcome)] for outcome in likely]
+        self._outcomes([case for own in cases for case in own])  # All at once, so that they share the cores.
+        rows = zip(likely, cases, self.replay(baselines), strict=True)
+        return [Estimate(outcome, self._outcomes(own), baseline) for outcome, own, baseline in rows]
 
     def range_of(self, estimate: Estimate, figure: WaitFigure = mean_wait) -> tuple[Array, Array]:
         """Returns the least and the most that the figure could be. docs/what-if.md has the method."""
@@ -157,7 +160,7 @@ class Study:
     def leaves_out_many(self) -> bool:
         return self.as_it_is.stuck > thresholds.TOLERATED_STUCK_SHARE * self.history.total("started_jobs")
 
-    def _bounding_guesses(self, likely: Outcome) -> tuple[Guesses, Guesses]:
+    def _bounding_guesses(self, likely: Outcome) -> list[Guesses]:
         """Returns the guesses for the least waiting and for the most.
 
         Chains soften any change. Holds may be a shortage that history hides, the more so the more there are.
@@ -167,10 +170,11 @@ class Study:
             likely.mean_wait <= before * (1 + thresholds.NOISE),
             likely.mean_wait >= before * (1 - thresholds.NOISE),
         )
-        return (
-            Guesses("least" if improves else "most", "least", 1 - doubt if improves else 1, kept_hosts=0.5),
-            Guesses("most" if improves else "least", "most", 1 + doubt if worsens else 1, kept_hosts=1.5),
-        )
+        speeds = self.demand.speeds.in_doubt(likely.moved_work, self.as_it_is.moved_work)
+        self.guessed_speeds.update(*speeds)
+        least = Guesses("least" if improves else "most", "least", 1 - doubt if improves else 1, kept_hosts=0.5)
+        most = Guesses("most" if improves else "least", "most", 1 + doubt if worsens else 1, kept_hosts=1.5)
+        return speeds.applied(least, most)
 
     def _outcomes(self, cases: Sequence[tuple[Scenario, Guesses]], keep: Keeper | None = None) -> list[Outcome]:
         by_name = {(scenario.name, guesses): (scenario, guesses) for scenario, guesses in cases}
@@ -181,6 +185,7 @@ class Study:
             if keep:
                 keep(replay, attempts)
             deque(attempts, maxlen=0)
+            outcome.moved_work = replay.dispatcher.moved_work
             return outcome
 
         if new:

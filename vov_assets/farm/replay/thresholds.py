@@ -31,6 +31,8 @@ BETTER_FIT_RATIO = 0.9
 MOST_MEMORY_SIZES = 64
 MEMORY_CLASSES_PER_DOUBLING = 4
 """With more sizes of memory than that, near ones wait together."""
+LEAST_SHIFT_OF_WORK = 0.01
+"""A speed that is open matters to a what-if that moves this share of all work to or from such hosts."""
 
 # Load outside the farm.
 FEWEST_DAYS_OF_LOAD = 3

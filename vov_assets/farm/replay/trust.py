@@ -1,13 +1,14 @@
 """Puts into words how far a study can be trusted, and what it had to assume."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Study, far_apart
+from vov_assets.farm.waits.like_jobs import kinds_of
 from vov_assets.utils.text import count, duration, percent, printable, some
 
 
@@ -63,4 +64,22 @@ def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
         )
     if not demand.holds.has_converged:
         found.append("The estimate of the holds had not settled, so they may be somewhat off.")
-    return found
+    return [*found, *_on_speeds(study)]
+
+
+def _on_speeds(study: Study) -> Iterator[str]:
+    demand = study.demand
+    in_use = {*kinds_of(demand.arrivals[-1].farm.hosts.values()), *(one.kind for one in demand.model.like_jobs.tallies)}
+    speeds = [(printable(kind.type), speed) for kind, speed in demand.speeds.by_kind.items() if kind in in_use]
+    if len({speed.value for _, speed in speeds}) > 1:
+        known = (f"{name} {speed.value:g}" for name, speed in speeds if speed.source != "unknown")
+        yield f"Run times follow the speed of the hosts: {some(known)}. `vov-assets inspect` has the evidence."
+    for name, speed in speeds:
+        if speed.source == "listed" and speed.measured:
+            yield f"The host list gives {name} a speed of {speed.value:g}, but like jobs give {speed.measured:g}."
+    guessed = (kind.type for kind in study.guessed_speeds if demand.speeds.by_kind[kind].source == "unknown")
+    if unknown := sorted(map(printable, guessed)):
+        yield (
+            f"The speed of hosts of type {some(unknown)} is unknown, as too few like jobs ran on other hosts too. "
+            "It is taken as 1, and the range is widened. Give each type a `speed` in the host list."
+        )

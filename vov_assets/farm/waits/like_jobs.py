@@ -19,7 +19,16 @@ from vov_assets.farm.waits import thresholds
 from vov_assets.farm.waits.evidence import Evidence
 from vov_assets.sources.lists.farm import Host
 from vov_assets.store.tables.opendc import COMPLETED, TERMINATED
-from vov_assets.utils.arrays import Array, PerAttempt, count_within, encode, factorize, matches, pack
+from vov_assets.utils.arrays import (
+    Array,
+    PerAttempt,
+    count_within,
+    differs_from_previous,
+    encode,
+    factorize,
+    matches,
+    pack,
+)
 from vov_assets.utils.totals import Numbering
 
 
@@ -91,8 +100,8 @@ class Runs:
         hosts = map(window.farm.hosts.get, slots.names)
         of_hosts = np.array([numbers.setdefault(kind_of(host), len(numbers)) if host else -1 for host in hosts], int)
         self.kinds = list(numbers)
-        self.slot_kind = np.where(window["started"][slots.row], of_hosts[slots.host], -1)
-        self.kind: PerAttempt = self.slot_kind[np.searchsorted(slots.row, np.arange(len(window)))]
+        main_host = slots.host[differs_from_previous(slots.row)]
+        self.kind: PerAttempt = np.where(window["started"], of_hosts[main_host], -1)
         """Of its main host: an index into `kinds`, or -1 if it ran on no listed host."""
 
     @cached_property

@@ -107,6 +107,7 @@ UNTIDY_FARMS = {
     ),
     "fast hosts": _FAST_HOSTS,
     "fast hosts, listed": replace(_FAST_HOSTS, lists_speeds=True),
+    "fast hosts, no like jobs": replace(_FAST_HOSTS, has_like_jobs=False),
     "drained hosts": _farm(sim=140, nodes=8, classes=(REGRESS, LONG, QUICK, SYNTH, FULL_CHIP), scarce=("hosts",)),
     "chains": _farm(sim=22, classes=(replace(REGRESS, chain=(4, 12)), replace(DEBUG, share=5), QUICK, SYNTH, ROUTE)),
     "limits, named": _farm(sim=50, classes=_BURSTS, limit=Limit(20, "regress")),
