@@ -51,6 +51,20 @@ def _most_error(name):
     return 15 if "log" in name or FARMS[name].has_speeds else 20
 
 
+def emptied_hosts(work):
+    """The replay of the farm as it is. Chance weighs so much here that history is only one of the possible truths."""
+    for days in (7, 14):
+        from_truth, from_history = [], []
+        for farm in (replace(FARMS["drained hosts"], days=days, seed=seed) for seed in SEEDS):
+            config = farm.write(Path(tempfile.mkdtemp(dir=work)))
+            history, as_it_is, _ = ask("simulate", "--config", config, "--scale", 1.5)
+            from_truth.append(abs(as_it_is["wait_mean_s"] / farm.expected_wait() - 1))
+            from_history.append(abs(as_it_is["wait_mean_s"] / history["wait_mean_s"] - 1))
+        ours = f"mean error {statistics.mean(from_truth):.1%}"
+        beside = f"against history {statistics.mean(from_history):.1%}, at worst {max(from_history):.1%}"
+        row(f"emptied hosts as they are, {days} days", ours, beside, 100 * max(from_truth), 25, " % at worst")
+
+
 def _holding(found):
     return sum(ours["wait_mean_low_s"] <= truth <= ours["wait_mean_high_s"] for ours, truth in found)
 

@@ -1,4 +1,4 @@
-"""Fits the reservations for large jobs by replays: history shows that hosts are kept, but hardly how many."""
+"""Fits the reservations for large jobs by replays: history shows how many hosts are kept, but hardly for which jobs."""
 
 from dataclasses import replace
 from functools import cache
@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from vov_assets.farm.replay import thresholds
+from vov_assets.farm.replay.chance import draws
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.engine.types import NOT_YET
-from vov_assets.farm.replay.guesses import LIKELY
 from vov_assets.farm.replay.runner import Runner
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.waits.reservations import Reservations
@@ -25,21 +25,20 @@ def with_fitted_reservations(demand: Demand) -> Demand:
         return demand
     # The part with the most waiting is enough, and keeps this quick on a large farm.
     sample = replace(demand, arrivals=[max(demand.arrivals, key=lambda part: _waiting(part.jobs()))])
+    cases = draws(sample, Scenario())
 
     @cache
     def misfit(candidate: Reservations) -> float:
         runner = Runner(replace(sample, reservations=candidate))
-        (found,) = runner.run([(Scenario(), LIKELY)], lambda replay: _misfit(pa.concat_tables(replay), seen.cores))
-        return found * thresholds.BETTER_FIT_RATIO if candidate.hosts == seen.hosts else found
+        return sum(runner.run(cases, lambda replay: _misfit(pa.concat_tables(replay), seen.cores)))
 
     choices = {
         "cores": {seen.least_cores, seen.cores},
-        "hosts": {max(round(seen.hosts * factor), 1) for factor in (0.5, 0.7, 1, 1.5)},
         "patience": {seen.patience, *thresholds.USUAL_PATIENCE_SECONDS},
     }
     best = seen
-    for name in ("cores", "hosts", "patience", "hosts"):
-        best = min((replace(best, **{name: value}) for value in sorted(choices[name])), key=misfit)
+    for name, values in choices.items():
+        best = min((replace(best, **{name: value}) for value in sorted(values)), key=misfit)
     return replace(demand, reservations=best)
 
 

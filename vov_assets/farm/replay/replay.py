@@ -85,7 +85,7 @@ class Replay:
             jobs,
             hold=np.rint(to_numpy(jobs["hold"]) * self._guesses.holds).astype(np.int64),
             leader=np.where(is_believed, to_numpy(jobs["leader"]), NO_LEADER),
-            queued=jobs["wait_from"],
+            queued=self._guesses.shifted(to_numpy(jobs["wait_from"])),
             new_start=np.where(running, start, NOT_YET),
             settled=running,
             slots=pa.array([[], *slots], SLOTS).take(np.cumsum(running) * running),

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from vov_assets.farm.history.history import History
 from vov_assets.farm.replay import thresholds
+from vov_assets.farm.replay.chance import typical_case
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.fitting import with_fitted_reservations
 from vov_assets.farm.replay.guesses import LIKELY, Guesses
@@ -189,7 +190,8 @@ class Study:
             return outcome
 
         if new:
-            outcomes = self.runner.run([by_name[name] for name in new], outcome_of, in_turn=keep is not None)
+            typical = [typical_case(self.runner.demand, *by_name[name]) for name in new]
+            outcomes = self.runner.run(typical, outcome_of, in_turn=keep is not None)
             self._done.update(zip(new, outcomes, strict=True))
         return [self._done[scenario.name, guesses] for scenario, guesses in cases]
 

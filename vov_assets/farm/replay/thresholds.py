@@ -26,8 +26,10 @@ SPREAD_ABOVE = 0.65
 """Jobs are spread evenly if the hosts' loads are more alike than this, where 1 is all the same."""
 USUAL_PATIENCE_SECONDS = (60, 120, 300, 600, 1800)
 """The waits that are tried, after which a host is emptied for a large job."""
-BETTER_FIT_RATIO = 0.9
-"""Another number of emptied hosts than was seen must fit this much better, as a small gain is chance."""
+FEWEST_DRAWS, MOST_DRAWS = 3, 9
+MOST_JOBS_DRAWN = 300_000
+"""Where hosts are emptied, the typical one of so many replays is taken, with at most so many jobs in all of them."""
+MOST_SECONDS_SHIFTED = 3
 MOST_MEMORY_SIZES = 64
 MEMORY_CLASSES_PER_DOUBLING = 4
 """With more sizes of memory than that, near ones wait together."""

@@ -14,14 +14,16 @@ def worth_testing(evidence: Evidence) -> bool:
     return len(evidence.window.farm.hosts) > 1 and evidence.stalled().sum() >= thresholds.FEWEST_KEPT_OUT
 
 
-def kept_out_by(evidence: Evidence, closures: Closures) -> tuple[PerMoment, PerMoment] | None:
+def kept_out_by(
+    evidence: Evidence, closures: Closures, least_share: float = thresholds.LEAST_SHARE_KEPT_OUT
+) -> tuple[PerMoment, PerMoment] | None:
     """Says which further moments would lack cores, and which memory. It is None if that explains too few starts.
 
     A job on hold is no such start: had the only room been on a closed host, it would have started there.
     """
     window, verdict, moments = evidence.window, evidence.verdict, evidence.verdict.moments
     last = evidence.last_moment[evidence.stalled()]
-    needed = max(thresholds.FEWEST_KEPT_OUT, thresholds.LEAST_SHARE_KEPT_OUT * len(last))
+    needed = max(thresholds.FEWEST_KEPT_OUT, least_share * len(last))
     if _could_be_kept_out(evidence, closures, last).sum() < needed:
         return None
     doubtful, lacks = np.flatnonzero(verdict.unexplained), np.zeros((2, len(moments)), bool)

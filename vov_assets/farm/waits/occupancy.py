@@ -29,8 +29,12 @@ class Free:
 
     def at(self, owner: Array, step: Array) -> Array:
         """Returns the cores or the tokens that each of these listed owners had free in its step."""
-        free: Array = self.amounts[0][np.searchsorted(self._keys, pack(owner, step), "right") - 1]
-        return free
+        return self.all_at(owner, step)[0]
+
+    def all_at(self, owner: Array, step: Array) -> list[Array]:
+        """Returns each of the amounts likewise."""
+        entry = np.searchsorted(self._keys, pack(owner, step), "right") - 1
+        return [amount[entry] for amount in self.amounts]
 
     @cached_property
     def _keys(self) -> Array:

@@ -44,6 +44,12 @@ FEWEST_KEPT_OUT_BY_OUTAGE = 10
 LEAST_SHARE_KEPT_OUT_BY_OUTAGE = 0.3
 """The same for each host, among the starts while it was idle."""
 FEWEST_LARGE_JOBS = 3
+MOST_KEPT_OUT_COUNTED = 500
+KEPT_AT_ONCE_QUANTILE = 0.95
+"""For so many small jobs the hosts that refused them are counted, and this quantile is the most that are kept."""
+MOSTLY_REFUSED = 0.5
+LEAST_SHARE_KEPT_OUT_IF_REFUSED = 0.01
+"""If hosts refused the first share of them, closures need explain only the second: other hosts were kept in vain."""
 
 # Ceilings: tokens and cores that the farm could not get.
 NEIGHBOURING_STARTS = 6

@@ -31,7 +31,7 @@ WAIT_CAUSES = TableSpec(
         Column("on_hold", pa.bool_(), "It had room, or an equal job overtook it. A replay keeps this time as a hold"),
         Column("attempt", pa.int64(), "Numbers the attempts within this file", False, "DELTA"),
     ),
-    code_version="2",  # It stands for both tables, as one is learned with the other.
+    code_version="3",  # It stands for both tables, as one is learned with the other.
 )
 FARM_MODEL = TableSpec(
     "farm_model",

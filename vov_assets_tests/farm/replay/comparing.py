@@ -9,7 +9,7 @@ def what_ifs_and_truths(farm, config, only=None):
     # The rows come in the order of the options' kinds.
     names = sorted(what_ifs, key=lambda name: ["--tokens", "--hosts", "--scale"].index(what_ifs[name].arguments[0]))
     _, _, *rows = ask("simulate", "--config", config, *(word for name in names for word in what_ifs[name].arguments))
-    return {name: (row, farm.mean_wait(**what_ifs[name].changes)) for name, row in zip(names, rows, strict=True)}
+    return {name: (row, farm.expected_wait(**what_ifs[name].changes)) for name, row in zip(names, rows, strict=True)}
 
 
 def cause_errors(farm, config):

@@ -136,8 +136,8 @@ def test_cutting_history_changes_no_start_with_holds_weights_chains_and_limits(t
     assert cut == whole
 
 
-@pytest.mark.parametrize("seed", [1, 2, 6])
-def test_the_number_of_hosts_that_are_emptied_at_once_is_not_fitted_to_chance(tmp_path, seed):
+@pytest.mark.parametrize("seed", [1, 2, 3, 5, 6, 8])
+def test_the_number_of_hosts_that_are_emptied_at_once_is_learned(tmp_path, seed):
     demand = demand_of(replace(FARMS["drained hosts"], days=7, seed=seed).write(tmp_path))
     assert with_fitted_reservations(demand).reservations.hosts == MOST_DRAINED_HOSTS
 

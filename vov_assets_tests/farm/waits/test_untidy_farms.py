@@ -36,7 +36,8 @@ def learned(config, topic):
         ("desktops", "sim x0.9", 0.3),
         ("desktops, with a log", "sim x1.1", 0.15),
         ("host types", "big +2", 0.2),
-        ("drained hosts", "hosts x1.5", 0.2),  # Nearer its size, shifting submissions by seconds can halve the truth.
+        ("drained hosts", "hosts x1.25", 0.2),
+        ("drained hosts", "hosts x1.5", 0.2),
         ("chains", "sim x1.2", 0.2),
         ("limits, named", "sim x1.2", 0.05),
         ("limits, unnamed", "sim x1.2", 0.05),
@@ -92,6 +93,15 @@ def test_nothing_is_learned_that_is_not_there(written, name):
     assert [
         row for row in rows if row["topic"] in ("limit", "unavailable", "chain") or row["name"] == "reservations"
     ] == []
+
+
+@pytest.mark.parametrize("seed", [1, 3, 5, 8])
+def test_where_hosts_are_emptied_the_replay_as_it_is_comes_close_to_history_and_to_the_usual_truth(tmp_path, seed):
+    farm = replace(FARMS["drained hosts"], days=7, seed=seed)
+    history, as_it_is, _ = ask("simulate", "--config", farm.write(tmp_path), "--scale", 1.5)
+    assert as_it_is["hold_share"] < 0.1
+    assert as_it_is["wait_mean_s"] == pytest.approx(history["wait_mean_s"], rel=0.25)
+    assert as_it_is["wait_mean_s"] == pytest.approx(farm.expected_wait(), rel=0.25)
 
 
 def test_the_range_allows_for_how_many_hosts_are_emptied_at_once(tmp_path):

@@ -16,6 +16,7 @@ from vov_assets.farm.replay.engine.types import (
     Gates,
     Hosts,
     Jobs,
+    KeptHosts,
     Problem,
     Shares,
     Waiting,
@@ -70,7 +71,7 @@ def run(problem: Problem) -> None:
             event = _upcoming(problem.arrivals[arrived], events)
         if len(problem.reservations.job):
             _keep_hosts(problem, now)
-        if _dispatch(problem, now) == rules.most_starts:
+        if _dispatch(problem, now) == rules.most_starts or _keeps_in_vain(jobs, problem.reservations):
             now += 1
         else:
             upcoming = _upcoming(problem.arrivals[arrived], events) // MOST_JOBS
@@ -210,6 +211,15 @@ def _keep_hosts(problem: Problem, now: int) -> None:
             if jobs.start[job] == NOT_YET and _unmet_need(problem.buckets, hosts.free, jobs.bucket[job]) == NOTHING:
                 _place_on(problem, job, host)
                 _start(problem, job, now)
+
+
+@inlined
+def _keeps_in_vain(jobs: Jobs, kept: KeptHosts) -> bool:
+    """Whether a host is kept for a job that has started elsewhere. The next cycle opens it."""
+    found = False
+    for job in kept.job:
+        found |= job != NOTHING and jobs.start[job] != NOT_YET
+    return found
 
 
 @compiled

@@ -1,5 +1,7 @@
 """A made-up farm, and the true answers to questions about it."""
 
+import random
+import statistics
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -53,6 +55,8 @@ class Farm:
     lists_speeds: bool = False
     # Without, each job has a tool of its own, and nothing shows how fast a host is.
     has_like_jobs: bool = True
+    # Where a few seconds can move the mean wait by a third, the truth is the mean of so many runs.
+    jitters: int = 1
     # What is worth a what-if: licences, host types, and `hosts` for all of them together.
     scarce: tuple[str, ...] = ("sim", "hosts")
 
@@ -72,8 +76,11 @@ class Farm:
         digits = 1 if isinstance(self.hosts, int) else 2
         return [f"{kind.name}{number:0{digits}}" for number in range(1, kind.count + 1)]
 
-    def run(self, hosts=None, tokens=None, demand=1.0):
-        """Schedules the workload with these counts by name. A bare number is for the first host type or licence."""
+    def run(self, hosts=None, tokens=None, demand=1.0, jitter=0):
+        """Schedules the workload with these counts by name. A bare number is for the first host type or licence.
+
+        Each `jitter` but 0 shifts the submissions by up to 3 seconds, in a way of its own.
+        """
         if isinstance(hosts, int):
             hosts = {self.host_types[0].name: hosts}
         if isinstance(tokens, int):
@@ -82,7 +89,10 @@ class Farm:
         assert set(hosts) <= {kind.name for kind in self.host_types}
         assert set(tokens) <= set(self.licenses)
         host_types = [replace(kind, count=hosts.get(kind.name, kind.count)) for kind in self.host_types]
-        return Scheduler(self, host_types, self.licenses | tokens).run(jobs_of(self, demand), sessions_of(self))
+        jobs, chance = jobs_of(self, demand), random.Random(jitter)
+        for job in jobs if jitter else ():
+            job.submitted += chance.randint(0, 3)
+        return Scheduler(self, host_types, self.licenses | tokens).run(jobs, sessions_of(self))
 
     def schedule(self, **changes):
         """Each attempt, with its `queued`, `start`, `end`, `host` and the seconds that it `waited` by cause."""
@@ -91,6 +101,9 @@ class Farm:
     def mean_wait(self, **changes):
         waits = [attempt.start - attempt.queued for attempt in self.schedule(**changes)]
         return sum(waits) / len(waits)
+
+    def expected_wait(self, **changes):
+        return statistics.mean(self.mean_wait(jitter=jitter, **changes) for jitter in range(self.jitters))
 
     def true_causes(self, **changes):
         """The hours of waiting by what stopped the job at the last dispatch.

@@ -108,7 +108,9 @@ UNTIDY_FARMS = {
     "fast hosts": _FAST_HOSTS,
     "fast hosts, listed": replace(_FAST_HOSTS, lists_speeds=True),
     "fast hosts, no like jobs": replace(_FAST_HOSTS, has_like_jobs=False),
-    "drained hosts": _farm(sim=140, nodes=8, classes=(REGRESS, LONG, QUICK, SYNTH, FULL_CHIP), scarce=("hosts",)),
+    "drained hosts": _farm(
+        sim=140, nodes=8, classes=(REGRESS, LONG, QUICK, SYNTH, FULL_CHIP), scarce=("hosts",), jitters=6
+    ),
     "chains": _farm(sim=22, classes=(replace(REGRESS, chain=(4, 12)), replace(DEBUG, share=5), QUICK, SYNTH, ROUTE)),
     "limits, named": _farm(sim=50, classes=_BURSTS, limit=Limit(20, "regress")),
     "limits, unnamed": _farm(sim=50, classes=_BURSTS, limit=Limit(24)),
