@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -38,9 +39,7 @@ class PlanRow(BaseModel):
     """`license` or `host_type`."""
     name: str
     owned: int
-    committed: int | None = None
     recommended: int
-    yearly_cost: float | None = None
     yearly_change: float | None = None
 
 
@@ -110,7 +109,7 @@ def premises_of(settings: Settings, inventory: Inventory) -> dict[str, str]:
         "the settings in [plan]": digest(settings.plan.model_dump(mode="json")),
         "the queues": digest(sorted(settings.queues)),
         "the host list": _digest_of_rows(inventory.hosts),
-        "the licence list": _digest_of_rows(inventory.licenses),
+        "the licence list": _digest_of_rows([replace(row, contract=None) for row in inventory.licenses]),
         "the prices": digest([settings.currency, [prices.model_dump() for prices in inventory.prices]]),
     }
 

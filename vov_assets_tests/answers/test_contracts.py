@@ -26,6 +26,9 @@ def until(day):
         ([(12, 10, ALL_DAYS)], 25, 13, [(NEW_YEAR, "buy", 25)], 120 + 500),
         ([(12, 10, ALL_DAYS)], 5, 3, [(NEW_YEAR, "drop", 5)], 70),
         ([(12, 10, until(NEW_YEAR))], 5, 9, [(NEW_YEAR, "renew", 10), (NEW_YEAR, "lapse", 2)], 100),
+        # Cheap tokens are renewed in place of dear ones, and kept where that spares a dear renewal.
+        ([(10, 1, until(NEW_YEAR)), (10, 9, ALL_DAYS)], 1, 10, [(NEW_YEAR, "renew", 10), (NEW_YEAR, "drop", 10)], 10),
+        ([(10, 9, until(SPRING)), (10, 1, ALL_DAYS)], 1, 10, [(SPRING, "lapse", 10)], 18 + 10),
         # The renewal is in the list already.
         ([(12, 10, until(SPRING)), (12, 15, DayRange(SPRING, date(2030, 1, 1)))], 1, 12, [], 24 + 144),
     ],
@@ -40,6 +43,17 @@ def test_committed_is_what_is_paid_to_the_last_day_of_the_year():
     ends = (date(2027, 12, 30), date(2027, 12, 31), None)
     lots = [Lot(10**n, 1, DayRange(None, end)) for n, end in enumerate(ends)]
     assert Contracts(lots, YEAR, 1).committed == 10
+
+
+def test_a_contract_that_begins_later_is_not_committed_unless_it_follows_one():
+    later = Lot(50, 1, DayRange(SPRING, date(2030, 1, 1)))
+    assert [Contracts([Lot(4, 1, days), later], YEAR, 1).committed for days in (ALL_DAYS, until(SPRING))] == [0, 4]
+
+
+def test_a_contract_that_ends_before_the_year_is_renewed_on_its_day_at_its_price():
+    lots = [Lot(10, 1, until(NEW_YEAR)), Lot(10, 2, DayRange(NEW_YEAR, SPRING - timedelta(1)))]
+    contracts = Contracts(lots, PlanYear.after(YEAR.today, date(2027, 7, 1)), 2)
+    assert contracts.schedule(10).orders == [(SPRING, "renew", 10, 2, 20)]
 
 
 def test_a_start_that_has_passed_becomes_the_day_after_the_history():
@@ -64,4 +78,4 @@ def test_following_the_orders_gives_enough_on_every_day_at_the_stated_cost(rows,
     assert all(max(count, paid[day]) <= held[day] < max(count, paid[day]) + pack for day in held)
     assert all(order.number % pack == 0 for order in orders if order.action != "lapse")
     assert contracts.cost(count) == pytest.approx(sum(held.values()), abs=1e-6)
-    assert contracts.schedule(count).held[-1] == held[year.last] >= contracts.committed
+    assert min(contracts.schedule(count).held) == min(held.values()) >= contracts.committed == min(paid.values())

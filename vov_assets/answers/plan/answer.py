@@ -1,5 +1,7 @@
 """Answers `plan`: from a target for the waiting to the tokens and hosts to own, and the orders for them."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from vov_assets.answers.answer import Answer, Form
@@ -63,17 +65,17 @@ def _orders_as_text(rows: pd.DataFrame) -> str:
 def _stock(history: History, goals: Goals) -> Stock:
     """Refuses a farm that cannot be planned."""
     year = PlanYear.after(history.last, goals.given.starts)
-    stock = Stock(history.inventory, year, goals.rules_of_items(history.inventory))
+    stock = Stock(history.inventory, year)
     if not (stock.today.owned_licenses or stock.today.hosts):
         raise SettingsError(
             f"the lists give the farm no host and no token on {history.last}, the last day of the range"
         )
-    if (items := len(stock.licenses) + len(stock.host_types)) > thresholds.MOST_ITEMS:
+    if (items := len(stock.names)) > thresholds.MOST_ITEMS:
         raise SettingsError(
             f"a plan takes up to {thresholds.MOST_ITEMS} licences and host types, and the lists have {items:,}: "
             "give hosts that are alike one `type`, or list fewer licences"
         )
-    return stock
+    return replace(stock, rules=goals.rules_of_items(stock))
 
 
 def _study(history: History, question: Plan, carried: list[str], on_replay: Advance) -> tuple[Study, Remarks]:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from vov_assets.answers.plan.items import Stock
 from vov_assets.answers.plan.target import Target
 from vov_assets.answers.questions import Plan
 from vov_assets.config.settings import ItemRules, PlanSettings, Settings
 from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.what_ifs import check_demand
-from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import printable, some
 
@@ -50,10 +50,9 @@ class Goals:
         lacks = f"no job of {demand.history.days} has the project"
         return self._named("project_demand", self.given.project_demand, names, lacks)
 
-    def rules_of_items(self, inventory: Inventory) -> dict[str, ItemRules]:
-        names = {entry.name for entry in inventory.licenses} | {host.type for host in inventory.hosts}
-        lacks = "the lists have no licence or type of host"
-        return self._named("items", self.given.items, names, lacks, inventory.license_name)
+    def rules_of_items(self, stock: Stock) -> dict[str, ItemRules]:
+        lacks = "for the plan's year, the lists have no tokens or hosts of"
+        return self._named("items", self.given.items, set(stock.names), lacks, stock.inventory.license_name)
 
     def _named(
         self,

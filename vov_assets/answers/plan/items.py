@@ -1,7 +1,7 @@
 """Lists what a plan may order: each licence and each type of host that is owned, or listed for the year."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Literal
@@ -66,7 +66,7 @@ class Stock:
 
     inventory: Inventory
     year: PlanYear
-    rules: Mapping[str, ItemRules]
+    rules: Mapping[str, ItemRules] = field(default_factory=dict)
 
     @cached_property
     def today(self) -> Farm:
@@ -74,9 +74,17 @@ class Stock:
 
     @cached_property
     def farm(self) -> Farm:
-        """Has all the hosts, at the prices of the year's first day. Those that would be dropped first come last."""
-        hosts = {host.name: host for host in self._hosts}
-        return replace(self.today, hosts=hosts, prices=self.inventory.on(self.year.first).prices)
+        """Has the hosts that a replay may keep, with those last that are dropped first.
+
+        One that arrives later in the year is there only if its type has no other, to show what the type is like.
+        """
+        there = {host.type for host in self._hosts if not self._arrives_later(host)}
+        hosts = (host for host in self._hosts if host.type not in there or not self._arrives_later(host))
+        return replace(self._priced, hosts={host.name: host for host in hosts})
+
+    @property
+    def arriving(self) -> list[Host]:
+        return list(filter(self._arrives_later, self._hosts))
 
     @cached_property
     def licenses(self) -> dict[str, Contracts]:
@@ -90,6 +98,10 @@ class Stock:
             by_type[host.type].append(host)
         lots = {name: list(self._lots(hosts)) for name, hosts in by_type.items() if hosts}
         return {name: Contracts(own, self.year, own[-1].yearly_price) for name, own in lots.items()}
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.licenses, *self.host_types]
 
     def items(self, demand: Demand) -> list[Item]:
         strange = {word for _, words in demand.names.choice for word in words}
@@ -117,13 +129,29 @@ class Stock:
         return Item(kind, name, replace(contracts, pack=rules.pack), rules, kept, doubt)
 
     @cached_property
+    def _priced(self) -> Farm:
+        """Has a host for each row from today to the year's end, at the prices of the year's first day."""
+        days, first = DayRange(self.year.today, self.year.last), self.inventory.on(self.year.first)
+        hosts = [host for host in self.inventory.hosts if host.days.overlaps(days)]
+        by_name = {host.name: host for host in hosts} | dict(first.hosts)
+        others = (replace(host, name=f"{host.name} {host.days}") for host in hosts if by_name[host.name] is not host)
+        return replace(self.today, hosts=by_name | {host.name: host for host in others}, prices=first.prices)
+
+    @cached_property
     def _hosts(self) -> list[Host]:
-        days, last = DayRange(self.year.today, self.year.last), self.year.last
-        hosts = (host for host in self.inventory.hosts if host.days.overlaps(days))
-        return sorted(hosts, key=lambda host: (not host.days.last, (host.days.last or last) < last))
+        """Beyond those that are paid for, the cheapest come first: so a replay has no better hosts than the orders."""
+
+        def place(host: Host) -> tuple[bool, bool, float]:
+            is_committed = bool(host.days.last and self.year.last in host.days)
+            return not self._arrives_later(host), not is_committed, self._priced.hourly_cost_of(host)
+
+        return sorted(self._priced.hosts.values(), key=place)
+
+    def _arrives_later(self, host: Host) -> bool:
+        return bool(host.days.first and host.days.first > self.year.first)
 
     def _lots(self, hosts: Sequence[Host]) -> Iterator[Lot]:
-        for (price, days), alike in groupby(hosts, lambda host: (self.farm.hourly_cost_of(host), host.days)):
+        for (price, days), alike in groupby(hosts, lambda host: (self._priced.hourly_cost_of(host), host.days)):
             yield Lot(len(list(alike)), price * HOURS_PER_YEAR or None, days)
 
 

@@ -24,7 +24,7 @@ def item_rows(planner: Planner, plan: FarmPlan) -> pd.DataFrame:
                 "kind": item.kind,
                 "name": item.name,
                 "owned": item.owned,
-                "recommended": contracts.schedule(count).held[-1],
+                "recommended": min(contracts.schedule(count).held),
                 "yearly_cost": cost,
                 "yearly_change": None if cost is None or before is None else round(cost - before, 2),
                 "peak": " ".join(plan.peak.periods) if plan.peak and otherwise is not None else None,

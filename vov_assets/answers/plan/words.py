@@ -60,7 +60,24 @@ class PlanWords:
                 f"{self._what_binds()} The plan is the cheapest that comes within "
                 f"{thresholds.OUT_OF_REACH_FACTOR - 1:.0%} of that."
             )
+        yield from self._stranded()
         yield from self._broken_rules()
+
+    def _stranded(self) -> Iterator[str]:
+        if self.plan.waits.stuck <= self._study.as_it_is.stuck:
+            return
+        stock, demand = self.planner.stock, self._study.demand
+        used = demand.names.used_licenses & stock.today.token_limits.keys()
+        types = {name for part in demand.arrivals for name in part.farm.host_counts}
+        causes = []
+        if gone := sorted((used | types).difference(stock.names)):
+            causes.append(f"the lists no longer have {some(printable(name, 60) for name in gone)}")
+        if self.plan.capped:
+            causes.append(f"{some(printable(item.name, 60) for item in self.plan.capped)} may not exceed its max")
+        yield (
+            f"{count(self.plan.waits.stuck, 'job')} could not run on the planned farm, as "
+            f"{' and '.join(causes) or 'it has no host that is fit for them'}. The plan's figures leave them out."
+        )
 
     def _broken_rules(self) -> Iterator[str]:
         is_refused = self.plan.ample.refusals > self.planner.wanted.refusals
@@ -92,11 +109,17 @@ class PlanWords:
             yield f"A year is judged by {count(days, 'day')}, which may miss a tape-out."
         for doubt, names in rows.groupby("doubt")["name"]:
             yield f"{some(map(printable, names))}: {doubt}"
-        if unpriced := [printable(item.name) for item in self.plan.items if not item.contracts.yearly_price]:
+        if unpriced := [printable(item.name) for item in self.plan.items if item.contracts.yearly_price is None]:
             if len(unpriced) == len(rows):
                 yield "Nothing has a price, so each licence and type of host weighs the same, and cost is unknown."
             else:
                 yield f"What has no price is in no sum, and none of it is dropped: {some(unpriced)}."
+        if arriving := self.planner.stock.arriving:
+            last = max(host.days.first or self._year.first for host in arriving)
+            yield (
+                f"The plan holds from its first day, so it does not rest on the {count(len(arriving), 'host')} that "
+                f"the list adds later. To see what can go then, plan again with --starts {last}."
+            )
         if len(self.planner.stock.today.hosts) == 1:
             yield "The host list has one host, and a plan buys whole ones. If it stands for a cluster, list its nodes."
         if self._study.demand.scan.where:
@@ -104,8 +127,6 @@ class PlanWords:
         if self._study.agrees:
             yield trust.assessment(self._study)
         yield from trust.notes(self._study, [self._study.as_it_is])
-        if self.plan.waits.stuck > self._study.as_it_is.stuck:
-            yield f"{count(self.plan.waits.stuck, 'job')} could not run on any of the hosts that are still owned."
 
     def _purchases(self) -> str:
         """Names the orders for most money first."""
@@ -145,7 +166,7 @@ class PlanWords:
 
     def _waiting(self) -> Iterator[str]:
         planner, each = self.planner, f" in each {self.key}" if self.key else ""
-        if not len(self.general):
+        if not self.plan.waits.jobs[self.general].any():
             return
         planned, today = (self.longest(waits.seconds) for waits in (self.plan.waits, planner.today))
         text = (

@@ -60,6 +60,32 @@ def test_hosts_whose_days_end_are_renewed_or_lapse(site):
     ]
 
 
+@pytest.mark.parametrize("later", ["n5,4,2027-03-01,2030-01-01,n", "n[1-4],1,2027-03-01,,new"])
+def test_hosts_that_arrive_later_are_not_counted_on_before(site, later):
+    describe(site, f"name,cores,from,until,type\nn[1-4],1,,2027-02-28,n\n{later}", None, f"{PRICED}\n{PLAN}")
+    site.write(jobs=[job(n, 0, 3600, wait=0, EXEHOST=f"n{n}") for n in (1, 2, 3, 4)])
+    assert {row[0] for row in orders(site)} == {"2027-03-01"}
+    assert "plan again with --starts 2027-03-01" in said("plan", site.jobs)
+
+
+@pytest.mark.parametrize(("days", "tokens"), [(1, {"sim": 5, "b": 2}), (30, {"b": 2})])
+def test_a_licence_that_has_just_run_out_is_planned_and_an_older_one_is_named(site, days, tokens):
+    describe(site, None, f"name,tokens,yearly_fee,until\nsim,10,1000,{DAY}\nb,4,10,", PLAN)
+    site.write(jobs=[*in_waves(5, 5, LICENSES="sim"), *in_waves(2, 2, 9, LICENSES="b")])
+    site.write(later := DAY + timedelta(days), in_waves(2, 2, 50, day=later, LICENSES="b"))
+    assert planned(site) == tokens
+    stranded = "5 jobs could not run on the planned farm, as the lists no longer have sim."
+    assert (stranded in said("plan", site.jobs)) == ("sim" not in tokens)
+
+
+def test_a_missing_price_is_null_and_a_free_licence_costs_nothing(site):
+    rows = f"sim,10,,{DAY},a\nsim,2,1000,2028-01-01,b\nfree,3,0,,"
+    describe(site, None, f"name,tokens,yearly_fee,until,contract\n{rows}", PLAN)
+    site.write(jobs=in_waves(12, 12, LICENSES="sim"))
+    assert {row["name"]: row["yearly_cost"] for row in ask("plan", site.jobs)} == {"sim": None, "free": 0}
+    assert ("sim", "renew", 10, None) in [row[2:6] for row in orders(site)]
+
+
 def test_packs_and_bounds(site):
     rules = "[plan.items]\nSIM = { pack = 25 }\nspare = { min = 6 }\nodd = { pack = 4, max = 3 }"
     describe(site, None, "sim,4,1\nspare,50,1\nodd,9,1", PLAN + rules)
@@ -115,7 +141,10 @@ def test_desktops_are_refused_no_oftener_than_today_unless_that_is_allowed(tmp_p
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
-        ("items.sin = { pack = 2 }", "plan.items (in FILE): the lists have no licence or type of host sin; "),
+        (
+            "items.sin = { pack = 2 }",
+            "plan.items (in FILE): for the plan's year, the lists have no tokens or hosts of sin; ",
+        ),
         ("items.sim = { packs = 2 }", "did you mean plan.items.sim.pack"),
         ("items.sim = { min = 3, max = 2 }", "max is 2, and so below min"),
         ("items = { sim = {}, SIM = {} }", "sim is named twice"),
