@@ -51,6 +51,24 @@ class _Waits(NamedTuple):
     """Those of their labels, and of their classes."""
 
 
+class _Neighbours:
+    """By group, the waits that are nearest to its limit on either side. A percentile may lie between them."""
+
+    def __init__(self, limits: Array) -> None:
+        self._limits, self._below, self._above = limits, np.full(len(limits), -np.inf), np.full(len(limits), np.inf)
+
+    def add(self, group: Array, seconds: Array) -> None:
+        is_above, seconds = seconds > self._limits[group], seconds.astype(float)
+        np.maximum.at(self._below, group[~is_above], seconds[~is_above])
+        np.minimum.at(self._above, group[is_above], seconds[is_above])
+
+    def place_of_limit(self) -> Array:
+        """Returns how far it lies on the way from the one to the other, or 0 if either is missing."""
+        place, has_both = np.zeros(len(self._limits)), np.isfinite(self._above - self._below)
+        place[has_both] = (self._limits - self._below)[has_both] / (self._above - self._below)[has_both]
+        return place
+
+
 class Gauge:
     def __init__(self, demand: Demand, items: Sequence[Item], uses: Uses, goals: Goals, key: str | None) -> None:
         self._demand, self._uses, history = demand, uses, demand.history
@@ -85,16 +103,18 @@ class Gauge:
         """Has a limit for each group's waits in the chosen periods, each item's refusals, and the jobs that never run.
 
         For a percentile it counts the jobs that waited longer. That rises as the farm shrinks, long before the
-        percentile itself moves.
+        percentile itself moves, and passes 1 just when the percentile passes the limit.
         """
         groups, items, refusals = len(self.targets), len(self._licenses), self._demand.refusals(replay.scenario)
         counted, used, used_by_item = np.zeros(groups), np.zeros(groups), np.zeros((items, groups))
         stuck, stuck_by_item = -allowed.stuck, np.zeros((items, 1))
+        neighbours = _Neighbours(allowed.seconds)
         for jobs in replay:
             refusals.add(jobs)
             waits = self._waits(jobs)
             is_chosen = periods[self._periods_of(waits)]
             for group in waits.groups:
+                neighbours.add(group[is_chosen], waits.seconds[is_chosen])
                 use = self._use(waits.seconds, group, allowed) * is_chosen
                 counted, used = counted + np.bincount(group, is_chosen, groups), used + np.bincount(group, use, groups)
                 used_by_item += self._uses.sums(waits.jobs.filter(use > 0), group[use > 0], use[use > 0], groups)
@@ -103,10 +123,12 @@ class Gauge:
                 stuck_by_item += self._uses.sums(lost, np.zeros(len(lost), np.int64), np.ones(len(lost)), 1)
         # With the half, a count that is just allowed stays below 1, even if it is 0.
         refused = self._by_item(refusals.counts()) / (allowed.refusals + 0.5)
-        counted = np.maximum(counted, 1)
+        # A percentile is interpolated over the gaps between the sorted waits, which are one fewer than the jobs.
+        spared = np.nan_to_num(neighbours.place_of_limit() / self._share_above) / np.maximum(used, 1)
+        weight = (1 - spared) / np.maximum(counted - np.isfinite(self._share_above), 1)
         return Load(
-            np.concatenate((used / counted, refused, [stuck * thresholds.LOAD_OF_A_STUCK_JOB])),
-            np.hstack((used_by_item / counted, np.diag(refused), stuck_by_item * thresholds.LOAD_OF_A_STUCK_JOB)),
+            np.concatenate((used * weight, refused, [stuck * thresholds.LOAD_OF_A_STUCK_JOB])),
+            np.hstack((used_by_item * weight, np.diag(refused), stuck_by_item * thresholds.LOAD_OF_A_STUCK_JOB)),
         )
 
     def by_period(self, replay: Replay, allowed: Allowed) -> tuple[Array, Array]:

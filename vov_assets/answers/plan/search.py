@@ -3,11 +3,12 @@
 From counts that are ample, each round tries less of each item, and takes the cuts that save most money for the load
 that they add. Items that share no job are tried in one replay, each judged by its own jobs. Steps shrink as the load
 nears 1. As no cut is ever undone, the search then tries more of each item in turn, to see whether that pays for itself
-in the others.
+in the others. The result is the cheapest of all that were tried and held.
 """
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from vov_assets.answers.plan import thresholds
@@ -59,20 +60,36 @@ class Search:
         self._loads: dict[Counts, Load] = {}
 
     def cheapest(self) -> Counts:
-        best = self.trimmed(tuple(offer.counts[-1] for offer in self._offers), thresholds.LARGEST_CUT)
-        has_improved = True
-        while has_improved:
-            has_improved = False
-            for share in thresholds.RAISES:
-                for item in range(len(best)):
-                    if len(self._loads) >= self._budget:
-                        return best
-                    raised = _with(best, {item: self._more(best, item, share)})
-                    if raised != best and self._load([raised])[0].highest <= 1:
-                        rival = self.trimmed(self.trimmed(raised, share, spared=item), thresholds.SMALLEST_CUT)
-                        if self._cost(rival) < self._cost(best):
-                            best, has_improved = rival, True
+        ample = tuple(offer.counts[-1] for offer in self._offers)
+        self._load([ample])
+        self.trimmed(ample, thresholds.LARGEST_CUT)
+        before = None
+        while (best := self._cheapest_seen()) != before and len(self._loads) < self._budget:
+            before = best
+            self.trimmed(best, thresholds.SMALLEST_CUT)  # A cut that failed on a larger farm may hold on this one.
+            for share, item in product(thresholds.RAISES, range(len(best))):
+                if len(self._loads) < self._budget:
+                    self._try_more(self._cheapest_seen(), item, share)
+            self._mend_nearest_miss()
         return best
+
+    def _cheapest_seen(self) -> Counts:
+        allowed = [counts for counts, load in self._loads.items() if load.highest <= 1]
+        return min(allowed, key=lambda counts: (round(self._cost(counts), 6), sum(counts)))
+
+    def _mend_nearest_miss(self) -> None:
+        """Of the cheaper counts that failed, tries those that came nearest with a little more of each item."""
+        cost = self._cost(self._cheapest_seen())
+        if missed := {counts: load.highest for counts, load in self._loads.items() if self._cost(counts) < cost}:
+            nearest = min(missed, key=missed.__getitem__)
+            mended = (_with(nearest, {item: self._more(nearest, item, 0)}) for item in range(len(nearest)))
+            room = max(self._budget - len(self._loads), 0)
+            self._load([counts for counts in mended if self._cost(counts) < cost][:room])
+
+    def _try_more(self, counts: Counts, item: int, share: float) -> None:
+        raised = _with(counts, {item: self._more(counts, item, share)})
+        if raised != counts and self._load([raised])[0].highest <= 1:
+            self.trimmed(self.trimmed(raised, share, spared=item), thresholds.SMALLEST_CUT)
 
     def trimmed(self, counts: Counts, first_step: float, spared: int | None = None) -> Counts:
         """Cuts counts whose load is at most 1 for as long as it stays so. A step is a share of an item's count."""

@@ -50,6 +50,8 @@ class PlanWords:
             yield f"This plan cannot be relied on. {trust.assessment(self._study)}"
         elif not is_narrow(self._target.seconds, *self.wait_range):
             yield f"History leaves the wait under this plan open: it may be anything from {span(*self.wait_range)}."
+        if (days := len(self._history.coverage.days)) < advice_thresholds.FEWEST_IDLE_DAYS:
+            yield f"This plan rests on only {count(days, 'day')}, which may be a holiday or a lull: cut nothing on it."
         ample, targets = self.plan.ample.seconds, self.planner.gauge.targets
         if missed := [n for n in (*self.general, *self._own) if ample[n] > targets[n].seconds]:
             worst = max(missed, key=lambda n: ample[n] / targets[n].seconds)
@@ -105,7 +107,7 @@ class PlanWords:
             f"{thresholds.CLASS_WAIT_FACTOR} times the longer of the target and its wait today, unless it has a target "
             "of its own or no purchase would help it."
         )
-        if days < advice_thresholds.SHORT_HISTORY_DAYS:
+        if advice_thresholds.FEWEST_IDLE_DAYS <= days < advice_thresholds.SHORT_HISTORY_DAYS:
             yield f"A year is judged by {count(days, 'day')}, which may miss a tape-out."
         for doubt, names in rows.groupby("doubt")["name"]:
             yield f"{some(map(printable, names))}: {doubt}"

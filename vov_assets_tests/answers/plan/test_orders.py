@@ -118,6 +118,7 @@ def test_today_is_what_is_owned_on_the_last_day_for_the_waits_too(site):
     message = said("plan", site.jobs, "--format", "csv")
     assert "against 0 s today" in message
     assert "the same as with today's numbers" in message
+    assert "Warning: This plan rests on only 1 day" in message
 
 
 def test_desktops_are_refused_no_oftener_than_today_unless_that_is_allowed(tmp_path):

@@ -50,7 +50,7 @@ def test_it_buys_what_binds_next_too_and_drops_what_is_not_needed(site):
 def test_growth_needs_more(site):
     describe(site, None, "sim,10,1")
     site.write(jobs=in_waves(10, 10, LICENSES="sim"))
-    assert [planned(site, "--target", "p95=1m", "--demand", f)["sim"] for f in (1, 2)] == [10, 19]
+    assert [planned(site, "--target", "p95=1m", "--demand", f)["sim"] for f in (1, 2)] == [10, 20]
     grown = said("plan", site.jobs, "--target", "p95=1m", "--demand", 2, "--format", "csv")
     assert "With that much work and nothing bought, it would be 5" in grown
 
