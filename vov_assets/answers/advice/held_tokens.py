@@ -54,7 +54,7 @@ class TokensHeldLong:
         named = (holder if tokens == 1 else f"{holder} ({tokens:,} tokens)" for holder, tokens in holders.items())
         usual = f"{percent(USUAL_SHARE_OF_CHECKOUTS)} of its checkouts end within {duration(found[0].usual_seconds)}"
         hours = sum(held.tokens * (held.seen_at - held.since - held.usual_seconds) for held in found) / 3600
-        first, last = min(history.first, day_at(found[0].since, history.zone)), day_at(seen_at, history.zone)
+        first, last = day_at(found[0].since, history.zone), day_at(seen_at, history.zone)
         users, hosts, price = {held.user for held in found}, {held.host for held in found}, self._price(name, seen_at)
         return Finding(
             "held",

@@ -121,8 +121,9 @@ class LicenseAdvice:
             return f"{turned_away}, though tokens were free. {_WHY_REFUSED}" if is_logged else turned_away
         if not is_logged and (terms := terms_that_may_be(entry, self._strange_terms, is_used=bool(_peak(days)))):
             return f"jobs ask for {some(map(printable, terms), 4)}, which may be it. If so, add that to its aliases"
-        if (seen := len(self._days_seen(days))) < thresholds.FEWEST_IDLE_DAYS:
-            return f"that takes {thresholds.FEWEST_IDLE_DAYS} days, as {seen} may be a holiday or a lull"
+        # On a day with no more tokens than the peak, jobs may have wanted more.
+        if (seen := int((self._days_seen(days)["tokens_owned"] > _peak(days)).sum())) < thresholds.FEWEST_IDLE_DAYS:
+            return f"that takes {thresholds.FEWEST_IDLE_DAYS} days with spare tokens, as {seen} may be a holiday"
         return None
 
     def _days_seen(self, days: pd.DataFrame) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """Finds the days on which the lists change tokens or hosts, and says each as a what-if and as a cost."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Literal
 
 from vov_assets.farm.replay.scenario import Count, Scenario
-from vov_assets.sources.lists.farm import Farm, Host, Inventory
+from vov_assets.sources.lists.farm import Farm, Host, Inventory, License
 from vov_assets.utils.days import ALL_DAYS, DayRange
 
 _ONE_DAY = timedelta(1)
@@ -65,9 +65,9 @@ class Change:
             return None
         added = item.after - item.before
         rows = [row for row in inventory.licenses if row.name == item.name and row.tokens]
-        moved = [
-            row for row in rows if (row.days.first == self.day if added > 0 else row.days.last == self.day - _ONE_DAY)
-        ]
+        begun = [row for row in rows if row.days.first == self.day]
+        ended = [row for row in rows if row.days.last == self.day - _ONE_DAY]
+        moved = _without_renewals(begun, ended) if added > 0 else _without_renewals(ended, begun)
         if not moved or any(row.token_hour is None for row in moved):
             return None
         return added * sum(row.tokens * (row.token_hour or 0) for row in moved) / sum(row.tokens for row in moved)
@@ -96,6 +96,16 @@ def changes_within(inventory: Inventory, days: DayRange) -> list[Change]:
         items = [*_changed_licenses(before, after), *_changed_types(before, after, inventory.dated_host_names)]
         changes.append(Change(day, before, after, items))
     return changes
+
+
+def _without_renewals(rows: Sequence[License], others: Sequence[License]) -> list[License]:
+    """Leaves out a row for each of the others that has as many tokens: the one whose price is nearest."""
+    left = list(rows)
+    for other in others:
+        gaps = {row: abs((row.token_hour or 0) - (other.token_hour or 0)) for row in left if row.tokens == other.tokens}
+        if gaps:
+            left.remove(min(gaps, key=gaps.__getitem__))
+    return left
 
 
 def _changed_licenses(before: Farm, after: Farm) -> Iterator[Item]:

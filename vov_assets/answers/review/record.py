@@ -18,7 +18,7 @@ from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.farm.replay.what_ifs import MOST_DEMAND
-from vov_assets.utils.days import DayRange, each_day
+from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import DataError
 
 _ONE_DAY = timedelta(1)
@@ -36,6 +36,7 @@ class Wait:
     is_reliable: bool
     more_stuck: int
     """How many more jobs could never run than on the farm as it was."""
+    refusals: int | None
 
     def allows(self, seconds: float) -> bool:
         return self.low <= seconds <= self.high
@@ -55,6 +56,7 @@ class Record:
     without: Wait
     has_clear_effect: bool
     saved_hours: float
+    refusals_after: int | None
     costs: list[float]
     """Of each item, over the later days."""
     warnings: list[str]
@@ -72,6 +74,8 @@ def judge(history: History, case: Case, where: Where, on_replay: Advance = lambd
         return PassedOver(case.change, f"a day near it cannot be read: {error}")
     if not (before.remarks.knows_waits and after.remarks.knows_waits):
         return PassedOver(case.change, "the files do not say how long jobs waited")
+    if before.study.leaves_out_many or after.study.leaves_out_many:
+        return PassedOver(case.change, "jobs ran on tokens or hosts that the lists lack then: check their dates")
 
     made, undone = case.change.made(), case.change.undone()
     predicted, without = before.wait_with(made), after.wait_with(undone)
@@ -88,6 +92,7 @@ def judge(history: History, case: Case, where: Where, on_replay: Advance = lambd
         without,
         not without.allows(after.study.as_it_is.mean_wait),
         after.hours_added_by(undone),
+        after.study.refusals(after.study.as_it_is),
         [_cost(item, case, history) for item in case.change.items],
         [*before.warnings(), *after.warnings()],
         [*before.notes(), *after.notes()],
@@ -113,7 +118,8 @@ class _Side:
         (estimate,) = study.estimate([scenario])
         low, high = map(float, study.range_of(estimate))
         more_stuck = max(estimate.likely.stuck - study.as_it_is.stuck, 0)
-        return Wait(estimate.likely.mean_wait, low, high, study.is_reliable(estimate) and not more_stuck, more_stuck)
+        is_reliable = study.is_reliable(estimate) and not more_stuck
+        return Wait(estimate.likely.mean_wait, low, high, is_reliable, more_stuck, study.refusals(estimate.likely))
 
     def work_with(self, scenario: Scenario) -> float:
         """Returns the core seconds on that farm. The same jobs take fewer on faster hosts, and are no less work."""
@@ -140,7 +146,7 @@ def _replayable(history: History, days: list[date]) -> History:
 
 def _cost(item: Item, case: Case, history: History) -> float:
     total = 0.0
-    for day in each_day(case.later[0], case.later[-1]):
+    for day in case.later:
         if (hourly := case.change.hourly_cost(item, history.inventory, day)) is None:
             return math.nan
         total += hourly * (history.midnight(day + _ONE_DAY) - history.midnight(day)) / 3600

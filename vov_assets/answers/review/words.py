@@ -15,7 +15,7 @@ _MOST_NAMED = 4
 def verdict(record: Record, currency: str) -> str:
     change = record.case.change
     together = " These are judged together." if len(change.items) > 1 else ""
-    return f"On {change.day}, {_what(change)}.{together} {_effect(record, currency)}"
+    return f"On {change.day}, {_what(change)}.{together} {_effect(record, currency)}{_refusals(record)}"
 
 
 def on_prediction(record: Record) -> str:
@@ -82,6 +82,13 @@ def _effect(record: Record, currency: str) -> str:
     else:
         effect = f"{days}, it added {number(-saved)} hours of waiting"
     return f"{effect}{cost}. {waits}, and without the change it would have been {_with_range(without)}."
+
+
+def _refusals(record: Record) -> str:
+    real, without = record.refusals_after, record.without.refusals
+    if real is None or without is None or real == without:
+        return ""
+    return f" Requests from outside the farm were refused {count(real, 'time')}, against {without:,} without it."
 
 
 def _cost(record: Record, currency: str) -> str:

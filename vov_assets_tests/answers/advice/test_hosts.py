@@ -97,6 +97,22 @@ def test_jobs_that_were_given_up_waiting_for_room_count_too(site):
     assert "100% of all 20 hours of waiting" in found["evidence"]
 
 
+@pytest.mark.parametrize(
+    ("hosts", "is_short"),
+    [
+        ("node1,1,,", True),
+        (f"node1,1,,\nnode[2-4],1,{DAY + timedelta(1)},", False),
+        (f"node1,1,,{DAY}\nnew1,4,{DAY + timedelta(1)},", False),
+    ],
+    ids=["as it was", "bought", "retired"],
+)
+def test_a_shortage_ends_with_a_purchase_or_with_its_hosts(site, hosts, is_short):
+    describe(site, f"name,cores,from,until\n{hosts}")
+    site.write(jobs=[job(n + 1, n * HOUR, (n + 1) * HOUR, wait=n * HOUR, EXEHOST="node1") for n in range(4)])
+    site.write(later := DAY + timedelta(1), [job(9, wait=0, day=later, EXEHOST="node1")])
+    assert [row["kind"] for row in ask("advise", site.jobs)] == ["hosts"] * is_short
+
+
 def test_unknown_waits_are_not_taken_for_none(site):
     describe(site, "node1,4")
     assert advice(site, alike(4, SUBMITTIME="")) == []

@@ -30,6 +30,15 @@ def test_an_idle_licence_is_cut_to_above_its_peak_but_not_on_a_part_of_its_jobs(
     assert "only some of their jobs" in said("advise", site.jobs, "--where", "user=u1")
 
 
+def test_days_on_which_the_tokens_were_all_out_do_not_show_a_licence_to_be_idle(site, monkeypatch):
+    monkeypatch.setattr("vov_assets.answers.advice.thresholds.FEWEST_IDLE_DAYS", 3)
+    describe(site, None, f"name,tokens,from,contract\nsim,2,,a\nsim,18,{DAY + timedelta(3)},b")
+    for day in (DAY + timedelta(n) for n in range(5)):
+        site.write(day, [hourly(day.day * 99 + n, day=day, LICENSES="sim") for n in range(2)])
+    assert ask("advise", site.jobs) == []
+    assert "that takes 3 days with spare tokens, as 2 may" in said("advise", site.jobs)
+
+
 def test_a_little_used_licence_with_a_high_peak_is_left_to_the_plan(site):
     describe(site, None, "bursty,10\nsteady,2\nsingle,1")
     for day in (DAY + timedelta(n) for n in range(4)):

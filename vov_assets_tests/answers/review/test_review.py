@@ -117,6 +117,31 @@ def test_a_cut_adds_waiting_and_saves_the_price_of_what_ended(site):
 
 
 @replays
+@pytest.mark.parametrize(("dates", "places", "cost"), [(f"{day(7)},", (2, 3), 1680), (f",{day(6)}", (3, 2), -1680)])
+def test_a_renewal_on_the_same_day_is_not_in_the_cost(site, dates, places, cost):
+    describe(site, licenses=f"{LICENSES}sim,2,1,,{day(6)},a\nsim,2,1.5,{day(7)},,b\nsim,1,10,{dates},c\n")
+    write_days(site, [places[0]] * 7 + [places[1]] * 7)
+    assert ask("review")[0]["extra_cost"] == cost
+
+
+@replays
+def test_the_cost_is_of_the_same_days_as_the_saving(bought):
+    bought.file(day(10)).unlink()
+    (row,) = ask("review")
+    assert (row["saved_hours"], row["extra_cost"]) == (8 * 4, 8 * 24 * 2)
+
+
+@replays
+@pytest.mark.parametrize("dates", [f"{day(7)},", f",{day(6)}"])
+def test_dates_that_the_jobs_contradict_give_no_row_and_break_no_page(site, dates):
+    describe(site, licenses=f"{LICENSES}sim,2,1,{dates},\n")
+    write_days(site, [2] * 14)
+    rows, text = reviewed()
+    assert (rows, record_on(farm_page())) == ([], None)
+    assert "jobs ran on tokens or hosts that the lists lack then" in text
+
+
+@replays
 def test_the_changes_of_one_day_are_judged_together_and_add_up(site):
     hosts = f"{HOSTS}node1,1,0.1,,\nnode2,1,0.1,{day(8)},\n"
     describe(site, hosts, f"{BOUGHT}idle,5,,{day(8)},,\n")
