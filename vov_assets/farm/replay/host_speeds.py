@@ -56,16 +56,16 @@ class Doubts(NamedTuple):
 
     gaining: frozenset[HostKind]
     losing: frozenset[HostKind]
-    trading: frozenset[HostKind]
-    """They get about as much work as they give up, but perhaps just while jobs queue. That can cut either way."""
+    unknown: frozenset[HostKind]
+    """They are tried both ways: the little work that moves while jobs queue can outweigh all the rest."""
 
     def applied(self, least: Guesses, most: Guesses) -> list[Guesses]:
         """Waits are shortest if the hosts that gain work are fast, and those that lose it are slow."""
         found = []
         for guesses, faster, slower in ((least, self.gaining, self.losing), (most, self.losing, self.gaining)):
-            found.append(replace(guesses, faster=faster | self.trading, slower=slower))
-            if self.trading:
-                found.append(replace(guesses, faster=faster, slower=slower | self.trading))
+            found.append(replace(guesses, faster=faster | self.unknown, slower=slower))
+            if self.unknown:
+                found.append(replace(guesses, faster=faster, slower=slower | self.unknown))
         return found
 
 
@@ -89,12 +89,12 @@ class HostSpeeds:
         """Sorts the kinds whose speed is open by what a what-if does to their work."""
         gained, exchanged = self._by_anchor(moved.gained - as_it_is.gained), self._by_anchor(moved.exchanged)
         least = thresholds.LEAST_SHIFT_OF_WORK
-        open_ones = [kind for kind, speed in self.by_kind.items() if speed.low < speed.high]
-        gaining = frozenset(kind for kind in open_ones if gained[kind] > least)
-        losing = frozenset(kind for kind in open_ones if gained[kind] < -least)
-        unknown = frozenset(kind for kind in open_ones if self.by_kind[kind].source == "unknown")
+        unknown = {kind for kind, speed in self.by_kind.items() if speed.source == "unknown"}
+        rough = {kind for kind, speed in self.by_kind.items() if speed.low < speed.high} - unknown
         return Doubts(
-            gaining, losing, frozenset(kind for kind in unknown - gaining - losing if exchanged[kind] > least)
+            gaining=frozenset(kind for kind in rough if gained[kind] > least),
+            losing=frozenset(kind for kind in rough if gained[kind] < -least),
+            unknown=frozenset(kind for kind in unknown if exchanged[kind] > least),
         )
 
     def _by_anchor(self, shares: Array) -> dict[HostKind, float]:

@@ -53,7 +53,7 @@ class Farm:
     fairshare_alpha: float | None = None
     priced: bool = False
     lists_speeds: bool = False
-    # Without, each job has a tool of its own, and nothing shows how fast a host is.
+    # Without, each job has a project of its own, and nothing shows how fast a host is.
     has_like_jobs: bool = True
     # Where a few seconds can move the mean wait by a third, the truth is the mean of so many runs.
     jitters: int = 1

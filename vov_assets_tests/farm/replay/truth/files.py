@@ -64,7 +64,7 @@ def _write_jobs(farm, attempts, folder):
             "STATUS": "Failed" if attempt.failed else "Done",
         }
         if not farm.has_like_jobs:
-            line["TOOL"] = f"run{attempt.id}.sh"
+            line["PROJECT"] = f"run{attempt.id}"
         by_day[(attempt.end - T0) // 86_400].append(line)
     for day in range(max(by_day) + 2):
         write_jobs(folder / f"{DAY + timedelta(day):%Y.%m.%d}", by_day[day])
