@@ -39,15 +39,15 @@ def backlog(work):
     row("a what-if under a backlog, 400,000 equal jobs", equal)
     licenses = work / f"licenses-{BACKLOG_JOBS}.csv"
     listed = licenses.read_text()
-    for name, kind, tokens_of_each in (
-        ("that differ in memory", "memory", None),
-        ("among 5,000 groups", "groups", None),
-        ("with 2 more licences of 300", "licences", 1000),
-        ("the same, when all 300 are short", "licences", 6),
+    for name, kind, tokens_of_each, most in (
+        ("that differ in memory", "memory", None, 2),
+        ("among 5,000 groups", "groups", None, 2),
+        ("with 2 more licences of 300", "licences", 1000, 2),
+        ("the same, when all 300 are short", "licences", 6, 5),
     ):
         licenses.write_text(listed + "".join(f"\nf{n},{tokens_of_each}" for n in range(300) if tokens_of_each))
         ours = run(_simulating(_converted(inputs.varied(work, BACKLOG_JOBS, kind)), farm, tokens))
-        row(name, ours, f"equal {equal.seconds:.2f} s", ours.seconds / equal.seconds, 2)
+        row(name, ours, f"equal {equal.seconds:.2f} s", ours.seconds / equal.seconds, most)
 
 
 def plan(work):

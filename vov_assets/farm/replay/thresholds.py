@@ -36,6 +36,12 @@ MEMORY_CLASSES_PER_DOUBLING = 4
 LEAST_SHIFT_OF_WORK = 0.01
 """A speed that is open matters to a what-if that moves this share of all work to or from such hosts."""
 
+# The queue. These change how long a replay takes, and no start.
+COMMON_NEED_SHARE = 0.25
+"""A resource is common if more than this share of the buckets need it."""
+MOST_BUCKETS_SEARCHED = 4096
+"""A gate at which more could wait is too slow to search."""
+
 # Load outside the farm.
 FEWEST_DAYS_OF_LOAD = 3
 """What was seen on fewer may have been a single outage."""

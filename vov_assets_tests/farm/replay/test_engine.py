@@ -8,6 +8,8 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from operator import or_
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
@@ -18,6 +20,7 @@ from vov_assets.config.loading import load_settings
 from vov_assets.farm.figures.scan import Scan
 from vov_assets.farm.history.history import open_history
 from vov_assets.farm.history.queues import choose_queues
+from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.demand import COLUMNS, Demand
 from vov_assets.farm.replay.fairshare import FairShare
 from vov_assets.farm.replay.fitting import with_fitted_reservations
@@ -63,20 +66,36 @@ def plain_starts(jobs, cores, tokens):
     raise AssertionError("a job never starts")
 
 
-drawn_jobs = st.tuples(
-    st.integers(0, 30),
-    st.integers(1, 20),
-    st.sampled_from("uvwxyz"),
-    st.integers(1, 3),
-    st.integers(1, 3),
-    st.dictionaries(st.sampled_from("abc"), st.integers(1, 2)),
-    st.sampled_from([0, 500, 1000, 2000, 3000, 5000, 7000]),
-)
+def drawn_jobs(needs):
+    one = st.tuples(
+        st.integers(0, 30),
+        st.integers(1, 20),
+        st.sampled_from("uvwxyz"),
+        st.integers(1, 3),
+        st.integers(1, 3),
+        needs,
+        st.sampled_from([0, 500, 1000, 2000, 3000, 5000, 7000]),
+    )
+    return st.lists(one, min_size=5, max_size=40)
 
 
-@given(st.lists(drawn_jobs, min_size=5, max_size=40))
+@given(drawn_jobs(st.dictionaries(st.sampled_from("abc"), st.integers(1, 2))))
 def test_jobs_start_as_a_plain_scheduler_has_them(tmp_path_factory, drawn):
-    folder, tokens = tmp_path_factory.mktemp("order"), {"a": 2, "b": 3, "c": 4}
+    assert_plain_starts(tmp_path_factory.mktemp("order"), drawn, {"a": 2, "b": 3, "c": 4}, host_cores=7, host_mb=8000)
+
+
+RARE_TOKENS = {f"f{number}": 2 + number % 2 for number in range(12)}
+rare_needs = st.dictionaries(st.sampled_from(list(RARE_TOKENS)), st.integers(1, 2), min_size=1, max_size=4)
+common_needs = st.dictionaries(st.just("sim"), st.integers(1, 2))
+
+
+@given(drawn_jobs(st.builds(or_, rare_needs, common_needs)), st.sampled_from([7, 30]), st.sampled_from([2, 4096]))
+def test_so_they_do_with_many_licences_that_are_all_short(tmp_path_factory, drawn, cores, most_searched):
+    with patch.object(thresholds, "MOST_BUCKETS_SEARCHED", most_searched):
+        assert_plain_starts(tmp_path_factory.mktemp("order"), drawn, RARE_TOKENS | {"sim": 4}, cores, 1200 * cores)
+
+
+def assert_plain_starts(folder, drawn, tokens, host_cores, host_mb):
     jobs = [
         {"id": n, "queued": queued, "seconds": seconds, "user": user, "priority": priority}
         | {"needs": Counter(cores=cores, ram=ram, **needs)}
@@ -92,13 +111,13 @@ def test_jobs_start_as_a_plain_scheduler_has_them(tmp_path_factory, drawn):
         for n, (queued, seconds, user, priority, cores, needs, ram) in enumerate(drawn)
     ]
     write_jobs(folder / "jobs/2026.03.15", lines)
-    (folder / "hosts").write_text("node1,7,,8000 MB")
-    (folder / "licenses").write_text("a,2\nb,3\nc,4")
+    (folder / "hosts").write_text(f"node1,{host_cores},,{host_mb} MB")
+    (folder / "licenses").write_text("\n".join(f"{name},{count}" for name, count in tokens.items()))
     (folder / "toml").write_text('jobs_dir = "jobs"\nhost_list = "hosts"\nlicense_list = "licenses"')
     demand = replace(demand_of(folder / "toml"), fairshare=FairShare())
     (table,) = Runner(demand).run([(Scenario(), LIKELY)], pa.concat_tables)
     found = dict(zip(table["job_id"].to_pylist(), (table["new_start"].to_numpy() - T0).tolist(), strict=True))
-    assert found == plain_starts(jobs, 7, tokens | {"ram": 8000})
+    assert found == plain_starts(jobs, host_cores, tokens | {"ram": host_mb})
 
 
 def loads_between(record, opens, closes):

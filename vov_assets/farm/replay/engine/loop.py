@@ -7,13 +7,13 @@ longest wait. A job that does not fit is passed over.
 import math
 
 from vov_assets.farm.replay.engine.compiling import compiled, inlined
+from vov_assets.farm.replay.engine.gates import drop_head, list_open_gates, next_line, shut, thin_out, unmet_need
 from vov_assets.farm.replay.engine.hosts import change_host, choose_host, place_spread
 from vov_assets.farm.replay.engine.types import (
     MOST_JOBS,
     NOT_YET,
     NOTHING,
     Buckets,
-    Gates,
     Hosts,
     Jobs,
     KeptHosts,
@@ -21,7 +21,7 @@ from vov_assets.farm.replay.engine.types import (
     Shares,
     Waiting,
 )
-from vov_assets.farm.replay.engine.waiting import best_line, goes_first, park, set_rank, unpark
+from vov_assets.farm.replay.engine.waiting import park, set_rank
 from vov_assets.farm.replay.thresholds import FAIRSHARE_MEMORY_SECONDS
 from vov_assets.utils.arrays import Array
 
@@ -82,10 +82,10 @@ def run(problem: Problem) -> None:
 def _dispatch(problem: Problem, now: int) -> int:
     """Starts jobs for as long as any fits. Returns how many."""
     jobs, waiting, hosts, open_gates = problem.jobs, problem.waiting, problem.hosts, problem.open_gates
-    _list_open_gates(problem.gates, waiting, hosts, open_gates)
-    started = 0
+    list_open_gates(problem.gates, waiting, hosts, open_gates)
+    started, listed = 0, open_gates[0]
     while started < problem.rules.most_starts:
-        line = _next_line(jobs, problem.buckets, problem.gates, waiting, hosts, open_gates)
+        line = next_line(jobs, problem.buckets, problem.gates, waiting, hosts, open_gates)
         if line == NOTHING:
             break
         bucket = waiting.top[line]
@@ -93,81 +93,16 @@ def _dispatch(problem: Problem, now: int) -> int:
         if hosts.size_spread[size]:
             jobs.slot_count[job] = place_spread(hosts, problem.slots, jobs.first_slot[job], size, jobs.ram_mb[job])
             if not jobs.slot_count[job]:
-                _remove(open_gates, waiting.line_gate[line])
+                shut(open_gates, waiting.line_gate[line])
                 continue
         else:
             _place_on(problem, job, choose_host(hosts, size, jobs.ram_mb[job], problem.rules.spreads))
-        _drop_head(waiting, line)
+        drop_head(waiting, line)
         _start(problem, job, now)
         started += 1
+    for gate in open_gates[1 : listed + 1]:  # Those that have left the list lie just beyond its end.
+        thin_out(problem.buckets, problem.gates, waiting, hosts.free, gate, max(started, 1))
     return started
-
-
-@inlined
-def _list_open_gates(gates: Gates, waiting: Waiting, hosts: Hosts, open_gates: Array) -> None:
-    open_gates[0] = 0
-    for position in range(waiting.busy_gates[0], 0, -1):
-        gate = waiting.busy_gates[position]
-        if waiting.winners[2 * gates.first_line[gate] + 1] == NOTHING:
-            waiting.is_busy[gate] = 0
-            _remove_at(waiting.busy_gates, position)
-        elif _is_open(gates, hosts, gate):
-            open_gates[0] += 1
-            open_gates[open_gates[0]] = gate
-
-
-@inlined
-def _is_open(gates: Gates, hosts: Hosts, gate: int) -> bool:
-    size, resource = gates.size[gate], gates.resource[gate]
-    if resource != NOTHING and hosts.free[resource] < gates.amount[gate]:
-        return False
-    if hosts.free[hosts.size_set[size]] < hosts.size_cores[size]:
-        return False
-    return bool(hosts.size_spread[size] or hosts.room[size, 1] >= gates.ram_mb[gate])
-
-
-@inlined
-def _next_line(jobs: Jobs, buckets: Buckets, gates: Gates, waiting: Waiting, hosts: Hosts, open_gates: Array) -> int:
-    """Returns the line whose top job starts next, or NOTHING. Gates that have shut or emptied leave the list."""
-    best = NOTHING
-    for position in range(open_gates[0], 0, -1):
-        line = NOTHING
-        if _is_open(gates, hosts, open_gates[position]):
-            line = _able_line(jobs.start, buckets, gates, waiting, hosts, open_gates[position])
-        if line == NOTHING:
-            _remove_at(open_gates, position)
-        elif goes_first(waiting, line, best):
-            best = line
-    return best
-
-
-@inlined
-def _able_line(start: Array, buckets: Buckets, gates: Gates, waiting: Waiting, hosts: Hosts, gate: int) -> int:
-    """Returns the best line at a gate, once the buckets ahead that lack something else have moved to its gate."""
-    while True:
-        line = best_line(waiting, gate)
-        if line == NOTHING:
-            return line
-        bucket = waiting.top[line]
-        need, heeds_memory = _unmet_need(buckets, hosts.free, bucket), gates.ram_mb[gate] == buckets.ram_mb[bucket]
-        if start[waiting.head[bucket]] != NOT_YET:  # It has started on a host that was kept for it.
-            _drop_head(waiting, line)
-        elif need != NOTHING:
-            unpark(waiting, line)
-            park(waiting, bucket, buckets.need_and_memory_line[need] if heeds_memory else buckets.need_line[need])
-        elif not heeds_memory and hosts.room[buckets.size[bucket], 1] < buckets.ram_mb[bucket]:
-            unpark(waiting, line)
-            park(waiting, bucket, buckets.memory_line[bucket])
-        else:
-            return line
-
-
-@inlined
-def _unmet_need(buckets: Buckets, free: Array, bucket: int) -> int:
-    for need in range(buckets.first_need[bucket], buckets.first_need[bucket + 1]):
-        if free[buckets.need_resource[need]] < buckets.need_amount[need]:
-            return need
-    return NOTHING
 
 
 @compiled
@@ -175,7 +110,7 @@ def _enqueue(jobs: Jobs, buckets: Buckets, waiting: Waiting, overdue: Array, job
     bucket = jobs.bucket[job]
     waiting.turn[job] = buckets.urgency[bucket] * MOST_JOBS + number
     if waiting.head[bucket] == NOTHING:
-        waiting.head[bucket] = job
+        waiting.head[bucket], waiting.bucket_turn[bucket] = job, waiting.turn[job]
         park(waiting, bucket, buckets.home_line[bucket])
     else:
         waiting.behind[waiting.tail[bucket]] = job
@@ -183,15 +118,6 @@ def _enqueue(jobs: Jobs, buckets: Buckets, waiting: Waiting, overdue: Array, job
     if buckets.is_large[bucket]:
         overdue[0] += 1
         overdue[overdue[0] + 1] = job
-
-
-@compiled
-def _drop_head(waiting: Waiting, line: int) -> None:
-    bucket = waiting.top[line]
-    unpark(waiting, line)
-    waiting.head[bucket] = waiting.behind[waiting.head[bucket]]
-    if waiting.head[bucket] != NOTHING:
-        park(waiting, bucket, line)
 
 
 @compiled
@@ -208,7 +134,7 @@ def _keep_hosts(problem: Problem, now: int) -> None:
                 break
             kept.job[place] = NOTHING
             _close(hosts, host, -1)
-            if jobs.start[job] == NOT_YET and _unmet_need(problem.buckets, hosts.free, jobs.bucket[job]) == NOTHING:
+            if jobs.start[job] == NOT_YET and unmet_need(problem.buckets, hosts.free, jobs.bucket[job]) == NOTHING:
                 _place_on(problem, job, host)
                 _start(problem, job, now)
 
@@ -235,7 +161,7 @@ def _reserve(problem: Problem, place: int, now: int) -> bool:
         is_served = jobs.start[job] != NOT_YET
         for other in kept.job:
             is_served |= other != NOTHING and jobs.bucket[other] == jobs.bucket[job]
-        if is_served or _unmet_need(problem.buckets, hosts.free, jobs.bucket[job]) != NOTHING:
+        if is_served or unmet_need(problem.buckets, hosts.free, jobs.bucket[job]) != NOTHING:
             continue
         size, best = problem.buckets.size[jobs.bucket[job]], NOTHING
         for host in range(len(hosts.cores)):
@@ -310,19 +236,6 @@ def _remember_use(shares: Shares, waiting: Waiting, memory: float, seconds: int)
     for owner in range(len(shares.running)):
         shares.recent[owner] += faded * (shares.running[owner] - shares.recent[owner])
         set_rank(waiting, owner, (shares.running[owner] + memory * shares.recent[owner]) / shares.weight[owner])
-
-
-@compiled
-def _remove(items: Array, item: int) -> None:
-    for position in range(items[0], 0, -1):
-        if items[position] == item:
-            _remove_at(items, position)
-
-
-@inlined
-def _remove_at(items: Array, position: int) -> None:
-    items[position] = items[items[0]]
-    items[0] -= 1
 
 
 @inlined

@@ -16,6 +16,7 @@ FOR_EVER = 2**33
 MOST_JOBS = 2**29
 """An event is a time multiplied by this, plus a job."""
 NO_EVENT = 2**63 - 1
+CHANGES_KEPT = 1024
 
 
 class Jobs(NamedTuple):
@@ -64,6 +65,8 @@ class Buckets(NamedTuple):
     home_line: Array
     memory_line: Array
     """Where the bucket waits at first, and once it has lacked memory."""
+    common_need: Array
+    """The one of its needs that it has in common with many other buckets, or NOTHING."""
     first_need: Array
     """With one more element at the end."""
     need_resource: Array
@@ -74,14 +77,16 @@ class Buckets(NamedTuple):
 
 
 class Gates(NamedTuple):
-    """A gate is open while a host has room for one size of job and, if it names a resource, enough of that is free."""
+    """A gate is open while a host has room for one size of job, and enough is free of the resources that it names."""
 
     size: Array
     ram_mb: Array
     resource: Array
     amount: Array
-    first_line: Array
-    """With one more element at the end."""
+    """What its buckets were found to lack, or NOTHING."""
+    common_resource: Array
+    common_amount: Array
+    """Where that is one of their several needs, their common need; else NOTHING."""
 
 
 class Waiting(NamedTuple):
@@ -93,6 +98,9 @@ class Waiting(NamedTuple):
     behind: Array
     turn: Array
     """By job: the next in its bucket, and a number that is lower for the job that goes first."""
+    bucket_turn: Array
+    line_turn: Array
+    """The turn of each one's first job, kept at hand because comparing them is most of the work."""
     left: Array
     right: Array
     """By bucket: its children in its line's heap."""
@@ -100,12 +108,21 @@ class Waiting(NamedTuple):
     """By line: the bucket whose turn it is."""
     line_gate: Array
     line_owner: Array
+    other_gate: Array
+    """By line of a gate that is searched: the gate of another of its bucket's needs, or else its own."""
     first_line: Array
+    """By gate, with one more element at the end."""
+    is_searched: Array
+    """By gate. If so, each bucket has a line of its own."""
     winners: Array
-    """For each gate, a tree in which each node is the best line below it."""
+    """For each gate, a tree in which each node is the best line below it; or the entries that are searched."""
+    best: Array
+    """By open gate: the line whose turn it is."""
     busy_gates: Array
     """A list of the gates at which somebody may wait."""
     is_busy: Array
+    parked: Array
+    """By gate: how many buckets wait there."""
     rank: Array
     """By owner, as floats: its use of its share. The lowest goes first."""
     changes: Array
