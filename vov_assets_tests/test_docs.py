@@ -156,7 +156,7 @@ def test_each_question_is_one_command_that_answers(demo_site, command, tmp_path,
     words = shlex.split(command)
     printed = vov(*words).stdout
     if files := [Path(word) for word in words if word.endswith((".html", ".xlsx"))]:
-        assert rows_in(files[0]) > 3
+        assert rows_in(files[0]) == 2 if words[0] == "review" else rows_in(files[0]) > 3  # The demo has one purchase.
     else:
         assert len(printed.splitlines()) > 1 + 3 * ("csv" not in words)
 

@@ -3,6 +3,7 @@
 import statistics
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from vov_assets_tests.answers.plan.true_plans import cheapest_true_farm, true_p95, yearly_cost
@@ -15,6 +16,8 @@ from vov_assets_tests.sites import ask
 SEEDS, UNSEEN_SEED = range(1, 13), 11
 """The method was chosen with the seeds before that one."""
 
+_PLAN_SEEDS = 11, 77
+"""The search was improved with the first."""
 _PLANNED = {"desktops": 600, "host types": 600, "fast hosts": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
 
 
@@ -87,10 +90,10 @@ def real_logs(work):
 
 
 def plans(work):
-    for name, seconds in _PLANNED.items():
-        farm = replace(FARMS[name], seed=UNSEEN_SEED, days=7)
+    for (name, seconds), seed in product(_PLANNED.items(), _PLAN_SEEDS):
+        farm = replace(FARMS[name], seed=seed, days=7)
         rows = ask("plan", "--config", farm.write(Path(tempfile.mkdtemp(dir=work))), "--target", f"p95={seconds}s")
         planned = {one["name"]: one["recommended"] for one in rows}
         ratio = yearly_cost(farm, planned) / yearly_cost(farm, cheapest_true_farm(farm, planned, seconds))
         reached = f"true p95 {true_p95(farm, planned) / seconds:.2f} x the target"
-        row(f"plan, {name}: cost", reached, "the cheapest true farm near it", ratio, 1.05)
+        row(f"plan, {name}, seed {seed}: cost", reached, "the cheapest true farm near it", ratio, 1.05)
