@@ -99,11 +99,14 @@ class Gauge:
         seconds = np.nan_to_num([columns[target.column][group] for group, target in enumerate(self.targets)])
         return Reading(seconds, columns["started_jobs"], self._by_item(refusals.counts()), stuck, held / (waited or 1))
 
-    def load(self, replay: Replay, allowed: Allowed, periods: Array) -> Load:
+    def load(self, replay: Replay, allowed: Allowed, periods: Array, all_jobs: Array) -> Load:
         """Has a limit for each group's waits in the chosen periods, each item's refusals, and the jobs that never run.
 
         For a percentile it counts the jobs that waited longer. That rises as the farm shrinks, long before the
         percentile itself moves, and passes 1 just when the percentile passes the limit.
+
+        A replay under a backlog is slow, so it is stopped once it has clearly lost, even if the rest of `all_jobs`
+        were not to wait. Its load is then that of the jobs so far.
         """
         groups, items, refusals = len(self.targets), len(self._licenses), self._demand.refusals(replay.scenario)
         counted, used, used_by_item = np.zeros(groups), np.zeros(groups), np.zeros((items, groups))
@@ -121,6 +124,8 @@ class Gauge:
             if len(lost := jobs.select(["choice", "needs"]).filter(_never_ran(jobs))):
                 stuck += len(lost)
                 stuck_by_item += self._uses.sums(lost, np.zeros(len(lost), np.int64), np.ones(len(lost)), 1)
+            if (used > thresholds.LOST_LOAD * np.maximum(all_jobs, counted)).any():
+                break
         # With the half, a count that is just allowed stays below 1, even if it is 0.
         refused = self._by_item(refusals.counts()) / (allowed.refusals + 0.5)
         # A percentile is interpolated over the gaps between the sorted waits, which are one fewer than the jobs.

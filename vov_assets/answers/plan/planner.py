@@ -151,11 +151,11 @@ class Planner:
         return counts
 
     def _search(self, periods: Array) -> Search:
-        allowed = self._allowed
+        allowed, all_jobs = self._allowed, self.read([self._ample])[0].jobs
 
         def measure(farms: list[Counts]) -> list[Load]:
             cases = [(self.scenario(counts), LIKELY) for counts in farms]
-            return self.study.runner.run(cases, lambda replay: self.gauge.load(replay, allowed, periods))
+            return self.study.runner.run(cases, lambda replay: self.gauge.load(replay, allowed, periods, all_jobs))
 
         # What no purchase removes is no part of the slack, which the search shares out among the items.
         (ample,) = measure([self._ample])

@@ -55,7 +55,7 @@ class Search:
     def __init__(
         self, load_of: Callable[[list[Counts]], list[Load]], offers: Sequence[Offer], shared: Array, budget: int
     ) -> None:
-        """`shared` tells which pairs of items share a job. Trying more of an item ends after `budget` farms."""
+        """`shared` tells which pairs of items share a job. After `budget` farms, only large cuts are tried."""
         self._load_of, self._offers, self._shared, self._budget = load_of, offers, shared, budget
         self._loads: dict[Counts, Load] = {}
 
@@ -97,6 +97,9 @@ class Search:
         while tries := {
             item: fewer for item in steps if (fewer := self._fewer(counts, item, steps[item])) < counts[item]
         }:
+            is_little = self._cost(_with(counts, tries)) > (1 - thresholds.LAST_CUTS_SHARE) * self._cost(counts)
+            if is_little and len(self._loads) >= self._budget:
+                break
             load, cuts = self._judged(counts, tries)
             is_smallest = {
                 item: fewer >= self._fewer(counts, item, thresholds.SMALLEST_CUT) for item, fewer in tries.items()

@@ -23,14 +23,18 @@ SMALLEST_CUT = 0.01
 RAISES = (0.04, 0.15)
 COST_SHARE_WORTH_A_REPLAY = 0.001
 LEAST_SAVING = 1e-9
+LOST_LOAD = 2
+"""A replay is stopped once a group is sure to use so many times what it may."""
+LAST_CUTS_SHARE = 0.03
+"""Once its tries are used up, the search ends when all cuts of a round would save less than this share of the cost."""
 LOAD_OF_A_STUCK_JOB = 1e6
 LEAST_SLACK = 0.01
 """The load that the search may add to a group, even if no purchase brings it below 1."""
 JOBS_TO_REPLAY = 20_000_000
 """It sets how many farms are tried, within the next two."""
-FEWEST_TRIES = 50
+FEWEST_TRIES = 30
 MOST_TRIES = 600
-TRIES_PER_CHART = 10
+TRIES_PER_CHART = 6
 """The document has a chart for so many tries, as each takes a few more replays."""
 
 # A peak that could be leased for
