@@ -7,7 +7,7 @@ from vov_assets_tests.benchmarks import accuracy, answers, command, inputs, orch
 
 USUAL = (command.convert, command.scale, orchestrated.backfill, command.bad_input, orchestrated.sensor)
 USUAL += (answers.report, page.page, answers.causes, replays.replay, replays.backlog, replays.plan)
-USUAL += (accuracy.accuracy, accuracy.emptied_hosts, accuracy.real_logs, accuracy.plans)
+USUAL += (accuracy.accuracy, accuracy.emptied_hosts, accuracy.real_logs, accuracy.plans, accuracy.reviews)
 KNOWN = {benchmark.__name__: benchmark for benchmark in (*USUAL, orchestrated.cluster, answers.year)}
 
 if not set(sys.argv[1:]) <= KNOWN.keys():

@@ -1,4 +1,4 @@
-"""Measures what-ifs, causes and plans on farms whose true outcome is known, and the replay on real logs."""
+"""Measures what-ifs, causes, plans and reviews on farms whose true outcome is known, and the replay on real logs."""
 
 import statistics
 import tempfile
@@ -7,18 +7,20 @@ from itertools import product
 from pathlib import Path
 
 from vov_assets_tests.answers.plan.true_plans import cheapest_true_farm, true_p95, yearly_cost
+from vov_assets_tests.answers.review.purchases import Purchase
 from vov_assets_tests.benchmarks import inputs
 from vov_assets_tests.benchmarks.measure import row
 from vov_assets_tests.farm.replay.comparing import cause_errors, what_ifs_and_truths
 from vov_assets_tests.farm.replay.truth import FARMS, TIDY_FARMS
 from vov_assets_tests.sites import ask
 
-SEEDS, UNSEEN_SEED = range(1, 13), 11
-"""The method was chosen with the seeds before that one."""
+SEEDS = range(1, 13)
+"""The method was chosen with the first ten."""
 
 _PLAN_SEEDS = 11, 77
 """The search was improved with the first."""
 _PLANNED = {"desktops": 600, "host types": 600, "fast hosts": 600, "chains": 900, "arrays": 2400, "limits, named": 6000}
+_BOUGHT = {"short of tokens": {"tokens": 5}, "short of cores": {"hosts": 2}, "everything": {"tokens": 6}}
 
 
 def accuracy(work):
@@ -97,3 +99,17 @@ def plans(work):
         ratio = yearly_cost(farm, planned) / yearly_cost(farm, cheapest_true_farm(farm, planned, seconds))
         reached = f"true p95 {true_p95(farm, planned) / seconds:.2f} x the target"
         row(f"plan, {name}, seed {seed}: cost", reached, "the cheapest true farm near it", ratio, 1.05)
+
+
+def reviews(work):
+    for name, bought in _BOUGHT.items():
+        found = []
+        for seed in SEEDS[:4]:
+            purchase = Purchase(replace(FARMS[name], seed=seed, days=16), **bought)
+            config = purchase.write(Path(tempfile.mkdtemp(dir=work)), outcome := purchase.run())
+            found.append((ask("review", "--config", config)[0], purchase.truth(outcome)))
+        for figure in ("predicted_s", "wait_without_s", "saved_hours"):
+            pairs = ((ours[figure], truth[figure]) for ours, truth in found)
+            ours, true = max(pairs, key=lambda pair: abs(pair[0] / pair[1] - 1))
+            error = 100 * abs(ours / true - 1)
+            row(f"review, {name}: worst `{figure}`", f"{ours:,.0f}", f"truth {true:,.0f}", error, 15, " %")
