@@ -18,6 +18,9 @@ CAUSE_TITLES = {
     "other": "Other",
 }
 
+UNRELIABLE = "?"
+"""Stands after a figure that cannot be relied on."""
+
 _COLUMNS = {
     # Of `jobs`.
     "job_id": ("Job", Unit.TEXT),

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.days import ALL_DAYS, DAYS_PER_YEAR, HOURS_PER_YEAR, DayRange
+from vov_assets.utils.text import count, printable
 
 Action = Literal["buy", "renew", "lapse", "drop"]
 SIGNS: dict[Action, int] = {"renew": 1, "buy": 1, "lapse": 0, "drop": -1}
@@ -186,6 +187,16 @@ class Contracts:
     def _share_of_year(self, days: DayRange) -> float:
         first, last = max(days.first or date.min, self.year.first), min(days.last or date.max, self.year.last)
         return max((last - first).days + 1, 0) / DAYS_PER_YEAR
+
+
+def amount_of(kind: str, name: str, number: int) -> str:
+    """Words so many of a licence, or of a type of host.
+
+    >>> amount_of("license", "sim", 2), amount_of("host_type", "big", 1)
+    ('2 tokens of sim', '1 host of type big')
+    """
+    what = f"{count(number, 'token')} of" if kind == "license" else f"{count(number, 'host')} of type"
+    return f"{what} {printable(name, 60)}"
 
 
 def _number(lots: Sequence[Lot]) -> int:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from vov_assets.utils.errors import SettingsError
 
+ONE_DAY = timedelta(1)
 DAYS_PER_YEAR = 365
 HOURS_PER_YEAR = 24 * DAYS_PER_YEAR
 QUARTER_HOUR = 900

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from vov_assets.answers.advice.finding import Finding, JudgedDays
-from vov_assets.answers.contracts import Contracts, PlanYear
+from vov_assets.answers.contracts import Contracts, PlanYear, amount_of
 from vov_assets.answers.stored_plan import PlanRow, plan_to_quote
 from vov_assets.farm.history.history import History
 from vov_assets.sources.lists.farm import License
@@ -78,13 +78,8 @@ class Counts:
 
     def _planned(self, row: PlanRow) -> str:
         assert self.plan
-        name, number = printable(row.name, 60), row.recommended
-        what = (
-            f"{count(number, 'token')} of {name}"
-            if row.kind == "license"
-            else f"{count(number, 'host')} of type {name}"
-        )
-        order = f"keep {what}" if number == row.owned else f"own {what} instead of {row.owned:,}"
+        what = amount_of(row.kind, row.name, row.recommended)
+        order = f"keep {what}" if row.recommended == row.owned else f"own {what} instead of {row.owned:,}"
         return f"The plan for {printable(self.plan.target)} is to {order}."
 
 

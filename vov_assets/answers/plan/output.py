@@ -19,14 +19,13 @@ from vov_assets.store.outputs import Job, NothingToMakeError, Output
 from vov_assets.store.parquet import unless_damaged
 from vov_assets.store.stored_day import StoredDay
 from vov_assets.store.tables.plan import PLAN_PAGE, PLAN_TABLE, PLAN_VERSION
-from vov_assets.utils.days import DAYS_PER_YEAR, DayRange
+from vov_assets.utils.days import DAYS_PER_YEAR, ONE_DAY, DayRange
 from vov_assets.utils.digest import digest
 
 _DAYS_WORTH_A_PLAN, _SHARE_WORTH_A_PLAN = 7, 0.25
 """A plan is made again once so many days are new or changed, or this share of those that it had."""
 _QUIET_SECONDS = 300
 _YEAR = timedelta(DAYS_PER_YEAR - 1)  # From its first day to its last.
-_ONE_DAY = timedelta(1)
 
 
 def plan_outputs(settings: Settings) -> list[Output]:
@@ -51,7 +50,7 @@ def store_plan(settings: Settings, progress: ProgressBar = no_progress) -> Answe
     now = _Sources(settings)
     output = now.output(now.days)
     # Today's file is always ahead of the store.
-    inputs = Inputs(settings, stored_only=True, compared_until=settings.today() - _ONE_DAY)
+    inputs = Inputs(settings, stored_only=True, compared_until=settings.today() - ONE_DAY)
     try:
         first_day = _last_settled_day(inputs, max(now.days)) - _YEAR
     except NothingToMakeError as nothing:
@@ -122,7 +121,7 @@ def _is_whole(stored: StoredDay) -> bool:
 def _last_settled_day(inputs: Inputs, newest: date) -> date:
     """Raises NothingToMakeError if the settled days have no jobs, or the farm has nothing."""
     with inputs.history(OfHistory(first_day=newest - _YEAR), []) as history:
-        last = history.coverage.provisional_from - _ONE_DAY
+        last = history.coverage.provisional_from - ONE_DAY
         if last < history.first_file:
             raise _nothing("all days are still provisional, as jobs that ran on them may be in no file yet")
         if not any(found.batches for queue in history.opened for file, found in queue if (file.day or last) <= last):

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.advice import thresholds as advice_thresholds
-from vov_assets.answers.contracts import Action
+from vov_assets.answers.contracts import Action, amount_of
 from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.goals import Goals
-from vov_assets.answers.plan.items import Item
 from vov_assets.answers.plan.planner import FarmPlan, Planner
 from vov_assets.answers.plan.tables import item_rows, order_rows
 from vov_assets.answers.what_if.table import span
@@ -138,7 +137,8 @@ class PlanWords:
         sentences = []
         for action, verb in _VERBS.items():
             if amounts := [
-                _amount(item, order.number) + (f" on {order.day}" if order.day > self._year.first else "")
+                amount_of(item.kind, item.name, order.number)
+                + (f" on {order.day}" if order.day > self._year.first else "")
                 for item, order in orders
                 if order.action == action
             ]:
@@ -214,9 +214,10 @@ class PlanWords:
     def _peak(self) -> Iterator[str]:
         if peak := self.plan.peak:
             key = self.planner.gauge.period_key
+            items, counts = self.plan.items, self.plan.counts
             needs = [
-                f"{_amount(self.plan.items[item], fewer)} instead of {self.plan.counts[item]:,}"
-                for item, fewer in peak.otherwise.items()
+                f"{amount_of(items[index].kind, items[index].name, fewer)} instead of {counts[index]:,}"
+                for index, fewer in peak.otherwise.items()
             ]
             yield (
                 f"A peak in the {key} {' and '.join(peak.periods)} sets the numbers. The other {key}s need only "
@@ -252,7 +253,3 @@ def yearly_totals(rows: pd.DataFrame) -> tuple[float, float] | None:
     if rows["yearly_cost"].isna().all():
         return None
     return float(rows["yearly_cost"].dropna().sum()), float(rows["yearly_change"].dropna().sum())
-
-
-def _amount(item: Item, number: int) -> str:
-    return f"{count(number, item.unit)} of {'' if item.kind == 'license' else 'type '}{printable(item.name, 60)}"

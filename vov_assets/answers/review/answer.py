@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from vov_assets.answers.answer import Answer, Form
+from vov_assets.answers.columns import UNRELIABLE
 from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.questions import Review
 from vov_assets.answers.review import thresholds, words
 from vov_assets.answers.review.page import TITLE, section_of
 from vov_assets.answers.review.record import Record, judge
 from vov_assets.answers.review.sides import Case, PassedOver, cases
-from vov_assets.answers.review.table import DOUBT, UNRELIABLE, as_text, rows_of
+from vov_assets.answers.review.table import DOUBT, as_text, rows_of
 from vov_assets.farm.history.history import History
 from vov_assets.farm.replay.demand import COLUMNS
 from vov_assets.render.content import Page

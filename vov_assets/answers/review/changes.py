@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Literal
 
 from vov_assets.farm.replay.scenario import Count, Scenario
 from vov_assets.sources.lists.farm import Farm, Host, Inventory, License
-from vov_assets.utils.days import ALL_DAYS, DayRange
-
-_ONE_DAY = timedelta(1)
+from vov_assets.utils.days import ALL_DAYS, ONE_DAY, DayRange
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Change:
         added = item.after - item.before
         rows = [row for row in inventory.licenses if row.name == item.name and row.tokens]
         begun = [row for row in rows if row.days.first == self.day]
-        ended = [row for row in rows if row.days.last == self.day - _ONE_DAY]
+        ended = [row for row in rows if row.days.last == self.day - ONE_DAY]
         moved = _without_renewals(begun, ended) if added > 0 else _without_renewals(ended, begun)
         if not moved or any(row.token_hour is None for row in moved):
             return None
@@ -92,7 +90,7 @@ def changes_within(inventory: Inventory, days: DayRange) -> list[Change]:
     """Lists the oldest first. One with no items changes only contracts, prices, names or departments."""
     changes = []
     for day in (day for day in inventory.changes() if day in days):
-        before, after = inventory.on(day - _ONE_DAY), inventory.on(day)
+        before, after = inventory.on(day - ONE_DAY), inventory.on(day)
         items = [*_changed_licenses(before, after), *_changed_types(before, after, inventory.dated_host_names)]
         changes.append(Change(day, before, after, items))
     return changes

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 
 from vov_assets.answers.inputs import Advance
 from vov_assets.answers.review import thresholds
@@ -18,10 +18,9 @@ from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.scenario import Scenario
 from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.farm.replay.what_ifs import MOST_DEMAND
-from vov_assets.utils.days import DayRange
+from vov_assets.utils.days import ONE_DAY, DayRange
 from vov_assets.utils.errors import DataError
 
-_ONE_DAY = timedelta(1)
 _LIKE_A_REPLAY = ("wait_mean_s", "cores_offered", "tokens_owned")
 """Figures that rest on what a replay does, and so call for the same notes."""
 
@@ -67,7 +66,7 @@ def judge(history: History, case: Case, where: Where, on_replay: Advance = lambd
     """The history needs the COLUMNS of a `Demand`. Its range does not matter."""
     try:
         if case.earlier[0] < history.first:  # This compares the store's earlier days with their files.
-            history = history.within(DayRange(case.earlier[0], history.first - _ONE_DAY))
+            history = history.within(DayRange(case.earlier[0], history.first - ONE_DAY))
         before = _Side(_replayable(history, case.earlier).without_hindsight(), where, on_replay)
         after = _Side(_replayable(history, case.later), where, on_replay)
     except DataError as error:
@@ -149,5 +148,5 @@ def _cost(item: Item, case: Case, history: History) -> float:
     for day in case.later:
         if (hourly := case.change.hourly_cost(item, history.inventory, day)) is None:
             return math.nan
-        total += hourly * (history.midnight(day + _ONE_DAY) - history.midnight(day)) / 3600
+        total += hourly * (history.midnight(day + ONE_DAY) - history.midnight(day)) / 3600
     return total

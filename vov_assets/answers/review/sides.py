@@ -7,10 +7,10 @@ from datetime import date, timedelta
 from vov_assets.answers.review import thresholds
 from vov_assets.answers.review.changes import Change, changes_within
 from vov_assets.farm.history.history import History
-from vov_assets.utils.days import DayRange, each_day
+from vov_assets.utils.days import ONE_DAY, DayRange, each_day
 from vov_assets.utils.text import count
 
-_ONE_DAY, _REACH = timedelta(1), timedelta(thresholds.MOST_DAYS)
+_REACH = timedelta(thresholds.MOST_DAYS)
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def _case(change: Change, bounds: list[date], history: History) -> Case | Passed
     begins = max([day - _REACH, *(other for other in bounds if other < day)])
     ends = min([day + _REACH, *(other for other in bounds if other > day)])
     for word, other, days in (
-        ("before", begins, each_day(begins, day - _ONE_DAY)),
-        ("after", ends, each_day(day, ends - _ONE_DAY)),
+        ("before", begins, each_day(begins, day - ONE_DAY)),
+        ("after", ends, each_day(day, ends - ONE_DAY)),
     ):
         needs = f"and a review needs {thresholds.FEWEST_DAYS}"
         if len(days) < thresholds.FEWEST_DAYS:

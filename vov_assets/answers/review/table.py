@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from vov_assets.answers.columns import describe
+from vov_assets.answers.columns import UNRELIABLE, describe
 from vov_assets.answers.review.record import Record
 from vov_assets.render.content import Table
 from vov_assets.render.terminal import as_table
 from vov_assets.utils.text import some
 
-UNRELIABLE = "?"
 DOUBT = "The replay disagrees with history on those days, leaves out jobs, or has a wide range."
 
 _COLUMNS = {

@@ -6,13 +6,14 @@ import pandas as pd
 
 from vov_assets.answers.advice.requests import REQUEST_COLUMNS, Requests
 from vov_assets.answers.answer import Answer
+from vov_assets.answers.columns import UNRELIABLE
 from vov_assets.answers.contracts import PlanYear
 from vov_assets.answers.exports.replays import CARRIED_COLUMNS, ReplayWriter
 from vov_assets.answers.inputs import Advance, Inputs
 from vov_assets.answers.questions import Simulate
 from vov_assets.answers.what_if.page import what_if_page
 from vov_assets.answers.what_if.savings import still_owed
-from vov_assets.answers.what_if.table import UNRELIABLE, as_text, rows_by_key, what_if_rows
+from vov_assets.answers.what_if.table import as_text, rows_by_key, what_if_rows
 from vov_assets.farm.figures.keys import columns_for
 from vov_assets.farm.figures.remarks import Remarks
 from vov_assets.farm.figures.scan import Observer, Scan

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from vov_assets.answers.columns import describe
+from vov_assets.answers.columns import UNRELIABLE, describe
 from vov_assets.answers.contracts import PlanYear
 from vov_assets.answers.what_if.savings import still_owed
 from vov_assets.farm.replay import trust
@@ -15,9 +15,6 @@ from vov_assets.render.terminal import as_table
 from vov_assets.utils.arrays import Array
 from vov_assets.utils.days import DAYS_PER_YEAR
 from vov_assets.utils.text import duration
-
-UNRELIABLE = "?"
-"""Stands after a figure that cannot be relied on."""
 
 DOUBTED = {"wait_mean_s", "wait_p95_s", "wait_saved_hours", "cost_per_hour_saved"}
 """The figures that are marked in a row that cannot be relied on."""

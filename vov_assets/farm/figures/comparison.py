@@ -1,7 +1,7 @@
 """Puts figures beside those of the period before, and gives the change only between like and like."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,12 @@ from vov_assets.farm.figures.rows import RowIndex
 from vov_assets.farm.figures.rules import Sum
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.history import History
-from vov_assets.utils.days import DayRange, period_before
+from vov_assets.utils.days import ONE_DAY, DayRange, period_before
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import some
 
 COMPARED = ("jobs", "core_hours", "cost", "utilization", "wait_hours", "token_hours")
 _MOST_MISSING = 0.1  # Of a period's days. The server writes no file on a day on which no job ends.
-_ONE_DAY = timedelta(1)
 
 
 class _Use(NamedTuple):
@@ -95,7 +94,7 @@ class Comparison:
     def _periods(self) -> tuple[History, History] | None:
         """Finds the range less its provisional days, and the period before that, if the files cover both."""
         history = self._scan.history
-        last = min(history.last, history.coverage.provisional_from - _ONE_DAY)
+        last = min(history.last, history.coverage.provisional_from - ONE_DAY)
         if last < history.first:
             self.notes.append("No change is given, as all these days still lack jobs.")
             return None
@@ -187,5 +186,5 @@ def _whole(rows: RowIndex, key: str) -> list[bool]:
         return {"week": day.weekday() == 0, "month": day.day == 1}.get(key, True)
 
     whole[0] &= begins(history.first)
-    whole[-1] &= begins(history.last + _ONE_DAY)
+    whole[-1] &= begins(history.last + ONE_DAY)
     return whole

@@ -18,14 +18,12 @@ from vov_assets.sources.accelerator.duplicates import DUPLICATE
 from vov_assets.sources.accelerator.reader import far_from_day
 from vov_assets.store.tables.jobs import LONGEST_SECONDS
 from vov_assets.utils.arrays import Array, epoch_seconds, to_numpy
-from vov_assets.utils.days import DayRange, day_at, day_bounds, each_day
+from vov_assets.utils.days import ONE_DAY, DayRange, day_at, day_bounds, each_day
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import count, printable, some
 
 Opened = list[tuple[Source, Contents]]
 """Those of a queue's sources that can hold jobs of the range."""
-
-_ONE_DAY = timedelta(1)
 
 
 @dataclass(frozen=True)
@@ -76,13 +74,13 @@ def find_coverage(
     for queue, sources, latest, own_days in zip(queues, opened, recent, filed, strict=True):
         of_queue = [*queue.warnings, *_notes_on_faults(queue.faults(DayRange(first)))]
         if own_days:
-            unsettled = _unsettled_days(latest) * _ONE_DAY
+            unsettled = _unsettled_days(latest) * ONE_DAY
             # Files just after the range count too, as they would hold jobs that ran in it.
             absent = set(each_day(max(first, own_days[0]), min(last + unsettled, own_days[-1]))) - set(own_days)
             missing |= absent
             if unfiled := sorted(absent.difference(queue.faults(), queue.behind)):
                 of_queue.append(f"No jobs file for {some(unfiled, 30)}.")
-            provisional_from = min(provisional_from, own_days[-1] + _ONE_DAY - unsettled)
+            provisional_from = min(provisional_from, own_days[-1] + ONE_DAY - unsettled)
             if own_days[0] > max(first, file_days[0]) or own_days[-1] < min(last, file_days[-1]):
                 of_queue.append(f"Its files cover only {own_days[0]} to {own_days[-1]}.")
         else:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -36,14 +36,13 @@ from vov_assets.sources.accelerator.resources import read_resources
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.store.tables.jobs import JOBS
 from vov_assets.utils.arrays import Array, encode, to_numpy, with_columns
-from vov_assets.utils.days import DayRange, day_at, day_bounds
+from vov_assets.utils.days import ONE_DAY, DayRange, day_at, day_bounds
 from vov_assets.utils.errors import DataError
 from vov_assets.utils.threads import read_ahead
 
 EVIDENCE_COLUMNS = ("resources", "grabbed", "job_class", "tool", "fairshare_group", "scheduling_priority", "project")
 """Of the jobs table: what the causes of waits are learned from, or stored with."""
 
-_ONE_DAY = timedelta(1)
 _MOST_JOB_HOURS = 1_000_000  # Figures by the hour cut a window's attempts into about so many pieces.
 _FREE_TEXT = ("job_name", "directory")
 _MOST_LINES = 2**36  # Of one source, so that serial numbers go by source and then by line.
@@ -94,7 +93,7 @@ class _Sources:
 
     def in_reach(self, source: Source) -> bool:
         """Tells whether it may have jobs of the range. One may be filed just before its day, or the zone may be off."""
-        return not (source.day and self.days.first) or source.day >= self.days.first - _ONE_DAY
+        return not (source.day and self.days.first) or source.day >= self.days.first - ONE_DAY
 
     def open(self, source: Source) -> Contents | None:
         if str(source) in self.notes:
@@ -147,7 +146,7 @@ class History:
 
     @property
     def until(self) -> int:
-        return self.midnight(self.last + _ONE_DAY)
+        return self.midnight(self.last + ONE_DAY)
 
     def with_midnights(self, midnights: Mapping[date, int]) -> "History":
         """Has some days begin at other epoch seconds than the zone says, as those of a closed month may."""
@@ -185,7 +184,7 @@ class History:
         """Opens other days of the same sources. No file is parsed again."""
         queues, sources = self.queues, _Sources(self._sources.catalog, days)
         if days.last and days.last < self.first:  # Their files were not yet compared with the store.
-            queues = [up_to_date(queue, days, self.settings, until=self.first - _ONE_DAY) for queue in queues]
+            queues = [up_to_date(queue, days, self.settings, until=self.first - ONE_DAY) for queue in queues]
         coverage = sources.open_all(queues, self.settings)
         history = History(queues, sources, coverage, self._keep, self.settings, self.inventory, self.logs)
         history.on_days = self.on_days
@@ -214,7 +213,7 @@ class History:
         return self._midnights.get(day) or day_bounds(day, self.zone)[0]
 
     def _day_at(self, time: int) -> date:
-        around = (day_at(time, self.zone) + offset * _ONE_DAY for offset in (1, 0, -1, -2))
+        around = (day_at(time, self.zone) + offset * ONE_DAY for offset in (1, 0, -1, -2))
         return next(day for day in around if self.midnight(day) <= time)
 
     @property
@@ -295,7 +294,7 @@ class History:
         """Goes by its day, so that a source before the range is opened only when it is needed."""
         if not source.day or self._sources.in_reach(source):
             return math.inf
-        return min(self.midnight(source.day + 2 * _ONE_DAY), self.since) - 1
+        return min(self.midnight(source.day + 2 * ONE_DAY), self.since) - 1
 
     @cached_property
     def _newest_first(self) -> list[tuple[float, Source]]:
