@@ -35,6 +35,8 @@ def fitted_table(
     summed: Sequence[str] = (),
 ) -> tuple[str, list[str]]:
     """Lays out a table, and lists its columns. Optional ones go if they hold nothing, or until the table fits."""
+    if frame.empty:
+        return "No rows.", list(required)
     filled = [name for name in optional if name in frame and name not in required and frame[name].notna().any()]
     cells = {name: [describe(name).readable(value, 40) for value in frame[name]] for name in (*required, *filled)}
     for name, text in zip(cells, totals_row(frame, describe, list(cells), summed), strict=False):
