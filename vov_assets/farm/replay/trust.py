@@ -64,7 +64,22 @@ def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
         )
     if not demand.holds.has_converged:
         found.append("The estimate of the holds had not settled, so they may be somewhat off.")
-    return [*found, *_on_speeds(study)]
+    return [*found, *_on_spare_tokens(study), *_on_speeds(study)]
+
+
+def _on_spare_tokens(study: Study) -> Iterator[str]:
+    """Names the licences whose server lets more jobs run than a replay does."""
+    licenses = sorted(study.demand.arrivals[-1].farm.licenses.items())
+    if shared := [printable(name, 60) for name, entry in licenses if entry.shares_tokens]:
+        yield (
+            f"One user's jobs may share a token of {some(shared)} (DUP_GROUP). The replay gives each job its own, "
+            "so fewer tokens may do."
+        )
+    if lent := [printable(name, 60) for name, entry in licenses if entry.overdraft]:
+        yield (
+            f"The server may give more tokens of {some(lent)} than are owned (OVERDRAFT). The replay gives none of "
+            "those, so it may overstate the waits."
+        )
 
 
 def _on_speeds(study: Study) -> Iterator[str]:

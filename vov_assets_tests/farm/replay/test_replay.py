@@ -273,6 +273,19 @@ def test_gpus_are_unlimited_if_the_host_list_has_none(site):
     assert "GPUs are taken to be unlimited" in said("simulate", site.jobs)
 
 
+@pytest.mark.parametrize("command", ["simulate", "plan --target p95=1m"])
+def test_tokens_that_are_shared_or_overdrawn_put_a_count_in_doubt(site, command):
+    terms = {"sim": "DUP_GROUP=U", "lint": "OVERDRAFT=1", "synth": "DUP_GROUP=NONE"}
+    features = "".join(f"FEATURE {name} acmed 1.0 permanent 4 {terms[name]} SIGN=1\n" for name in terms)
+    (site.root / "acme.lic").write_text(features)
+    (site.root / "fees.csv").write_text("name,yearly_fee\n" + "".join(f"{name},100\n" for name in terms))
+    site.configure('license_list = ["acme.lic", "fees.csv"]')
+    site.write(jobs=[job(n, LICENSES=name) for n, name in enumerate(terms, 1)])
+    notes = said(*command.split())
+    assert "share a token of sim (DUP_GROUP). The replay gives each job its own" in notes
+    assert "more tokens of lint than are owned (OVERDRAFT). The replay gives none" in notes
+
+
 def test_nothing_is_called_cheapest_while_a_rival_has_no_price(site, tmp_path):
     describe(site, "node[1-9],1", "sim,1", "[[prices]]\ncore_hour = 1")
     for_cores = [
