@@ -1,7 +1,8 @@
-"""Sorts more rows than memory holds: Arrow sorts each table, and `heapq.merge` merges them from disk."""
+"""Sorts names as people do, and more rows than memory holds."""
 
 import heapq
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, count, islice, repeat
@@ -10,18 +11,46 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 
+from vov_assets.utils.arrays import Array
 from vov_assets.utils.spool import Spool
 
 _ROWS_PER_CHUNK = 1024
 """Memory holds one chunk of each table."""
+_NUMBER = re.compile(r"0*([0-9]+)")
 _SIGNS = {"ascending": 1, "descending": -1}
 
 _Row = tuple[tuple[float, ...], pa.Table, int]
 """Its key, its chunk, and its position there."""
 
 
+def natural_key(name: object) -> tuple[str, str]:
+    """Orders the numbers in names by value. Letter case and leading zeros only break ties."""
+    text = str(name)
+    return _NUMBER.sub(lambda number: f"{len(number[1]):09}{number[1]}", text.casefold()), text
+
+
+def sorted_names(names: Iterable[str]) -> list[str]:
+    """
+    >>> sorted_names(["group10", "Group3", "group2", "group02", "group"])
+    ['group', 'group02', 'group2', 'Group3', 'group10']
+    """
+    return sorted(names, key=natural_key)
+
+
+def natural_ranks(names: Sequence[object]) -> Array:
+    """Gives each name its place among the distinct ones.
+
+    >>> natural_ranks(["n10", "n9", "n10"])
+    array([1, 0, 1])
+    """
+    ranks = {name: rank for rank, name in enumerate(sorted(set(names), key=natural_key))}
+    return np.fromiter(map(ranks.__getitem__, names), np.int64, len(names))
+
+
 class SortedRows:
     """Takes tables with the same columns, and orders them by columns of numbers. Nulls come last.
+
+    Arrow sorts each table, and `heapq.merge` merges them from disk.
 
     >>> rows = SortedRows([("n", "descending")])
     >>> rows.add(pa.table({"n": [1, None, 3]}))

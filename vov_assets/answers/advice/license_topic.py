@@ -16,6 +16,7 @@ from vov_assets.farm.history.history import History
 from vov_assets.farm.history.window import Window
 from vov_assets.utils.arrays import pack, unpack
 from vov_assets.utils.levels import Levels
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 from vov_assets.utils.totals import Numbering, Totals
 
@@ -64,7 +65,7 @@ class LicenseTopic:
             conclusion.judged.append("listed licences")
         elif not conclusion.findings:
             conclusion.gaps.append("Licences are not judged: no job on these days held one.")
-        if unlisted := sorted(self._names.keys() - listed):
+        if unlisted := sorted_names(self._names.keys() - listed):
             conclusion.gaps.append(f"Licences that are not listed are not judged: {some(map(printable, unlisted))}.")
         return conclusion
 

@@ -15,6 +15,7 @@ from vov_assets.answers.advice.finding import Finding, JudgedDays, Submitter
 from vov_assets.answers.advice.topic import Conclusion
 from vov_assets.farm.history.history import History
 from vov_assets.sources.lists.farm import License
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, duration, number, percent, printable, some
 
 FIGURES = (
@@ -241,4 +242,4 @@ def terms_that_may_be(entry: License, terms: Collection[str], is_used: bool) -> 
             difflib.get_close_matches(word, names, cutoff=thresholds.NAME_LIKENESS)
         )
 
-    return sorted(term for term in terms if is_like(term) or (not is_used and re.search("[#:]", term)))
+    return sorted_names(term for term in terms if is_like(term) or (not is_used and re.search("[#:]", term)))

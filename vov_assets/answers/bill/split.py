@@ -10,6 +10,7 @@ import pandas as pd
 from vov_assets.answers.bill import notes
 from vov_assets.answers.bill.charges import OF_JOBS, RESOURCE, TOKENS, USED, Bill, Kind, summed
 from vov_assets.answers.bill.rounding import rounded_table, shares_of
+from vov_assets.utils.sorting import natural_ranks
 
 COMPUTE, LICENSES, IDLE, ADJUSTMENT = COSTS = ("compute_cost", "license_cost", "idle_cost", "adjustment")
 MONEY = (*COSTS, "total")
@@ -71,10 +72,13 @@ class Split:
         rows = rows[has_use | (rows != 0).any(axis=1)].astype(float).rename_axis(columns=None)
         rows = rows.assign(total=rows.sum(axis=1)).reset_index()
         # The rows of one department stay together, and the largest sums come first.
-        order = [rows["kind"].map(list(Kind).index)]
+        order = [rows["kind"].map(list(Kind).index).to_numpy()]
         for depth, name in enumerate(self._labels, 2):
-            order += [-rows.groupby(self.row[:depth])["total"].transform("sum"), rows[name]]
-        return rows.iloc[np.lexsort([pd.factorize(values, sort=True)[0] for values in reversed(order)])]
+            order += [
+                -rows.groupby(self.row[:depth])["total"].transform("sum").to_numpy(),
+                natural_ranks(list(rows[name])),
+            ]
+        return rows.iloc[np.lexsort(order[::-1])]
 
     def frame(self) -> pd.DataFrame:
         """Gives the rows as programs get them: the keys, and money."""

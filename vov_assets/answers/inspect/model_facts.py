@@ -16,6 +16,7 @@ from vov_assets.farm.waits.model import FarmModel
 from vov_assets.farm.waits.outages import Outage
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, duration, number, some
 
 _KINDS_OF_NAME = {"user": ("user",), "user and class": ("user", "class"), "class": ("class",), "group": ("group",)}
@@ -53,7 +54,7 @@ def _ceiling(ceiling: Ceiling, named: Namer) -> Fact:
 
 
 def _host_types(words: HostWords, farm: Farm, named: Namer) -> Iterator[Fact]:
-    choosing = sorted(words.choosing(words.counts.ran))
+    choosing = sorted_names(words.choosing(words.counts.ran))
     for name, owned in farm.host_counts.items():
         if not (jobs := words.counts.jobs.get(name)):
             evidence = "So the words that it offers are unknown, unless the host list states them."

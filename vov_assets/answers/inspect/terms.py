@@ -13,6 +13,7 @@ from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.accelerator.resources import TermKind, read_terms
 from vov_assets.utils.arrays import encode
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import some
 
 _AMOUNTS = {"resources": r"(?i)\b((?:RAM|CORES)/)\d+", "grabbed": r"(?i)\b((?:RAM|CORES)[/#])\d+"}
@@ -74,7 +75,8 @@ class TermCensus:
         if word in words.stated:
             return "a word that chooses hosts, by the host list"
         if words.types_without(word):
-            return f"a word that chooses hosts of type {some(named('type', name) for name in sorted(words.ran(word)))}"
+            types = some(named("type", name) for name in sorted_names(words.ran(word)))
+            return f"a word that chooses hosts of type {types}"
         return "a word that rules out no listed host" if self._inventory.hosts else "a word that may choose hosts"
 
 

@@ -13,6 +13,7 @@ from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.replay.demand import Demand
 from vov_assets.farm.replay.what_ifs import check_demand
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 Value = TypeVar("Value")
@@ -68,7 +69,7 @@ class Goals:
         for written, value in values.items():
             spellings = {written.strip().lower(), spelled(written.strip()).lower()}
             if not (meant := [name for name in names if name.lower() in spellings]):
-                near = difflib.get_close_matches(written, names) or sorted(names)
+                near = difflib.get_close_matches(written, names) or sorted_names(names)
                 raise SettingsError(f"{where}: {lacks} {printable(written, 60)}; there is {some(map(printable, near))}")
             if twice := [name for name in meant if name in found]:
                 raise SettingsError(f"{where}: {printable(twice[0], 60)} is named twice")

@@ -17,6 +17,7 @@ from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.study import is_narrow
 from vov_assets.farm.waits.limits import Limit
 from vov_assets.utils.arrays import Array
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, duration, money, percent, printable, some
 
 _MOST_NAMED = 6
@@ -71,7 +72,7 @@ class PlanWords:
         used = demand.names.used_licenses & stock.today.token_limits.keys()
         types = {name for part in demand.arrivals for name in part.farm.host_counts}
         causes = []
-        if gone := sorted((used | types).difference(stock.names)):
+        if gone := sorted_names((used | types).difference(stock.names)):
             causes.append(f"the lists no longer have {some(printable(name, 60) for name in gone)}")
         if self.plan.capped:
             causes.append(f"{some(printable(item.name, 60) for item in self.plan.capped)} may not exceed its max")
@@ -232,7 +233,7 @@ class PlanWords:
                 causes.append(f"the max of {some(printable(item.name, 60) for item in self.plan.capped)}")
             if limits := [resource for resource in demand.names.resource if isinstance(resource, Limit)]:
                 at_once = {count(limit.most, "core" if limit.of_cores else "job") for limit in limits}
-                causes.append(f"limits on what may run at once ({some(sorted(at_once), 3)})")
+                causes.append(f"limits on what may run at once ({some(sorted_names(at_once), 3)})")
             if most := demand.model.dispatch.most_starts:
                 causes.append(f"the most jobs that a cycle starts ({most:,})")
             if demand.model.dispatch.cycle > 1:

@@ -9,6 +9,7 @@ from typing import Literal
 from vov_assets.farm.replay.scenario import Count, Scenario
 from vov_assets.sources.lists.farm import Farm, Host, Inventory, License
 from vov_assets.utils.days import ALL_DAYS, ONE_DAY, DayRange
+from vov_assets.utils.sorting import sorted_names
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _without_renewals(rows: Sequence[License], others: Sequence[License]) -> lis
 
 
 def _changed_licenses(before: Farm, after: Farm) -> Iterator[Item]:
-    for name in sorted(after.licenses):
+    for name in sorted_names(after.licenses):
         if (old := before.token_limits.get(name)) != (new := after.token_limits.get(name)):
             yield Item("license", name, old, new)
 
@@ -115,7 +116,7 @@ def _changed_licenses(before: Farm, after: Farm) -> Iterator[Item]:
 def _changed_types(before: Farm, after: Farm, dated_names: Iterable[str]) -> Iterator[Item]:
     names = [name for name in dated_names if before.hosts.get(name) is not after.hosts.get(name)]
     old, new = (_alike(farm.hosts[name] for name in names if name in farm.hosts) for farm in (before, after))
-    for name in sorted({host.type for host in (old - new) + (new - old)}):
+    for name in sorted_names({host.type for host in (old - new) + (new - old)}):
         yield Item("host_type", name, before.host_counts[name], after.host_counts[name])
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from vov_assets.answers.columns import UNRELIABLE, describe
 from vov_assets.answers.contracts import PlanYear
 from vov_assets.answers.what_if.savings import still_owed
+from vov_assets.farm.figures.breakdown import natural_order
 from vov_assets.farm.replay import trust
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Estimate, Study, is_narrow
@@ -73,7 +74,8 @@ def rows_by_key(study: Study, estimates: Sequence[Estimate], rows: pd.DataFrame,
             "wait_mean_high_s": high,
             "reliable": agrees & is_narrow(waits["wait_mean_s"], low, high) if index else None,
         }
-        parts.append(pd.DataFrame(columns, dtype=object)[waits["started_jobs"] > 0].sort_values(key))
+        part = pd.DataFrame(columns, dtype=object)[waits["started_jobs"] > 0]
+        parts.append(part.iloc[natural_order(key, part[key]).argsort()])
     return pd.DataFrame(pd.concat(parts, ignore_index=True).infer_objects())
 
 

@@ -11,6 +11,7 @@ from vov_assets.farm.figures.rows import Entries, RowIndex
 from vov_assets.farm.figures.rules import Columns, Formula, Gathered, Rule, Sum
 from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.utils.arrays import Array
+from vov_assets.utils.sorting import natural_ranks
 from vov_assets.utils.totals import Totals
 from vov_assets.utils.units import Unit
 
@@ -88,13 +89,13 @@ class Breakdown:
             if key in TIME_KEYS or key == "size":
                 columns.append(natural_order(key, frame[key]))
             else:
-                codes, _ = pd.factorize(frame[key], sort=True)
+                codes = natural_order(key, frame[key])
                 columns += [-np.bincount(codes, weight).round(9)[codes], codes]
         return np.lexsort(columns[::-1]) if columns else np.arange(len(frame))
 
 
 def natural_order(key: str, labels: "pd.Series[str]") -> Array:
-    """Ranks a key's labels: weekdays from Monday, hours as they passed, and all else in ascending order.
+    """Ranks a key's labels: weekdays from Monday, hours as they passed, and `group2` before `group10`.
 
     >>> natural_order("weekday", pd.Series(["Fri", "Mon", "Sun"]))
     array([1, 0, 2])
@@ -103,7 +104,8 @@ def natural_order(key: str, labels: "pd.Series[str]") -> Array:
         return pd.factorize(pd.to_datetime(labels, utc=True, format="ISO8601"), sort=True)[0]
     if key in TIME_KEYS and TIME_KEYS[key].weekly:
         labels = labels.map(lambda label: f"{WEEKDAYS.index(label[:3])}{label[3:]}")
-    return pd.factorize(labels, sort=True)[0]
+    codes, names = pd.factorize(labels)
+    return natural_ranks(names.tolist())[codes]
 
 
 def _with_inputs(names: Iterable[str]) -> Iterator[tuple[str, Rule]]:

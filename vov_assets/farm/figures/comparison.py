@@ -16,6 +16,7 @@ from vov_assets.farm.figures.scan import Scan, View
 from vov_assets.farm.history.history import History
 from vov_assets.utils.days import ONE_DAY, DayRange, period_before
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import some
 
 COMPARED = ("jobs", "core_hours", "cost", "utilization", "wait_hours", "token_hours")
@@ -137,7 +138,9 @@ class Comparison:
 
     def _note_prices(self, partly: set[str]) -> None:
         if partly:
-            self.notes.append(f"Cost is not compared where this had a price on only some days: {some(sorted(partly))}.")
+            self.notes.append(
+                f"Cost is not compared where this had a price on only some days: {some(sorted_names(partly))}."
+            )
 
 
 def _calendar_keys(breakdown: Breakdown) -> list[str]:

@@ -17,6 +17,7 @@ from vov_assets.pipeline.attempts.placement import UNKNOWN_HOST
 from vov_assets.pipeline.attempts.rules import unmapped_statuses
 from vov_assets.utils.arrays import count_texts, present_names
 from vov_assets.utils.days import ALL_DAYS
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, printable, some
 
 LICENSE_CAVEAT = "Licence figures cover farm jobs only, each taken to hold its licences for its whole run."
@@ -134,9 +135,9 @@ class Remarks:
 
     def _on_lists(self) -> Iterator[tuple[Basis, str]]:
         for misfit, (basis, note) in _MISFITS.items():
-            if names := sorted(name for kind, name in self._misfits if kind == misfit and name != UNKNOWN_HOST):
+            if names := sorted_names(name for kind, name in self._misfits if kind == misfit and name != UNKNOWN_HOST):
                 yield basis, note.format(some(map(printable, names)))
-        if unpriced := some(map(printable, sorted(self._unpriced))):
+        if unpriced := some(map(printable, sorted_names(self._unpriced))):
             yield Basis.PRICES, f"Cost leaves out what had no price on some or all of the days: {unpriced}."
         if "department" in self._names and not self._inventory.departments:
             yield _EVERY_BASIS, f"With no department list (department_list), every job's department is {NONE}."
@@ -159,7 +160,7 @@ class Remarks:
             )
 
     def _on_names(self) -> Iterator[str]:
-        if projects := sorted(self._projects_without_department):
+        if projects := sorted_names(self._projects_without_department):
             yield f"Projects with jobs in no department, which count as {NONE}: {some(map(printable, projects))}."
         for key, names in self._names.items():
             spellings: dict[str, list[str]] = {}

@@ -5,6 +5,7 @@ from collections import defaultdict
 from vov_assets.farm.history.overruns import OverrunCause
 from vov_assets.farm.history.window import Window
 from vov_assets.utils.days import day_at
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 
@@ -35,7 +36,7 @@ class LogDoubts:
     def notes(self) -> list[str]:
         if not self._of_unfiled_jobs:
             return []
-        names = some(printable(name, 60) for name in sorted(self._of_unfiled_jobs))
+        names = some(printable(name, 60) for name in sorted_names(self._of_unfiled_jobs))
         return [
             f"Tokens of {names} were out on farm hosts for jobs that may still run, and are in no file yet. "
             "They count neither as the farm's use nor as outside use until then."

@@ -5,6 +5,7 @@ from vov_assets.sources.lists.department_list import read_departments
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.host_list import read_hosts
 from vov_assets.sources.lists.licenses.reading import read_licenses
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 
@@ -15,6 +16,8 @@ def load_inventory(settings: Settings) -> Inventory:
     members, department_notes = read_departments(settings.department_list) if settings.department_list else ([], [])
     named = {queue for host in hosts for queue in host.queues}
     if settings.queues and (unknown := named - {name.lower() for name in settings.queues}):
-        host_notes.append(f"The host list names queues that [queues] lacks: {some(map(printable, sorted(unknown)))}.")
+        host_notes.append(
+            f"The host list names queues that [queues] lacks: {some(map(printable, sorted_names(unknown)))}."
+        )
     notes = (*host_notes, *license_notes, *department_notes)
     return Inventory(tuple(hosts), tuple(licenses), tuple(settings.prices), notes, tuple(members))

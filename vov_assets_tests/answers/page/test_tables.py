@@ -93,3 +93,10 @@ def test_rows_are_sorted_and_cut_and_columns_chosen(site):
 )
 def test_periods_by_name(name, first, last):
     assert named_period(name, date(2026, 1, 14)) == DayRange(date.fromisoformat(first), date.fromisoformat(last))
+
+
+def test_the_numbers_in_names_are_sorted_by_value(site):
+    names = ["group1", "Group2", "group10"]
+    site.write(jobs=[job(n, PROJECT=name) for n, name in enumerate(reversed(names), 1)])
+    for options in ((), ("--sort", "project")):  # Equal use leaves the order to the names.
+        assert [row["project"] for row in report(site.jobs, "--by", "project", *options)] == names

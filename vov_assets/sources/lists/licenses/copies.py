@@ -10,6 +10,7 @@ from vov_assets.sources.lists.licenses.listed import Listed, by_name, day_by_day
 from vov_assets.sources.lists.licenses.lmstat import Count
 from vov_assets.sources.lists.licenses.table import TableRow
 from vov_assets.sources.lists.sheet import ListError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 _ANY_MACHINE = {"this_host", "localhost", "127.0.0.1"}
@@ -43,7 +44,7 @@ def distinct_files(files: Iterable[ServerLines]) -> list[ServerLines]:
         if changed := only_in[0] & only_in[1]:
             raise ListError(
                 f"{new.sheet.where} and {first.sheet.path} share lines, but differ for "
-                f"{some(map(printable, sorted(changed)))}: name only the current one"
+                f"{some(map(printable, sorted_names(changed)))}: name only the current one"
             )
         new.sheet.notes.append(f"{new.sheet.where}: the lines that are also in {first.sheet.path} count once.")
         first.grants = new.grants | first.grants

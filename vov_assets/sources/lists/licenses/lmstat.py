@@ -11,6 +11,7 @@ from vov_assets.sources.lists.farm import License
 from vov_assets.sources.lists.licenses.listed import Listed, by_name
 from vov_assets.sources.lists.sheet import ListError, Row, Sheet
 from vov_assets.utils.days import DayRange
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 _EXPIRY = r"(?i:\d\d?-[a-z]{3}-(?:\d{4}|0+)(?!\d)|permanent)"
@@ -163,5 +164,5 @@ def _add_expiry(sheet: Sheet, servers: list[Count], tables: list[Count]) -> None
     if unequal := unequal | {rows[0].name for rows in dated.values() if rows}:
         sheet.notes.append(
             f"{sheet.where}: the servers' counts hold where the table of `lmstat -i` has others, so these may expire "
-            f"sooner than is shown: {some(printable(name, 60) for name in sorted(unequal))}."
+            f"sooner than is shown: {some(printable(name, 60) for name in sorted_names(unequal))}."
         )
