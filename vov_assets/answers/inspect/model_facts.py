@@ -17,6 +17,7 @@ from vov_assets.farm.waits.outages import Outage
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
 from vov_assets.utils.sorting import sorted_names
+from vov_assets.utils.days import day_at
 from vov_assets.utils.text import count, duration, number, some
 
 _KINDS_OF_NAME = {"user": ("user",), "user and class": ("user", "class"), "class": ("class",), "group": ("group",)}
@@ -75,11 +76,10 @@ def _host_types(words: HostWords, farm: Farm, named: Namer) -> Iterator[Fact]:
 
 
 def _limits(found: Iterable[Limited], history: History, named: Namer) -> Iterator[Fact]:
-    all_stops, jobs = Counter[Limit](), Counter[Limit]()
+    by_limit: dict[Limit, list[Limited]] = {}
     for held in found:
-        all_stops[held.limit] += held.stops
-        jobs[held.limit] += held.jobs
-    for limit, stops in all_stops.most_common():
+        by_limit.setdefault(held.limit, []).append(held)
+    for limit, times in sorted(by_limit.items(), key=lambda pair: -sum(held.stops for held in pair[1])):
         queue, scope, names = limit.subject
         if scope == TERM:
             name = term_name(names[0] or "", named)
@@ -89,8 +89,11 @@ def _limits(found: Iterable[Limited], history: History, named: Namer) -> Iterato
         if len(queues := history.queues) > 1:
             name += f" in {named('queue', queues[queue].name)}"
         finding = f"at most {count(limit.most, 'core' if limit.of_cores else 'job')} at once"
-        evidence = f"Jobs waited at that number {count(stops, 'time')}."
-        yield Fact("limit", name, finding, evidence, limit.most, jobs[limit])
+        first = day_at(max(min(held.begin for held in times), history.since), history.zone)
+        last = day_at(min(max(held.end for held in times), history.until) - 1, history.zone)
+        stops = count(sum(held.stops for held in times), "time")
+        evidence = f"Jobs waited at that number {stops}, from {first} to {last}."
+        yield Fact("limit", name, finding, evidence, limit.most, sum(held.jobs for held in times))
 
 
 def _outages(outages: Iterable[Outage], named: Namer) -> Iterator[Fact]:
