@@ -31,6 +31,7 @@ WORKED = CASES / "worked/2026.03.15"
 COMMAND = [sys.executable, "-m", "vov_assets"]
 DAY = date(2026, 3, 15)
 DAY_PATHS = [table.spec.path for table in DAY_TABLES]
+DAY_FILES = [path for table in DAY_TABLES for path in table.paths]
 HEADER = f"# V 1\n# T 1773532800\n# FIELDS: {','.join(FIELDS)}\n"
 
 

@@ -1,6 +1,7 @@
-"""The mapping to task.parquet, row by row and as plainly as it can be put."""
+"""The mapping to task.parquet and host.parquet, row by row and as plainly as it can be put."""
 
 import itertools
+from collections import Counter
 from types import SimpleNamespace
 
 OUTCOMES = {"done": "COMPLETED", "failed": "FAILED", "withdrawn": "PAUSED", "preempted": "PAUSED"}
@@ -82,3 +83,49 @@ def _used(a, before, seconds, share):
     idle = 0 if a.cpu_seconds is None else max(a.cores * seconds * 1000 - active, 0)
     grown = {"cpu_time_active": active, "cpu_time_idle": idle, "gpu_time_active": a.gpus * seconds * 1000}
     return {name: before[name] + amount for name, amount in grown.items()}
+
+
+def host_rows(jobs, times, host, mhz, cores=None, gpus=0):
+    """One host's values at each of the times. `cores` and `gpus` are those of the list, if it has the host."""
+    ran = [a for a in attempts_of(jobs) if a.started]
+    parts = [(a, _on_host(a, a.cores)[host], _on_host(a, a.gpus)[host]) for a in ran]
+    idle, gpu_idle, before = 0, 0, None
+    for time in times:
+        now, used, demand, held_gpus, is_up = Counter(), 0, 0, 0, False
+        for a, own_cores, own_gpus in parts:
+            ran_ms, whole_ms = min(max(time - a.start, 0), a.end - a.start) * 1000, (a.end - a.start) * 1000
+            cpu_ms = (a.cpu_seconds or 0) * 1000 * own_cores / a.cores
+            now["active"] += cpu_ms if time >= a.end else cpu_ms * ran_ms / max(whole_ms, 1)
+            now["unmeasured"] += own_cores * ran_ms * (a.cpu_seconds is None)
+            now["gpu"] += own_gpus * ran_ms
+            if a.start <= time < a.end:
+                used += float("nan") if a.cpu_seconds is None and own_cores else cpu_ms / whole_ms
+                demand += max(own_cores, cpu_ms / whole_ms)
+                held_gpus += own_gpus
+                is_up |= host == a.host or host in _on_host(a, 1)
+        if cores and before is not None:
+            step_ms = (times[1] - times[0]) * 1000
+            idle += max(cores * step_ms - sum(now[name] - before[name] for name in ("active", "unmeasured")), 0)
+            gpu_idle += max(gpus * step_ms - (now["gpu"] - before["gpu"]), 0)
+        before, is_known = now, used == used
+        row = {
+            "host_state": "UP" if is_up else None,
+            "tasks_running": sum(a.host == host and a.start <= time < a.end for a in ran),
+            "cpu_usage": used * mhz if is_known else None,
+            "cpu_demand": demand * mhz,
+            "cpu_utilization": used / cores if is_known and cores else None,
+            "cpu_time_active": now["active"],
+            "cpu_time_idle": idle if cores else None,
+        }
+        for n in range(gpus):
+            row |= {f"gpu_utilization_{n}": held_gpus / gpus, f"gpu_time_active_{n}": now["gpu"] / gpus}
+            row |= {f"gpu_time_idle_{n}": gpu_idle / gpus}
+        yield row
+
+
+def _on_host(a, amount):
+    """Deals the amount out to the entries of DPHOSTS, one at a time."""
+    entries = [name.lower() for name in a.dp_hosts or [a.host]]
+    dealt = Counter(dict.fromkeys(entries, 0))
+    dealt.update(itertools.islice(itertools.cycle(entries), amount))
+    return dealt

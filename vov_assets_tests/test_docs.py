@@ -20,6 +20,7 @@ from vov_assets.config.settings import Limits, Settings
 from vov_assets.defs.exports import WorkloadConfig
 from vov_assets.defs.what_if import PlanConfig, WhatIfConfig
 from vov_assets.pipeline.daily.verify import JOBS_CHECKS, REJECTS_CHECKS, RUN_CHECKS
+from vov_assets.pipeline.opendc.host_audit import HOSTS_AGREE
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets_tests import doc_tables
 from vov_assets_tests.helpers import DAY, ROOT, job, report, rows, vov, with_host_list
@@ -87,17 +88,32 @@ def test_the_added_asset(store, tmp_path):
     assert rows(store.store / f"assets/failures_by_tool/day={DAY}/part.parquet") == [{"tool": "sim", "failures": 1}]
 
 
-def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch):
+def output_of_version_2(folder, submitted, scheduled):
+    """A row for each sample. Some builds give the id as text, and submission_time is on another clock."""
+    columns = {"task_id": list("01230123"), "submission_time": submitted * 2, "schedule_time": [None] * 4 + scheduled}
+    pd.DataFrame(columns).to_parquet(folder / "task.parquet")
+
+
+def output_of_version_3(folder, submitted, scheduled):
+    """A row for each change of state. What is fixed about a task is in meta/."""
+    states = [state for state in ("PROVISIONING", "RUNNING", "COMPLETED") for _ in range(4)]
+    columns = {"task_id": [0, 1, 2, 3] * 3, "task_state": states, "schedule_time": [None] * 4 + scheduled * 2}
+    pd.DataFrame(columns).to_parquet(folder / "task.parquet")
+    (folder / "meta").mkdir()
+    fixed = {"task_id": range(4), "submission_time": [time - min(submitted) for time in submitted]}
+    pd.DataFrame(fixed).to_parquet(folder / "meta/task.parquet")
+
+
+@pytest.mark.parametrize("write_output", [output_of_version_2, output_of_version_3])
+def test_the_table_of_real_against_simulated_waits(store, tmp_path, monkeypatch, write_output):
     scales = re.search(r"--scale (\S+)", blocks("opendc", "sh")[0])[1]
     hosts = with_host_list(tmp_path, "name,cores\nnode[1-5],8")
     vov("workload", store.store, "--scale", scales, "--out", tmp_path / "replay", *hosts)
     monkeypatch.chdir(tmp_path / "replay")
     real_size = json.loads(Path("experiment.json").read_text())["topologies"].index({"pathToFile": "topology.json"})
     submitted = [pd.Timestamp(task["submission_time"]).value // 10**6 for task in rows("workload/tasks.parquet")]
-    scheduled = [time - min(submitted) + 60_000 for time in submitted]  # OpenDC's two clocks.
-    made_up = {"task_id": list("01230123"), "submission_time": submitted * 2, "schedule_time": [None] * 4 + scheduled}
     (output := Path(f"output/replay/raw-output/{real_size}/seed=0")).mkdir(parents=True)
-    pd.DataFrame(made_up).to_parquet(output / "task.parquet")
+    write_output(output, submitted, [time - min(submitted) + 60_000 for time in submitted])
     names = {}
     exec(blocks("opendc", "python")[0], names)
     assert names["waits"].to_numpy().tolist() == [[10, 60], [10, 60]]
@@ -184,7 +200,9 @@ def test_every_package_is_in_the_architecture():
 
 def test_every_setting_and_check_is_documented():
     assert [name for name in {*Settings.model_fields, *Limits.model_fields} if name not in text("settings")] == []
-    assert [c for c in (*JOBS_CHECKS, *REJECTS_CHECKS, *RUN_CHECKS) if f"`{c.name}`" not in text("output")] == []
+    assert [
+        c for c in (*JOBS_CHECKS, *REJECTS_CHECKS, *RUN_CHECKS, HOSTS_AGREE) if f"`{c.name}`" not in text("output")
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

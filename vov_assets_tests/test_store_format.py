@@ -9,7 +9,7 @@ import pytest
 
 from vov_assets.pipeline.daily.survey import Need, survey
 from vov_assets.store.days import Store
-from vov_assets_tests.helpers import CASES, DAY, DAY_PATHS, WORKED, report, rewrite, rows, vov
+from vov_assets_tests.helpers import CASES, DAY, DAY_FILES, WORKED, report, rewrite, rows, vov
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_a_store_of_format_1_gives_what_its_file_gives_before_and_after_a_backfi
         vov("convert", old.store, "--out", tmp_path / "stored")
         assert rows(tmp_path / "stored/task.parquet") == rows(tmp_path / "read/task.parquet")
         vov("backfill", "--no-report")
-    for path in set(DAY_PATHS) - {"daily_usage.parquet"}:
+    for path in set(DAY_FILES) - {"daily_usage.parquet"}:
         assert rows(old.folder() / path) == rows(tmp_path / "read" / path)
 
 

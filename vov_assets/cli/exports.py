@@ -47,7 +47,7 @@ def convert(site: Site, **given: Any) -> None:
     """Write one checked OpenDC run folder for all of SRC.
 
     SRC is jobs files of any name, folders of them, or a store. --from and --to choose files by their day. A job that is
-    rerun on a later day is one task.
+    rerun on a later day is one task. The folder has task.parquet, host.parquet, service.parquet and meta/.
     """
     from vov_assets.answers.questions import Convert
 

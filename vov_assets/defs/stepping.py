@@ -63,11 +63,11 @@ def _materializations(context: dg.AssetExecutionContext, scope: QueueScope, day:
     staging = day.staging
     selected = [table for table in DAY_TABLES if scope.key(table.asset) in context.selected_asset_keys]
     # A step's tables must agree, so those that were not selected, but have changed, go along with the last that was.
-    unselected = set(staging.paths) - {table.spec.path for table in selected}
+    unselected = set(staging.paths) - {path for table in selected for path in table.paths}
     along = [path for path in day.changed_paths() if path in unselected] if unselected else []
     for table in selected:
         path = table.spec.path
-        paths = [path, *(along if table is selected[-1] else [])] if path in staging.paths else []
+        paths = [*table.paths, *(along if table is selected[-1] else [])] if path in staging.paths else []
         yield dg.MaterializeResult(
             asset_key=scope.key(table.asset),
             value=StagedFiles({path: staging.folder.path(path) for path in paths}),

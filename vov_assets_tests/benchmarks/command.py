@@ -1,6 +1,7 @@
 """Benchmarks of the command alone."""
 
 import gzip
+import math
 from dataclasses import replace
 
 import duckdb
@@ -24,14 +25,25 @@ def convert(work):
         cost = run(script("floor", source, work / "out", work / "floor"))
         return replace(cost, seconds=float(cost.output))
 
-    ours, sql, least = side_by_side(converting(work, source), script("duckdb_baseline", source, work / "sql"), floor)
+    def without_hosts():
+        as_the_command_sets = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": 1}
+        return run(script("without_hosts", "convert", source, "--out", work / "hostless"), **as_the_command_sets)
+
+    ours, sql, least, hostless = side_by_side(
+        converting(work, source),
+        script("duckdb_baseline", source, work / "sql"),
+        floor,
+        without_hosts,
+    )
     beside = f"DuckDB {sql.seconds:.2f} s; floor {least.seconds:.2f} s"
     row("`convert`, 1 M jobs: time", f"{ours.seconds:.2f} s", beside, ours.seconds / sql.seconds, 0.7)
     row("its peak memory", f"{ours.mb:,.0f} MB", f"DuckDB {sql.mb:,.0f} MB", ours.mb / sql.mb, 0.75)
     events, theirs = (work / name / "task.parquet" for name in ("out", "sql"))
     size, limit = (path.stat().st_size / 1e6 for path in (events, theirs))
     row("its `task.parquet`", f"{size:.1f} MB", f"DuckDB {limit:.1f} MB", size / limit, 1)
+    row("what `host.parquet` adds to it", ours, f"without {hostless}", ours.seconds / hostless.seconds)
     _read_by_others(events, theirs)
+    _hosts_agree(*(work / name / "host.parquet" for name in ("out", "sql")))
 
     for name, other in (
         ("gzip input", inputs.gzipped(work)),
@@ -53,6 +65,12 @@ def _read_by_others(events, theirs):
     by_polars = list(pl.read_parquet(events).select((pl.col(columns).cast(int) % 1_000_003).sum()).row(0))
     by_pandas = list((pd.read_parquet(events, dtype_backend="numpy_nullable")[columns] % 1_000_003).sum())
     assert expected == by_duckdb == by_polars == by_pandas
+
+
+def _hosts_agree(*paths):
+    sums = "count(*), count(host_state), sum(tasks_running), sum(cpu_usage), sum(cpu_demand), sum(cpu_time_active)"
+    ours, theirs = (duckdb.read_parquet(str(path)).aggregate(sums).fetchall()[0] for path in paths)
+    assert all(math.isclose(a, b, rel_tol=1e-7) for a, b in zip(ours, theirs, strict=True)), (ours, theirs)
 
 
 def scale(work):

@@ -1,7 +1,7 @@
 """The SQL that a data engineer would write instead of using vov-assets: duckdb_baseline.py FILE OUT_DIR
 
-Writes jobs.parquet, task.parquet and meta/task.parquet for one clean version 1 file.
-It handles no reruns, bad lines or ties between tasks, and checks nothing.
+Writes jobs.parquet, task.parquet, host.parquet and meta/task.parquet for one clean version 1 file.
+It handles no reruns, bad lines, distributed jobs or ties between tasks, and checks nothing.
 """
 
 import gzip
@@ -50,3 +50,22 @@ db.sql(
         num_failures * (e - s) failure_delay, 0::bigint checkpoint_delay
     from events order by t, id, step"""
 ).write_parquet(str(out / "task.parquet"), compression="zstd")
+db.sql(
+    """with j as (select EXEHOST host, STARTTIME s, ENDTIME e, CPUTIME / (ENDTIME - STARTTIME) busy, cores from jobs),
+    parts as (select *, unnest(range((s + 299) // 300 * 300, e + 300, 300)) t from j),
+    sums as (
+        select host, t, count_if(t < e) running, sum(if(t < e, busy, 0)) used,
+            sum(if(t < e, greatest(cores, busy), 0)) asked, sum(busy * (least(e, t) - greatest(s, t - 300))) cpu
+        from parts group by all),
+    samples as (select unnest(range((min(SUBMITTIME) + 299) // 300 * 300, max(ENDTIME) + 300, 300)) t from jobs)
+    select t * 1000 as timestamp, (hash(host) % 2147483647)::int host_id, if(running > 0, 'UP', null) host_state,
+        coalesce(running, 0)::int tasks_running, null::int tasks_error, null::int tasks_invalid,
+        coalesce(used * 2500, 0)::float cpu_usage, coalesce(asked * 2500, 0)::float cpu_demand,
+        null::float cpu_utilization,
+        (sum(coalesce(cpu, 0)) over (partition by host order by t rows unbounded preceding) * 1000)::bigint
+            cpu_time_active,
+        null::bigint cpu_time_idle, null::bigint cpu_time_steal, null::bigint cpu_time_lost, null::float power_draw,
+        null::float energy_usage, null::float carbon_intensity, null::float carbon_emission,
+        null::float embodied_carbon, null::bigint uptime, null::bigint downtime, null::bigint boot_time
+    from samples cross join (select distinct host from j) left join sums using (host, t) order by t, host"""
+).write_parquet(str(out / "host.parquet"), compression="zstd")

@@ -13,7 +13,7 @@ from pyarrow import csv
 from vov_assets.store.locations import open_folder
 from vov_assets.store.parquet import TableWriter, open_table
 from vov_assets.store.tables.jobs import JOBS
-from vov_assets.store.tables.opendc import EVENTS, TASK_META
+from vov_assets.store.tables.opendc import EVENTS, HOSTS, TASK_META
 
 
 def load(spec):
@@ -28,7 +28,7 @@ def write(spec, batches, provenance):
         writer.finish(provenance)
 
 
-tables = [(spec, *load(spec)) for spec in (EVENTS, JOBS, TASK_META)]
+tables = [(spec, *load(spec)) for spec in (EVENTS, JOBS, HOSTS, TASK_META)]
 began = time.perf_counter()
 csv.read_csv(sys.argv[1], csv.ReadOptions(skip_rows=3, autogenerate_column_names=True))
 with ThreadPoolExecutor(2) as pool:

@@ -12,7 +12,7 @@ from vov_assets.defs.scope import DAY_JOB
 from vov_assets.pipeline.daily.steps import DayBuilder
 from vov_assets.pipeline.opendc.events import Events
 from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized
-from vov_assets_tests.helpers import DAY, DAY_PATHS, HEADER, ROOT, WORKED, job, lines, rewrite, rows, snapshot, vov
+from vov_assets_tests.helpers import DAY, DAY_FILES, HEADER, ROOT, WORKED, job, lines, rewrite, rows, snapshot, vov
 
 NEXT = DAY + timedelta(1)
 TABLES = {"jobs", "rejected_lines", "task_events", "task_meta", "host_meta", "simulation_meta", "daily_usage"}
@@ -28,8 +28,8 @@ def test_a_day_has_the_same_tables_as_the_command_writes(site, deployment, tmp_p
     vov("convert", site.jobs, "--out", tmp_path / "out")
 
     assert result.success
-    assert set(snapshot(site.folder())) == set(DAY_PATHS)
-    for path in set(DAY_PATHS) - {"daily_usage.parquet"}:
+    assert set(snapshot(site.folder())) == set(DAY_FILES)
+    for path in set(DAY_FILES) - {"daily_usage.parquet"}:
         assert rows(site.folder() / path) == rows(tmp_path / "out" / path)
     assert materialized(result).keys() == TABLES | {"jobs_file"}
     assert {check.partition for check in checks(result).values()} == {str(DAY)}

@@ -69,7 +69,7 @@ def test_a_changed_code_version_rebuilds_just_that_table(built, deployment, monk
 
     (result,) = deployment.follow(deployment.night())
     assert materialized(result).keys() - {"jobs_file"} == {asset}
-    assert [path for path, file in files(built).items() if file != before[path]] == [spec.path]
+    assert {path for path, file in files(built).items() if file != before[path]} == set(day_table(asset).paths)
     assert not state(built).need
 
 
@@ -78,6 +78,7 @@ def test_a_changed_code_version_rebuilds_just_that_table(built, deployment, monk
     [
         ("interval = 60", ("task_events",)),
         ("core_mhz = 3000", ("task_events", "host_meta")),
+        ("gpu_mhz = 900", ("task_events", "host_meta")),
         ('status_map = { Idle = "PAUSED" }', ("task_events", "task_meta", "daily_usage")),
         ('timezone = "Asia/Tokyo"', ("daily_usage",)),
     ],

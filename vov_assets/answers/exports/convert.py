@@ -68,7 +68,7 @@ def publish_run(
     findings: list[CheckResult] = verify_jobs(staging.folder, settings, strict)
     raise_on_error(findings)
     findings += stage_run(
-        staging, staging.folder, settings, inventory, None, relative, with_service=True, progress=on_rows
+        staging, staging.folder, settings, inventory, None, relative, with_samples=True, progress=on_rows
     )
     raise_on_error(findings)
     counts = []

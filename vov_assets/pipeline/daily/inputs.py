@@ -51,7 +51,7 @@ def days_of(ran: Span | None, settings: Settings) -> DayRange:
 
 def hardware_inputs(hardware: Hardware) -> dict[str, Any]:
     """Returns what a footer's settings record of the hosts."""
-    return {"host_list": hardware.fingerprint(), "gpu_columns": hardware.has_gpus}
+    return {"host_list": hardware.fingerprint(), "gpu_columns": hardware.has_gpus, "gpus_per_host": hardware.most_gpus}
 
 
 class CurrentInputs:

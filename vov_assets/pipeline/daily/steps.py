@@ -24,6 +24,7 @@ from vov_assets.store.staging import Staging
 from vov_assets.store.stored_day import Failure, StoredDay
 from vov_assets.store.tables.checks import CheckResult
 from vov_assets.store.tables.jobs import JOBS, REJECTS
+from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.errors import DataError, UnreachableError, VovError, explain
 
 
@@ -54,7 +55,8 @@ class DayBuilder:
         """Returns the staged tables that may differ from the stored ones."""
         paths = self.staging.paths
         staged, stored = (StoredDay.read(folder, paths).tables for folder in (self.staging.folder, self.folder))
-        return [path for path in paths if staged[path] != stored.get(path)]
+        changed = [table for table in DAY_TABLES if staged.get(table.spec.path) != stored.get(table.spec.path)]
+        return [path for table in changed for path in table.paths if path in paths]
 
     @contextmanager
     def recording_failure(self, step: str) -> Iterator[None]:

@@ -9,6 +9,7 @@ from vov_assets.config.settings import Settings
 from vov_assets.pipeline.attempts.rules import unmapped_statuses
 from vov_assets.pipeline.opendc import audit as on_events
 from vov_assets.pipeline.opendc.audit import Audit, whole_instants
+from vov_assets.pipeline.opendc.host_audit import HOSTS_AGREE, audit_hosts
 from vov_assets.sources.accelerator import checks as on_jobs
 from vov_assets.store.days import day_of_folder, is_store
 from vov_assets.store.folder import Folder
@@ -18,7 +19,17 @@ from vov_assets.store.provenance import Provenance
 from vov_assets.store.stored_day import find_conflict
 from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.store.tables.jobs import JOBS, REJECTS
-from vov_assets.store.tables.opendc import EVENTS, EVENTS_WITH_GPUS, HOST_META, META, SERVICE, TASK_META, events_spec
+from vov_assets.store.tables.opendc import (
+    ABOVE_HOSTS,
+    EVENTS,
+    EVENTS_WITH_GPUS,
+    HOST_META,
+    HOSTS,
+    META,
+    SERVICE,
+    TASK_META,
+    as_written,
+)
 from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.arrays import Array, count_texts, to_numpy
@@ -64,7 +75,7 @@ def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | N
     findings = []
     groups = [(JOBS_CHECKS + REJECTS_CHECKS, verify_jobs, [JOBS, REJECTS])] if is_day or JOBS.path in present else []
     # The audit reads task.parquet through, and the schema check names a table of meta/ that is missing.
-    beside_events = [spec for spec in (*META, SERVICE) if spec.path in present]
+    beside_events = [spec for spec in (*META, *ABOVE_HOSTS, SERVICE, HOSTS) if spec.path in present]
     for checks, verify, tables in (*groups, (RUN_CHECKS, verify_run, beside_events)):
         if only is not None and not any(check in only for check in checks):
             continue
@@ -73,6 +84,8 @@ def verify_folder(folder: Folder, settings: Settings, only: Container[Check] | N
             findings += verify(folder, settings)
         except DataError as error:
             findings += [CheckResult(check, [str(error)]) for check in checks]
+    if HOSTS.path in present and not is_day:
+        findings.append(verify_hosts(folder, findings))
     expected = [table.spec for table in DAY_TABLES if table.spec.path in present or (is_day and table.always_there)]
     others = [spec for spec in expected if _table_check(spec) in checks_of(spec)]
     return findings + [verify_table(folder, spec, footers(folder, [JOBS])) for spec in others]
@@ -91,7 +104,9 @@ def verify_table(folder: Folder, spec: TableSpec, beside: Mapping[str, Provenanc
         read_through(folder, [spec])
         with open_table(folder, spec.path) as file:
             footer = file.own_provenance()
-            problems = spec.differences(file.schema) if footer.code_version == spec.code_version else []
+            is_this_table = not set(spec.schema.names).isdisjoint(file.schema.names)
+            is_due = is_this_table and footer.code_version != spec.code_version
+            problems = [] if is_due else spec.differences(file.schema)
     except DataError as error:
         return CheckResult(_table_check(spec), [str(error)])
     conflict = find_conflict({**beside, spec.path: footer})
@@ -155,6 +170,13 @@ def conclude_audit(audit: Audit, folder: Folder, jobs: TableFile | None) -> list
     ]
 
 
+def verify_hosts(folder: Folder, findings: Iterable[CheckResult]) -> CheckResult:
+    """Audits host.parquet against the tasks, unless the `findings` so far show that those cannot be relied on."""
+    if failed := [x.check for x in findings if x.is_error and x.check in (on_jobs.SCHEMA, *RUN_CHECKS)]:
+        return _not_run([HOSTS_AGREE], f"{failed[0].name} failed")[0]
+    return CheckResult(HOSTS_AGREE, _differences(folder, (HOSTS, SERVICE)) or audit_hosts(folder))
+
+
 def footers(folder: Folder, specs: Iterable[TableSpec]) -> dict[str, Provenance]:
     """Returns the provenance of those tables that are there and have one."""
     found = {}
@@ -169,15 +191,19 @@ def footers(folder: Folder, specs: Iterable[TableSpec]) -> dict[str, Provenance]
 
 
 def _check_schemas(folder: Folder) -> CheckResult:
+    is_current = any(footer.code_version == HOST_META.code_version for footer in footers(folder, [HOST_META]).values())
+    return CheckResult(SCHEMA, _differences(folder, (EVENTS, *META, *(ABOVE_HOSTS if is_current else ()))))
+
+
+def _differences(folder: Folder, specs: Iterable[TableSpec]) -> list[str]:
     problems = []
-    for spec in (EVENTS, *META):
+    for spec in specs:
         try:
             with open_table(folder, spec.path) as file:
-                declared = events_spec("gpu_usage" in file.schema.names) if spec is EVENTS else spec
-                problems += declared.differences(file.schema)
+                problems += as_written(spec, file.schema.names).differences(file.schema)
         except DataError as error:
             problems.append(str(error))
-    return CheckResult(SCHEMA, problems)
+    return problems
 
 
 def _ids(folder: Folder, spec: TableSpec) -> Array:

@@ -62,7 +62,7 @@ class Events:
         columns = {column.name: values.get(column.name, zeros) for column in spec.columns}
         for column in spec.columns:
             if column.nullable:
-                columns[column.name] = _null_where_never(values[column.name], column.type)
+                columns[column.name] = null_unless(values[column.name] != _NEVER, values[column.name])
         columns["task_state"] = pa.DictionaryArray.from_arrays(values["task_state"], pa.array(STATES), safe=False)
         return spec.table(**columns)
 
@@ -140,6 +140,7 @@ def _part_of(amount: Array, part: Array, whole: Array) -> Array:
     return share
 
 
-def _null_where_never(values: Array, type: pa.DataType) -> pa.Array:
-    validity = np.packbits(values != _NEVER, bitorder="little")
-    return pa.Array.from_buffers(type, len(values), [pa.py_buffer(validity), pa.py_buffer(values)])
+def null_unless(known: Array, values: Array) -> pa.Array:
+    """Makes one column of values in any shape, without copying them."""
+    buffers = [pa.py_buffer(np.packbits(known, bitorder="little")), pa.py_buffer(values.ravel())]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, buffers)

@@ -7,8 +7,21 @@ import pyarrow as pa
 
 from vov_assets.pipeline.attempts.placement import MEMORY_COLUMNS, Placement, host_ids, memory_mb
 from vov_assets.pipeline.attempts.rules import Attempts
+from vov_assets.sources.lists.farm import HostSize
 from vov_assets.sources.lists.hardware import Hardware
-from vov_assets.store.tables.opendc import COMPLETED, HOST_META, SERVICE, TASK_META
+from vov_assets.store.tables.opendc import (
+    CLUSTER_META,
+    CLUSTER_NAME,
+    COMPLETED,
+    DATA_CENTER_META,
+    DATA_CENTER_NAME,
+    HOST_META,
+    MOST_GPU_COLUMNS,
+    SERVICE,
+    TASK_META,
+    with_gpus,
+)
+from vov_assets.store.tables.spec import TableSpec
 from vov_assets.utils.arrays import Array, to_numpy
 
 _COPIED = ("job_id", "job_name", "user_name", "project", "job_class", "status", "exit_code")
@@ -34,22 +47,42 @@ def task_meta(attempts: Attempts, jobs: pa.Table) -> Iterator[pa.Table]:
         )
 
 
-def host_meta(attempts: Attempts, jobs: pa.Table, placement: Placement, hardware: Hardware) -> pa.Table:
+def host_sizes(attempts: Attempts, jobs: pa.Table, placement: Placement, hardware: Hardware) -> list[HostSize]:
     start, end = np.empty(len(attempts), np.uint32), np.empty(len(attempts), np.uint32)
     start[attempts.row], end[attempts.row] = attempts.start, attempts.end
-    sizes = placement.sizes(hardware, start, end, to_numpy(jobs["cores"]), memory_mb(jobs), to_numpy(jobs["gpus"]))
-    return HOST_META.table(
-        host_id=host_ids(placement.names),
-        host_name=placement.names,
-        cluster_id=[0] * len(sizes),
-        core_count=[min(size.cores, 2**31 - 1) for size in sizes],
-        cpu_capacity=[size.cores * (size.mhz or 0) for size in sizes],
-        mem_capacity=[size.ram_mb for size in sizes],
-        size_source=["host_list" if name in hardware.listed else "peak_seen" for name in placement.names],
-    )
+    return placement.sizes(hardware, start, end, to_numpy(jobs["cores"]), memory_mb(jobs), to_numpy(jobs["gpus"]))
 
 
-def service_samples(attempts: Attempts, credible: Array, interval: int) -> range:
+def gpu_columns(hardware: Hardware) -> int:
+    """Returns for how many GPUs the tables of hosts have columns. A host with more has them shared out."""
+    return min(hardware.most_gpus, MOST_GPU_COLUMNS)
+
+
+def host_meta(names: list[str], sizes: list[HostSize], hardware: Hardware) -> dict[TableSpec, pa.Table]:
+    """Returns the hosts, and the cluster and the datacenter that they are in."""
+    most = gpu_columns(hardware)
+    capacities = {
+        f"gpu_capacity_{n}": [x.gpus * (x.gpu_mhz or 0) / min(x.gpus, most) if n < x.gpus else None for x in sizes]
+        for n in range(most)
+    }
+    columns = {
+        "host_id": host_ids(names),
+        "host_name": names,
+        "cluster_id": [0] * len(sizes),
+        "core_count": [min(size.cores, 2**31 - 1) for size in sizes],
+        "cpu_capacity": [size.cores * (size.mhz or 0) for size in sizes],
+        "mem_capacity": [size.ram_mb for size in sizes],
+        "size_source": ["host_list" if name in hardware.listed else "peak_seen" for name in names],
+    }
+    spec = with_gpus(HOST_META, most)
+    return {
+        DATA_CENTER_META: DATA_CENTER_META.table(data_center_id=[0], data_center_name=[DATA_CENTER_NAME]),
+        CLUSTER_META: CLUSTER_META.table(cluster_id=[0], cluster_name=[CLUSTER_NAME], data_center_id=[0]),
+        spec: spec.table(**columns, **capacities),
+    }
+
+
+def sample_times(attempts: Attempts, credible: Array, interval: int) -> range:
     """Returns the sample times from the first submission until every `credible` attempt has ended."""
     if not interval or not len(attempts):
         return range(0)

@@ -1,4 +1,4 @@
-"""The farm as OpenDC 2.4 describes it: groups of equal hosts."""
+"""The farm as OpenDC 2.4 describes it, and version 3 with --legacy: groups of equal hosts."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ import numpy as np
 
 from vov_assets.sources.lists.farm import Host, HostSize
 from vov_assets.sources.lists.scaling import scaled
+from vov_assets.store.tables.opendc import CLUSTER_NAME
 from vov_assets.utils.arrays import Array
+
+_MOST_DEVICES = 4  # Some OpenDC builds have room for no more GPUs in one host, and crash.
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,14 @@ class Topology:
                 "count": count,
                 "cpu": {"coreCount": size.cores, "coreSpeed": size.mhz},
                 "memory": {"memorySize": size.ram_mb},
-                **({"gpu": {"coreCount": size.gpus, "coreSpeed": size.gpu_mhz}} if size.gpus else {}),
+                **({"gpu": _gpus(size)} if size.gpus else {}),
             }
             for number, (size, count) in enumerate(self.groups.items(), 1)
         ]
-        return {"clusters": [{"name": "farm", "hosts": hosts}]}
+        return {"clusters": [{"name": CLUSTER_NAME, "hosts": hosts}]}
+
+
+def _gpus(size: HostSize) -> dict[str, object]:
+    """Tasks ask for GPU cores, so each real GPU is one core, and as far as possible a device of its own."""
+    devices = max(n for n in range(1, _MOST_DEVICES + 1) if size.gpus % n == 0)
+    return {"count": devices, "coreCount": size.gpus // devices, "coreSpeed": size.gpu_mhz}

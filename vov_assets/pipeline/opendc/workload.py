@@ -31,8 +31,9 @@ TASKS = TableSpec(
         Column("cpu_count", _INT32, "Cores"),
         Column("cpu_capacity", _FLOAT, "MHz over all cores"),
         Column("mem_capacity", _INT64, "MiB times 1000, which OpenDC's loader divides out"),
-        Column("gpu_count", _INT32, "GPUs"),
+        Column("gpu_count", _INT32, "GPUs, each of which is one GPU core in the topology"),
         Column("gpu_capacity", _FLOAT, "MHz over all GPUs"),
+        Column("num_fragments", _INT32, "Always 1; OpenDC 3's efficient-trace loader needs it"),
     ),
 )
 FRAGMENTS = TableSpec(
@@ -103,6 +104,7 @@ def build_workload(attempts: pa.Table, hardware: Hardware, scales: Sequence[floa
         "cpu_usage": np.clip(busy * capacity, _LEAST_MHZ, capacity),
         "mem_capacity": ram_mb * 1000,
         "gpu_count": gpus.astype(np.int32),
+        "num_fragments": np.ones(len(attempt), np.int32),
         "host_name": pa.DictionaryArray.from_arrays(host, pa.array(placement.names)),
         "wait_seconds": wait[attempt],
         "start_time": start[attempt] * 1000,

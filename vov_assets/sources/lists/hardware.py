@@ -12,14 +12,19 @@ from vov_assets.utils.digest import digest
 @dataclass(frozen=True)
 class Hardware:
     listed: Mapping[str, HostSize]
-    has_gpus: bool
-    """Whether the list has a GPU at any time, so that all days have the same columns."""
+    most_gpus: int
+    """In any listed host at any time, so that all days have the same columns."""
     core_mhz: float
     gpu_mhz: float
 
     @classmethod
     def in_force(cls, inventory: Inventory, settings: Settings, days: DayRange, queue: str | None) -> "Hardware":
-        return cls(inventory.host_sizes(days, queue), inventory.has_gpus, settings.core_mhz, settings.gpu_mhz)
+        most_gpus = max((host.size.gpus for host in inventory.hosts), default=0)
+        return cls(inventory.host_sizes(days, queue), most_gpus, settings.core_mhz, settings.gpu_mhz)
+
+    @property
+    def has_gpus(self) -> bool:
+        return self.most_gpus > 0
 
     def speeds(self, name: str) -> tuple[float, float]:
         """Returns the MHz of a core and of a GPU."""

@@ -63,6 +63,9 @@ def test_all_but_names_stays_and_host_ids_follow_the_pseudonyms(source, tmp_path
     hosts = rows(tmp_path / "shared/meta/host.parquet")
     assert sorted(host["core_count"] for host in hosts) == [1, 1, 8, 32]
     assert not {host["host_id"] for host in hosts} & set(host_ids(["secrethost", "secreta", "secretb", "secretidle"]))
+    plain, shared = (rows(tmp_path / name / "host.parquet") for name in ("plain", "shared"))
+    assert {row["host_id"] for row in shared} == {host["host_id"] for host in hosts}
+    assert sorted(str(row | {"host_id": 0}) for row in plain) == sorted(str(row | {"host_id": 0}) for row in shared)
     vov("check", tmp_path / "shared")
 
 
@@ -78,7 +81,8 @@ def test_footers_do_not_let_a_guessed_host_list_or_file_be_confirmed(source, tmp
 
 def test_tables_left_from_before_are_named(source, tmp_path):
     vov("convert", source, "--out", tmp_path / "out")
-    assert "real names: jobs.parquet" in vov("workload", source, "--out", tmp_path / "out", "--anonymize").stderr
+    warnings = vov("workload", source, "--out", tmp_path / "out", "--anonymize").stderr
+    assert "real names: host.parquet, jobs.parquet" in warnings
 
 
 def test_pseudonyms_are_stable_for_one_key_from_a_file_or_the_environment(source, tmp_path):

@@ -30,7 +30,7 @@ def fits(task, host):
         task["cpu_count"] <= host["cpu"]["coreCount"]
         and task["cpu_capacity"] / task["cpu_count"] <= host["cpu"]["coreSpeed"]
         and task["mem_capacity"] / 1000 <= host["memory"]["memorySize"]
-        and task.get("gpu_count", 0) <= host.get("gpu", {}).get("coreCount", 0)
+        and task.get("gpu_count", 0) <= (host["gpu"]["count"] * host["gpu"]["coreCount"] if "gpu" in host else 0)
     )
 
 
@@ -52,6 +52,7 @@ def test_any_history_gives_a_workload_that_keeps_opendcs_rules(tmp_path_factory,
         assert task["id"] == fragment["id"] == truth["task_id"]
         assert task["duration"] == fragment["duration"] == (end - start) * 1000
         assert task["submission_time"] == truth["start_time"].replace(tzinfo=None) - timedelta(0, truth["wait_seconds"])
+        assert task["num_fragments"] == 1
         assert 0 < fragment["cpu_usage"] <= task["cpu_capacity"]
         assert any(fits(task, host) for host in hosts_of(folder / "out/topology.json"))
         cores[truth["job_id"], start, end, truth["wait_seconds"]] += task["cpu_count"]
@@ -76,6 +77,7 @@ def test_the_files_have_opendcs_schemas_and_units(tmp_path):
             "cpu_count int32",
             "cpu_capacity double",
             "mem_capacity int64",
+            "num_fragments int32",
         ],
         ["id int32", "duration int64", "cpu_usage double"],
     ]
@@ -152,3 +154,12 @@ def test_gpus_get_a_policy_that_knows_them_and_no_old_topology_stays(tmp_path):
     assert sorted(path.name for path in (tmp_path / "out").glob("topo*")) == ["topology-2.json", "topology.json"]
     policies = json.loads((tmp_path / "out/experiment.json").read_text())["allocationPolicies"]
     assert policies == [{"type": "prefab", "policyName": "ProvisionedCpuGpuCores"}]
+
+
+@pytest.mark.parametrize(("gpus", "devices"), [(4, 4), (3, 3), (8, 4), (6, 3), (5, 1)])
+def test_each_gpu_is_a_device_as_far_as_opendc_has_room(tmp_path, gpus, devices):
+    export(tmp_path, [job(1, RESOURCES="GPUS/3")], hosts=f"node1,16,,,{gpus},1200")
+    (host,) = hosts_of(tmp_path / "out/topology.json")
+    assert host["gpu"] == {"count": devices, "coreCount": gpus // devices, "coreSpeed": 1200}
+    (task,), (fragment,) = (rows(tmp_path / f"out/workload/{name}.parquet") for name in ("tasks", "fragments"))
+    assert (task["gpu_count"], task["gpu_capacity"], fragment["gpu_usage"]) == (3, 3600, 3600)

@@ -13,13 +13,13 @@ from vov_assets.pipeline.daily.survey import survey
 from vov_assets.sources.accelerator import content
 from vov_assets.store.provenance import FORMAT
 from vov_assets.utils.errors import DataError
-from vov_assets_tests.helpers import DAY, DAY_PATHS, ROOT, job, rows, snapshot, vov, write_jobs
+from vov_assets_tests.helpers import DAY, DAY_FILES, ROOT, job, rows, snapshot, vov, write_jobs
 
 pytestmark = pytest.mark.slow
 
 KILLED_AT_RENAME = """
 import itertools, os, signal, sys
-from vov_assets_tests.helpers import DAY_PATHS, build_day, load_settings, DAY
+from vov_assets_tests.helpers import build_day, load_settings, DAY
 renames = itertools.count()
 def hook(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith(".parquet") and next(renames) == int(sys.argv[1]):
@@ -29,7 +29,7 @@ build_day(load_settings(), DAY)
 """
 
 
-@pytest.mark.parametrize("published", range(len(DAY_PATHS)))
+@pytest.mark.parametrize("published", range(len(DAY_FILES)))
 def test_a_kill_between_any_two_files_is_noticed_and_repaired(site, tmp_path, published):
     site.write(jobs=2)
     site.build()

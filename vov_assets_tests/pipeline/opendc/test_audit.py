@@ -36,6 +36,7 @@ def swapped_tie(table):
 
 SAMPLE = {"task_id": 101, "timestamp": 1773533100000}
 QUEUED, DONE = {"task_state": "PROVISIONING"}, {"task_id": 101, "task_state": "COMPLETED"}
+BUSY = {"timestamp": SAMPLE["timestamp"], "tasks_running": 1}
 CORRUPTIONS = [
     ("task", lambda t: t.sort_by([("task_id", "ascending"), ("timestamp", "ascending")]), "row_order", "earlier than"),
     (
@@ -68,6 +69,16 @@ CORRUPTIONS = [
     ("meta/task", without(task_id=104), "ids_in_meta", "task_id is not in meta/task.parquet"),
     ("meta/task", lambda t: pa.concat_tables([t, t[:1]]), "ids_in_meta", "twice"),
     ("meta/host", without(host_name="node2"), "ids_in_meta", "host_id is not in meta/host.parquet"),
+    ("host", changed(BUSY, tasks_running=0), "hosts_match_tasks", "tasks_running is 0, but its tasks have 1"),
+    ("host", changed(BUSY, cpu_usage=0.0), "hosts_match_tasks", "cpu_usage is 0, but"),
+    ("host", changed(BUSY, cpu_demand=1.0), "hosts_match_tasks", "cpu_demand is 1, but"),
+    ("host", changed(BUSY, cpu_time_active=7), "hosts_match_tasks", "cpu_time_active is 7, but"),
+    ("host", changed(BUSY, host_id=7), "hosts_match_tasks", "must have the hosts of meta/host.parquet"),
+    ("host", lambda t: t.sort_by("host_id"), "hosts_match_tasks", "each sample in turn"),
+    ("host", without(timestamp=SAMPLE["timestamp"]), "hosts_match_tasks", "rows for"),
+    ("host", lambda t: t.drop_columns("uptime"), "hosts_match_tasks", "uptime is missing"),
+    ("task", changed(SAMPLE, cpu_usage=1.0), "hosts_match_tasks", "but its tasks have 1"),
+    ("meta/cluster", lambda t: t.drop_columns("cluster_name"), "schema", "cluster_name is missing"),
     ("jobs", without(job_id=104), "lines_accounted_for", "7 data lines, but 6"),
     ("jobs", lambda t: t.drop_columns("extra"), "schema", "extra is missing"),
 ]
@@ -98,7 +109,7 @@ def test_tables_of_different_reads_are_detected(run, tmp_path):
     assert "different reads" in vov("check", run, status=1).stderr
 
 
-@pytest.mark.parametrize("name", ["task", "jobs", "rejects", "meta/task", "meta/host"])
+@pytest.mark.parametrize("name", ["task", "jobs", "rejects", "meta/task", "meta/host", "meta/cluster", "host"])
 def test_a_damaged_file_is_named(run, name):
     path = run / f"{name}.parquet"
     path.write_bytes(path.read_bytes()[:-20])

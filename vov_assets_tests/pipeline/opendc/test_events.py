@@ -75,7 +75,7 @@ def test_only_three_columns_are_nullable_and_other_tools_read_the_same(tmp_path)
         "schedule_time",
         "finish_time",
     ]
-    for name in ("task.parquet", "meta/task.parquet", "service.parquet"):
+    for name in ("task.parquet", "meta/task.parquet", "service.parquet", "host.parquet"):
         expected = rows(tmp_path / name)
         assert pl.read_parquet(tmp_path / name).to_dicts() == expected
         assert duckdb.read_parquet(str(tmp_path / name)).fetchall() == [tuple(row.values()) for row in expected]
@@ -96,8 +96,8 @@ def test_a_host_list_gives_speeds_sizes_and_the_gpu_columns(tmp_path):
     ]
     assert (done["gpu_usage"], done["gpu_time_active"]) == (0, 200_000)
     hosts = {row["host_name"]: list(row.values())[3:] for row in rows(out / "meta/host.parquet")}
-    listed = [8, 24_000, 64_000, "host_list"]
-    assert hosts == {"gpu01": listed, "gpu02": listed, "stray": [1, 2500, 0, "peak_seen"]}
+    listed = [8, 24_000, 64_000, "host_list", 1200, 1200, 1200, 1200]
+    assert hosts == {"gpu01": listed, "gpu02": listed, "stray": [1, 2500, 0, "peak_seen", None, None, None, None]}
 
 
 def test_peaks_spread_a_distributed_job_over_its_hosts(tmp_path):
