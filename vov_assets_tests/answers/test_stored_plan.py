@@ -4,17 +4,15 @@ import os
 import shutil
 import subprocess
 import sys
-from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
 
 from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.questions import OfHistory
-from vov_assets.answers.stored_plan import PlanHeading, plan_to_quote, premises_of, write_plan
-from vov_assets.config.places import farm_store
+from vov_assets.answers.stored_plan import plan_to_quote, premises_of
 from vov_assets.sources.lists.loading import load_inventory
-from vov_assets.store.locations import open_folder
+from vov_assets_tests.answers.stored_plans import store_plan
 from vov_assets_tests.helpers import DAY
 from vov_assets_tests.sites import describe
 
@@ -26,19 +24,9 @@ def keep_a_plan(site):
     describe(site, HOSTS, LICENSES, TOML)
     site.write()
     site.build()
-    heading = PlanHeading(
-        target="p95=30m",
-        first_day=DAY,
-        last_day=DAY,
-        made_at=datetime(2026, 3, 17, tzinfo=UTC),
-        summary=["Buy 2 tokens of sim."],
-        warnings=[],
-        premises=premises_of(site.settings, load_inventory(site.settings)),
-        jobs_folders=[site.jobs],
-    )
     rows = {"kind": ["license", "host_type"], "name": ["sim", "node"], "owned": [3, 1], "recommended": [5, 1]}
     rows |= {"yearly_cost": [43_800, None], "doubt": [None, None], "off_peak": pd.array([4, None], "Int64")}
-    write_plan(open_folder(farm_store(site.settings)), heading, pd.DataFrame(rows), "<html>")
+    store_plan(site, rows, ["Buy 2 tokens of sim."])
 
 
 def quoted(site, *sources):
