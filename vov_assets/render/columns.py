@@ -19,6 +19,11 @@ class Column(NamedTuple):
     type: pa.DataType = pa.float64()
     """Days and times come as text, and are converted to it. Other columns take it only if they have no value."""
 
+    def suited_to(self, values: "pd.Series[Any]") -> "Column":
+        """Has all of a table's amounts show cents, or none, so that their digits line up."""
+        is_large = self.unit is Unit.MONEY and (values.dropna().abs() >= 100).any()
+        return self._replace(unit=Unit.ROUND_MONEY) if is_large else self
+
     def readable(self, value: Any, limit: int = 60) -> str:
         """Writes a value for people."""
         if pd.isna(value):

@@ -31,6 +31,8 @@ class Table:
     """What the first column holds, such as `project`. A name that has a page of its own links to it."""
     totals: Sequence[str] = ()
     """A last row, which stays there however the others are sorted or cut."""
+    is_long: bool = False
+    """Whether it may have thousands of rows, so that a screen shows only the first until it is asked for more."""
 
     @classmethod
     def from_frame(
@@ -43,16 +45,19 @@ class Table:
         titles: Mapping[str, str] | None = None,
         doubts: Mapping[str, Sequence[str | None]] | None = None,
         summed: Sequence[str] = (),
+        is_long: bool = False,
     ) -> "Table":
         """Makes a table of these columns, less the figures that no row has.
 
         `titles` replace the usual ones. `doubts` gives, for some columns, the `Cell.doubt` of each row.
         """
         names = [*labels, *(name for name in figures if name in frame and frame[name].count())]
+        suited = {name: describe(name).suited_to(frame[name]) for name in names}
         header = [_heading(describe(name), (titles or {}).get(name), currency) for name in names]
-        columns = [_cells(describe(name), frame[name], name in labels, (doubts or {}).get(name)) for name in names]
+        columns = [_cells(suited[name], frame[name], name in labels, (doubts or {}).get(name)) for name in names]
         rows = [list(row) for row in zip(*columns, strict=True)]
-        return cls(header, rows, len(labels), next(iter(labels), None), totals_row(frame, describe, names, summed))
+        totals = totals_row(frame, suited.__getitem__, names, summed)
+        return cls(header, rows, len(labels), next(iter(labels), None), totals, is_long)
 
     def doubts(self) -> list[str]:
         return list(dict.fromkeys(cell.doubt for row in self.rows for cell in row if cell.doubt))
@@ -126,6 +131,8 @@ class Page:
     assumptions: list[str]
     headline: dict[str, str] = field(default_factory=dict)
     findings: Sequence[Finding] = ()
+    on_findings: Sequence[str] = ()
+    """What holds for all of them."""
     currency: str = ""
     warnings: list[str] = field(default_factory=list)
     """What must be read before any figure. Each is a paragraph that stands out at the top."""

@@ -16,6 +16,8 @@ class Unit(Enum):
     SECONDS = auto()
     MEGABYTES = auto()
     MONEY = auto()
+    ROUND_MONEY = auto()
+    """Money beside amounts whose cents would only distract."""
     CENTS = auto()
     """Money that somebody will add up or multiply again."""
     FLAG = auto()
@@ -42,7 +44,8 @@ _TEXTS: dict[Unit, Callable[[Any], str]] = {
     Unit.FACTOR: lambda value: f"{value:,.2f}",
     Unit.SECONDS: duration,
     Unit.MEGABYTES: size,
-    Unit.MONEY: lambda amount: money(amount, ""),
+    Unit.MONEY: lambda amount: money(amount, "") if amount else "0",
+    Unit.ROUND_MONEY: lambda amount: "<1" if 0 < amount <= 0.5 else f"{amount:z,.0f}",
     Unit.CENTS: lambda amount: f"{amount:z,.2f}",
     Unit.FLAG: lambda flag: "yes" if flag else "",
     Unit.YES_OR_NO: lambda flag: "yes" if flag else "no",

@@ -101,10 +101,25 @@ def test_a_lead_picks_their_project_and_can_come_back_to_it(page, demo_page):
     expect(page.locator("dl")).to_contain_text(f"Cost of use{cost} USD")
     assert {name[:3] for name in names_in(section(page, "Users")).all_inner_texts()} == {"bas"}
 
-    page.go_back()
-    section(page, "Departments").get_by_role("link", name="Mixed signal").click()
+    page.get_by_label("Show", exact=True).select_option(label="The whole farm")
+    departments = section(page, "Departments")
+    charts_are_drawn(page)
+    assert figure(page, "Cores in use").bounding_box()["width"] > 900
+    scales = (
+        section(page, "The week").locator("[fill^=url]").evaluate_all("all => all.map(x => x.getAttribute('fill'))")
+    )
+    assert [fill.count("#") for fill in scales] == [1, 1]
+
+    departments.get_by_role("button", name="Department").click()
+    link = scrolled_to(departments.get_by_role("link", name="Mixed signal"))
+    place = link.bounding_box()
+    link.click()
     expect(title).to_have_text("Department Mixed signal")
+    expect(title).to_be_in_viewport()
     expect(names_in(section(page, "Projects"))).to_have_text(["cinder"])
+    page.go_back()
+    expect(title).to_have_text("Farm report")
+    assert link.bounding_box() == place
     show(page, demo_page, "#project=gone")
     expect(page.get_by_role("alert").first).to_contain_text("This is the whole farm")
 
@@ -124,10 +139,14 @@ def test_a_long_table_sorts_and_searches_all_its_rows(page, site):
     site.write(jobs=[job(n, 0, n * 60, USER=f"user{n}", CPUTIME="" if n == 300 else n * n) for n in range(1, 601)])
     show(page, page_of_site(site))
     users = section(page, "Users")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(names_in(users)).to_have_count(600)
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
     expect(users).to_contain_text("15 of 600 rows")
     for heading, first in (("Core hours", "user600"), ("Core hours", "user1"), ("User", "user1"), ("User", "user600")):
         users.get_by_role("button", name=heading, exact=False).click()
         expect(names_in(users).first).to_have_text(first)
+    expect(names_in(users).nth(1)).to_have_text("user599")
     users.get_by_role("searchbox").fill("USER30")
     expect(names_in(users)).to_have_count(11)
     for _ in range(2):
@@ -149,6 +168,9 @@ def test_on_a_phone_names_stay_in_view_and_a_tap_shows_figures(phone, site):
     users.scroll_into_view_if_needed()
     expect(users.locator("td:nth-child(2)").first).to_be_in_viewport(ratio=1)
     expect(users.get_by_text("More columns")).to_be_visible()
+    expect(users.locator("th").last).not_to_be_in_viewport()
+    users.get_by_role("button", name="More columns").tap()
+    phone.wait_for_function("() => [...document.querySelectorAll('.scroller')].some(box => box.scrollLeft > 100)")
     users.locator(".scroller").evaluate("scroller => scroller.scrollTo(9999, 0)")
     expect(users.get_by_text("More columns")).to_be_hidden()
     expect(users.get_by_role("cell", name="ann")).to_be_in_viewport(ratio=0.95)
@@ -173,7 +195,9 @@ def test_doubt_stands_where_the_figure_does(page, tmp_path):
     frame = pd.DataFrame({"user": ["ann", "bob"], "jobs": [1, 2]})
     table = Table.from_frame(frame, describe_column, ["user"], ["jobs"], doubts={"jobs": [None, "Too few to tell."]})
     band = {"low": [500, 100, 30], "high": [700, 600, 200]}
-    spec = response([10, 12, 14], [600, 300, 60], "abc", "Tokens", **band, owned=10, recommended=14, target=120)
+    spec = response(
+        [10, 12, 14], [600, 300, 60], "abc", "Tokens", **band, owned=10, recommended=14, limit=("Target", 120)
+    )
     content = Page("T", "", [], [Section("S", "", [Chart("sim", spec)], table)], [], [], warnings=["Take care."])
     (tmp_path / "page.html").write_text(as_html(content))
     show(page, tmp_path / "page.html")
@@ -183,6 +207,16 @@ def test_doubt_stands_where_the_figure_does(page, tmp_path):
         expect(page.get_by_text(words)).to_be_visible()
     scrolled_to(page.locator(".mark-symbol.role-mark path").nth(1)).hover()
     expect(page.get_by_role("tooltip")).to_contain_text("Mean wait5 minRange1.7 min to 10 min")
+
+
+def test_a_document_has_every_row_and_a_phone_shows_every_figure(phone, tmp_path):
+    labels = {"day": "2026-03-16", "action": "renew", "name": [f"place_route{n}" for n in range(40)], "kind": "licence"}
+    frame = pd.DataFrame(labels | {"count": 1200, "yearly_cost": [1_234_567, 35.2, *[0] * 38]})
+    table = Table.from_frame(frame, describe_column, list(labels), ["count", "yearly_cost"], summed=["yearly_cost"])
+    (tmp_path / "page.html").write_text(as_html(Page("T", "", [], [Section("Orders", "", table=table)], [], [])))
+    show(phone, tmp_path / "page.html")
+    expect(phone.locator("td:last-child")).to_have_text(["1,234,567", "35", *["0"] * 38, "1,234,602"])
+    assert phone.evaluate("[...document.querySelectorAll('td')].every(td => td.getBoundingClientRect().right <= 380)")
 
 
 def test_a_name_that_looks_like_markup_is_shown_as_written(page, tmp_path):

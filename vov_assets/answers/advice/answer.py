@@ -3,7 +3,7 @@
 import pandas as pd
 
 from vov_assets.answers.advice.adviser import COLUMNS, Adviser
-from vov_assets.answers.advice.finding import Finding
+from vov_assets.answers.advice.finding import Finding, on_overlap
 from vov_assets.answers.answer import Answer, Form
 from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.questions import Advise
@@ -31,6 +31,7 @@ def advise(inputs: Inputs, question: Advise, form: Form) -> Answer:
     shown = findings[: question.top or (_TOP_ON_A_TERMINAL if form.for_terminal else None)]
     plan = adviser.counts.statement()
     notes = [*([] if form.for_terminal else plan), f"The days are {history.days}.", *remarks.notes(), *adviser.notes()]
+    notes += on_overlap(shown)
     if len(shown) < len(findings):
         notes.insert(0, f"These are the first {len(shown)} of {len(findings):,} findings: --top shows more.")
 

@@ -28,7 +28,8 @@ class Counts:
         return [" ".join([opening, *plan.summary]), *plan.warnings]
 
     def for_shortage(self, finding: Finding) -> Finding:
-        """Adds to a diagnosis what the plan says, or else how to get one."""
+        """Adds to a diagnosis what the plan says, or else how to get one. Leads get only the diagnosis."""
+        finding = finding.for_every_lead()
         if not (row := self._row("host_type" if finding.kind == "hosts" else "license", finding.subject or "")):
             what = "hosts" if finding.kind == "hosts" else "tokens"
             return replace(finding, action=f"{finding.action} Find how many {what} to own with {self.command}.")

@@ -86,7 +86,7 @@ class FailingHosts:
         jobs_by_day, conclusion = table.groupby("day")["jobs"].sum(), Conclusion(judged=["failing hosts"])
         for _, days in table[suspect].groupby("host"):
             if (host_name := names[days["host"].iloc[0]]) not in retired and (spells := _bad_spells(days)):
-                conclusion.findings.append(self._finding(host_name, days, spells, jobs_by_day))
+                conclusion.findings.append(self._finding(host_name, days, spells, jobs_by_day).for_every_lead())
         if (share := 1 - table["jobs"].sum() / self._runs) >= thresholds.UNCOMPARED_SHARE_NOTED:
             conclusion.gaps.append(
                 f"Hosts are judged without {percent(share)} of the jobs, whose like did not run on other hosts."
@@ -102,11 +102,14 @@ class FailingHosts:
             spells, bad, since = [*spells, relapse], pd.concat([bad, relapse]), since[:0]
         first, last, total = self._date(bad["day"].min()), self._date(bad["day"].max()), bad.sum()
         rate, excess = total["failures"] / total["jobs"], 1 - total["expected"] / total["failures"]
+        was_well = _has_worked(days[days["day"] < bad["day"].min()], rate)
+        bad_days = f"its bad days, the first {first} and the last {last}," if was_well else f"its bad days up to {last}"
         evidence = (
-            f"On its bad days, the first {first} and the last {last}, it failed {total['failures']:,.0f} of "
-            f"{total['jobs']:,.0f} jobs ({rate:.0%}). The same users' same work fails "
-            f"{total['expected'] / total['jobs']:.0%} of the time elsewhere."
+            f"On {bad_days} it failed {total['failures']:,.0f} of {total['jobs']:,.0f} jobs ({rate:.0%}). "
+            f"The same users' same work fails {total['expected'] / total['jobs']:.0%} of the time elsewhere."
         )
+        if not was_well:
+            evidence += f" It was already failing on {first}: these days do not show when that began."
         if len(spells) > 1:
             evidence += f" It went bad {len(spells)} times, most lately on {self._date(spells[-1]['day'].min())}."
         lost = self._losses_on(self._hosts[host])
@@ -123,7 +126,7 @@ class FailingHosts:
             shares=shares_of(lost, lost["core_hours"]),
             money_shares=shares_of(lost, lost["cost"]),
         )
-        if rate * since["jobs"].sum() - since["failures"].sum() >= thresholds.FEWEST_SPARED_JOBS:
+        if _has_worked(since, rate):
             action = f"Keep {name(host)} in service: it failed jobs until {last}, and works now."
             evidence += f" Since then it has failed {since['failures'].sum():,.0f} of {since['jobs'].sum():,.0f}."
         elif (idle_days := (jobs_by_day.index > days["day"].max()).sum()) >= thresholds.OUT_OF_SERVICE_DAYS:
@@ -158,6 +161,11 @@ def _bad_spells(days: pd.DataFrame) -> list[pd.DataFrame]:
     typical = np.flatnonzero(spell["failures"] >= failures / jobs / 2 * spell["jobs"])
     spell = spell.iloc[typical[0] : typical[-1] + 1]
     return [*_bad_spells(days.iloc[:first]), spell, *_bad_spells(days.iloc[stop:])]
+
+
+def _has_worked(days: pd.DataFrame, bad_rate: float) -> bool:
+    """Tells whether clearly fewer jobs failed on these days than would have on bad ones."""
+    return bool(bad_rate * days["jobs"].sum() - days["failures"].sum() >= thresholds.FEWEST_SPARED_JOBS)
 
 
 def _relapse(since: pd.DataFrame, rate: float) -> pd.DataFrame:

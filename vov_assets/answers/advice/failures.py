@@ -1,6 +1,6 @@
 """Finds where much of the farm goes on jobs that then fail: at a time limit, with one tool, or for one user."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -84,24 +84,15 @@ class FailedWork:
         is_limit = here["failed"] >= np.maximum(least, thresholds.FEWEST_FAILED_JOBS)
         rows = table[table["step"].isin(steps[is_limit])]
         if rows["lost"].sum() >= thresholds.FAILED_SHARE_OF_FARM:
-            by_limit = (
-                rows.groupby("step", as_index=False)[["failed", "lost"]].sum().sort_values("lost", ascending=False)
-            )
-            limits = (
-                f"{jobs:,.0f} after {duration(step * thresholds.RUN_STEP_SECONDS)}"
-                for step, jobs, _ in by_limit.to_numpy()
-            )
-            evidence = f"They failed at what look like time limits: {', '.join(islice(limits, _MOST_LIMITS_NAMED))}"
-            evidence += ", and the rest at others." if len(by_limit) > _MOST_LIMITS_NAMED else "."
             action = "Have jobs that run into their time limit save their work, or give them longer."
-            yield rows, self._finding(rows, action, evidence)
+            yield rows, self._finding(rows, action, _time_limits)
 
     def _of_tools(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
         """A tool is to blame only if no one user has most of its failures."""
         for rows in _failing_groups(table, ["tool"]):
             if rows.groupby("user")["lost"].sum().max() <= rows["lost"].sum() / 2:
                 tool = rows["tool"].iloc[0]
-                finding = self._finding(rows, f"Find out why jobs with tool {name(tool)} fail.", _own_share(rows))
+                finding = self._finding(rows, f"Find out why jobs with tool {name(tool)} fail.", _own_share)
                 yield rows, replace(finding, tool=tool)
 
     def _of_users(self, table: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, Finding]]:
@@ -114,36 +105,44 @@ class FailedWork:
         failed, lost = table["failed"].sum(), table["lost"].sum()
         if failed >= thresholds.FEWEST_FAILED_JOBS and lost >= thresholds.FAILED_SHARE_OF_OWN_USE:
             action = "Look for a cause of failures that many users share, such as a file server or a script."
-            yield table, self._finding(table, action, "No one user or tool stands out among them.")
+            yield table, self._finding(table, action, lambda _: "On the farm, no one user or tool stands out.")
 
     def _on_a_user(self, rows: pd.DataFrame) -> Finding:
         user, by_tool = rows["user"].iloc[0], rows.groupby("tool")["lost"].sum()
         tool = str(by_tool.idxmax())
         if tool == NONE or by_tool.max() < thresholds.ONE_TOOL_SHARE * by_tool.sum():
-            finding = self._finding(rows, f"Ask {name(user)} why their jobs fail.", _own_share(rows))
+            finding = self._finding(rows, f"Ask {name(user)} why their jobs fail.", _own_share)
             return replace(finding, user=user)
         rows = rows[rows["tool"] == tool]
         action = f"Ask {name(user)} why their jobs with tool {name(tool)} fail."
-        return replace(self._finding(rows, action, _own_share(rows)), user=user, tool=tool)
+        return replace(self._finding(rows, action, _own_share), user=user, tool=tool)
 
-    def _finding(self, rows: pd.DataFrame, action: str, evidence: str) -> Finding:
-        shares, is_priced = shares_of(rows, rows["lost"]), rows["failed_cost"].any()
-        whole = "cost" if is_priced else "core hours"
+    def _finding(self, rows: pd.DataFrame, action: str, detail: Callable[[pd.DataFrame], str]) -> Finding:
         return Finding(
             "failures",
             None,
             action,
-            f"{count(int(rows['failed'].sum()), 'failed job')}, by {whose(shares)}, took {percent(rows['lost'].sum())} "
-            f"of the {whole} of {'the chosen' if self._scan.where else 'all'} jobs. {evidence} "
-            "A job that fails may still have done its work, as a test does that finds a bug.",
+            self._evidence(rows, detail),
             hours=rows["failed_core_hours"].sum(),
             unit="core hours",
             days=JudgedDays.of(self._scan.history),
             weight=rows["lost"].sum(),
-            money=rows["failed_cost"].sum() if is_priced else None,
+            money=rows["failed_cost"].sum() or None,
             lead_in="Worth up to",
             shares=shares_of(rows, rows["failed_core_hours"]),
             money_shares=shares_of(rows, rows["failed_cost"]),
+            for_lead=lambda owner: (action, self._evidence(owner.rows_in(rows), detail)),
+        )
+
+    def _evidence(self, rows: pd.DataFrame, detail: Callable[[pd.DataFrame], str]) -> str:
+        failed = count(int(rows["failed"].sum()), "failed job")
+        if not (shares := shares_of(rows, rows["lost"])):  # Others had a price, and these had none.
+            return f"{failed}, by {whose(shares_of(rows, rows['failed_core_hours']))}, held nothing that has a price."
+        whole = "cost" if rows["failed_cost"].any() else "core hours"
+        return (
+            f"{failed}, by {whose(shares)}, took {percent(rows['lost'].sum())} of the {whole} of "
+            f"{'the chosen jobs' if self._scan.where else 'all jobs on the farm'}. {detail(rows)} "
+            "A job that fails may still have done its work, as a test does that finds a bug."
         )
 
 
@@ -159,6 +158,15 @@ def _failing_groups(table: pd.DataFrame, keys: list[str]) -> Iterator[pd.DataFra
     for rows in _large_groups(table, keys):
         if rows["lost"].sum() >= thresholds.FAILED_SHARE_OF_OWN_USE * rows["use"].sum():
             yield rows
+
+
+def _time_limits(rows: pd.DataFrame) -> str:
+    by_limit = rows.groupby("step", as_index=False)[["failed", "lost"]].sum().sort_values("lost", ascending=False)
+    limits = (
+        f"{jobs:,.0f} after {duration(step * thresholds.RUN_STEP_SECONDS)}" for step, jobs, _ in by_limit.to_numpy()
+    )
+    rest = ", and the rest at others" if len(by_limit) > _MOST_LIMITS_NAMED else ""
+    return f"They failed at what look like time limits: {', '.join(islice(limits, _MOST_LIMITS_NAMED))}{rest}."
 
 
 def _own_share(rows: pd.DataFrame) -> str:

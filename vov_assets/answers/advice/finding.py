@@ -1,10 +1,12 @@
 """Something that is worth changing, with its evidence and what it is worth."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import ROUND_DOWN, Context
 from typing import Literal, NamedTuple, Self
+
+import pandas as pd
 
 from vov_assets.farm.history.history import History
 from vov_assets.utils.days import DAYS_PER_YEAR
@@ -57,6 +59,19 @@ class Submitter(NamedTuple):
     department: str
 
 
+class Owner(NamedTuple):
+    """A project or a department."""
+
+    key: str
+    name: str
+
+    def rows_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table[self.key] == self.name]
+
+    def part_of(self, shares: Mapping[Submitter, float]) -> dict[Submitter, float]:
+        return {one: share for one, share in shares.items() if getattr(one, self.key) == self.name}
+
+
 @dataclass(frozen=True)
 class Finding:
     kind: Kind
@@ -87,6 +102,12 @@ class Finding:
     """Whose jobs the hours are of. The shares add up to 1."""
     money_shares: Mapping[Submitter, float] = field(default_factory=dict)
     """Likewise for the money, as an hour of one job may cost many times that of another."""
+    for_lead: Callable[[Owner], tuple[str, str]] | None = field(default=None, compare=False)
+    """Gives the action and the evidence for one owner's jobs, with nothing of another's. Without it no lead sees it."""
+
+    def for_every_lead(self) -> Self:
+        """Lets leads read the present words, which must name no user or project."""
+        return replace(self, for_lead=lambda _: (self.action, self.evidence))
 
     @property
     def yearly_money(self) -> float | None:
@@ -110,6 +131,11 @@ class Finding:
         if self.days.stand_for_a_year:
             return f"{bound}{_roughly(self.days.yearly(amount))}", f"{unit} a year"
         return f"{bound}{_roughly(amount)}", f"{unit} in {count(self.days.count, 'day')}"
+
+
+def on_overlap(findings: Sequence[Finding]) -> list[str]:
+    overlap = "Findings can overlap, so do not add them up: one job can both fail and leave its cores idle."
+    return [overlap] if len(findings) > 1 else []
 
 
 def _roughly(estimate: float) -> str:

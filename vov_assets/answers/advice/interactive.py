@@ -65,19 +65,12 @@ class IdleInteractiveJobs:
     def _finding(self, rows: pd.DataFrame, everything: pd.DataFrame) -> Finding:
         job_class, stand_in = rows[WORK].iloc[0]
         measure = "cost" if rows["idle_cost"].any() else "core_hours"
-        shares, allowed = shares_of(rows, rows[f"idle_{measure}"]), f"{self._allowed_hours:g} h"
-        evidence = (
-            f"{rows['idle_jobs'].sum():,.0f} of {count(int(rows['jobs'].sum()), 'job')}, by {whose(shares)}, "
-            f"stayed open for over {allowed} and used less than {thresholds.BUSY_SHARE_OF_A_CORE:.0%} of one core. "
-            f"Only their time after the first {allowed} counts."
-        )
-        if token_hours := rows["idle_token_hours"].sum():
-            evidence += f" In it they also held licences for {number(token_hours)} token hours."
+        action = f"Close interactive jobs in {work_name(rows)} once they have stood idle for {self._allowed_hours:g} h."
         return Finding(
             "interactive",
             stand_in or job_class,
-            f"Close interactive jobs in {work_name(rows)} once they have stood idle for {allowed}.",
-            evidence,
+            action,
+            self._evidence(rows),
             hours=rows["idle_core_hours"].sum(),
             unit="core hours",
             days=JudgedDays.of(self._history),
@@ -87,4 +80,17 @@ class IdleInteractiveJobs:
             lead_in="Worth up to",
             shares=shares_of(rows, rows["idle_core_hours"]),
             money_shares=shares_of(rows, rows["idle_cost"]),
+            for_lead=lambda owner: (action, self._evidence(owner.rows_in(rows))),
         )
+
+    def _evidence(self, rows: pd.DataFrame) -> str:
+        shares = shares_of(rows, rows["idle_cost" if rows["idle_cost"].any() else "idle_core_hours"])
+        allowed = f"{self._allowed_hours:g} h"
+        evidence = (
+            f"{rows['idle_jobs'].sum():,.0f} of {count(int(rows['jobs'].sum()), 'job')}, by {whose(shares)}, "
+            f"stayed open for over {allowed} and used less than {thresholds.BUSY_SHARE_OF_A_CORE:.0%} of one core. "
+            f"Only their time after the first {allowed} counts."
+        )
+        if token_hours := rows["idle_token_hours"].sum():
+            evidence += f" In it they also held licences for {number(token_hours)} token hours."
+        return evidence

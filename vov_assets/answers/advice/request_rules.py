@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -28,6 +29,14 @@ class RequestAdvice:
     change: RequestChange | None
 
 
+class _Advice(NamedTuple):
+    action: str
+    amount: int | None = None
+    change: RequestChange | None = None
+    remark: str = ""
+    """Follows the evidence."""
+
+
 class Rule(ABC):
     """Judges rows of `RequestUse.table`."""
 
@@ -44,28 +53,50 @@ class Rule(ABC):
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice | None:
         """Judges one group that has passed the sieve."""
 
+    @abstractmethod
+    def _evidence(self, rows: pd.DataFrame) -> str:
+        """Says what was seen of these jobs, which may be only one project's part of a group."""
+
     def _finding(
-        self, rows: pd.DataFrame, scope: Scope, amounts: "pd.Series[float]", costs: "pd.Series[float]", evidence: str
+        self,
+        rows: pd.DataFrame,
+        scope: Scope,
+        amounts: "pd.Series[float]",
+        costs: "pd.Series[float]",
+        advice: _Advice,
+        spared: pd.DataFrame | None = None,
     ) -> Finding:
-        """Makes a finding on so many hours of the resource, and their cost, for each row. The rule adds what to do."""
+        """Makes a finding on so many hours of the resource, and their cost, for each row."""
         job_class, stand_in = rows.iloc[0][["job_class", "stand_in"]]
-        shares, jobs = shares_of(rows, amounts), count(int(rows["jobs"].sum()), "job")
+        left_alone = rows[:0] if spared is None else spared
+
+        def words(rows: pd.DataFrame, left_alone: pd.DataFrame) -> tuple[str, str]:
+            jobs, users = count(int(rows["jobs"].sum()), "job"), whose(shares_of(rows, amounts.loc[rows.index]))
+            action, evidence = advice.action, f"It covers {jobs}, by {users}. {self._evidence(rows)}{advice.remark}"
+            if len(left_alone):
+                pairs = left_alone[["user", "tool"]].drop_duplicates().to_numpy()
+                names = (f"{name(user)} with tool {name(tool)}" for user, tool in pairs)
+                action += f" Leave those of {some(names, 3)} as they are."
+                evidence += " Of those to be left, none was measured to a good end."
+            return action, evidence
+
         by_request = rows.groupby("most_asked")["jobs"].sum()
         return Finding(
             self._resource.kind,
             stand_in or job_class,
-            action="",
-            evidence=f"It covers {jobs}, by {whose(shares)}. {evidence}",
+            *words(rows, left_alone),
             hours=amounts.sum() / self._resource.per_unit,
             unit=self._resource.unit,
             days=JudgedDays.of(self._scan.history),
             weight=amounts.sum() / self._farm_hours,
             money=costs.sum() if rows["priced_hours"].any() else None,
+            recommended=advice.amount,
             current=int(by_request.index[int(by_request.argmax())]),
             tool=stand_in or scope.tool,
             user=scope.user,
-            shares=shares,
+            shares=shares_of(rows, amounts),
             money_shares=shares_of(rows, costs),
+            for_lead=lambda owner: words(owner.rows_in(rows), owner.rows_in(left_alone)),
         )
 
     def _whom(self, rows: pd.DataFrame, scope: Scope) -> str:
@@ -81,6 +112,8 @@ class Rule(ABC):
         return most if least == most else f"{least.removesuffix(' cores')} to {most}"
 
     def _measured(self, rows: pd.DataFrame) -> str:
+        if not rows["known"].any():
+            return "None of them was measured in a run that shows its need, so this goes by like jobs."
         text, what = self._resource.text, "peak" if self._resource is MEMORY else "mean use"
         usual, largest = text(self._use.usual_use(rows)), text(rows["largest_use"].max())
         measured = f"Of {count(int(rows['known'].sum()), 'measured job')}, the {what} is at most"
@@ -91,21 +124,18 @@ class Rule(ABC):
         least, most = int(rows["least_asked"].min()), int(rows["most_asked"].max())
         return RequestChange(self._resource.column, origins, least, most, amount, is_cut)
 
-    def _raise(self, rows: pd.DataFrame, scope: Scope, finding: Finding, needed: float, wanted: float) -> RequestAdvice:
+    def _raise(self, rows: pd.DataFrame, scope: Scope, needed: float, wanted: float) -> _Advice:
         """Recommends what is `wanted`, as far as a host can give it."""
         text, largest_host = self._resource.text, rows["largest_host"].min()
-        amount = self._resource.rounded_up(wanted)
+        amount, remark = self._resource.rounded_up(wanted), ""
         if amount > largest_host:
-            amount = int(largest_host)
+            amount, remark = int(largest_host), " The largest listed host allows no more margin."
             if needed > largest_host or amount <= rows["least_asked"].min():
                 action = f"Split the work, or find larger hosts, in {self._whom(rows, scope)}."
-                evidence = f"{finding.evidence} No listed host is that large: the largest has {text(amount)}."
-                return RequestAdvice(replace(finding, action=action, evidence=evidence), None)
-            finding = replace(finding, evidence=f"{finding.evidence} The largest listed host allows no more margin.")
-        action = f"Ask for at least {text(amount)} in {self._whom(rows, scope)}."
+                return _Advice(action, remark=f" No listed host is that large: the largest has {text(amount)}.")
         # Some of the jobs may be unable to use any host but the one that they ran on, so a replay stops at its size.
         change = self._change(rows, int(min(amount, rows["smallest_host"].min())), is_cut=False)
-        return RequestAdvice(replace(finding, action=action, recommended=amount), change)
+        return _Advice(f"Ask for at least {text(amount)} in {self._whom(rows, scope)}.", amount, change, remark)
 
 
 class Killed(Rule):
@@ -124,21 +154,24 @@ class Killed(Rule):
         return sums["died_core_hours"].where(dying & (sums["lived_beyond"] < sums["died"]))
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
-        died, asked = rows["died"].sum(), rows.loc[rows["died"] > 0, "most_asked"].max()
-        evidence = (
-            f"{died:,.0f} of them ({percent(died / rows['jobs'].sum())}) died on reaching their request. "
-            "No run shows how much those need, so look again after the change."
-        )
+        asked = rows.loc[rows["died"] > 0, "most_asked"].max()
+        needed = max(asked + 1, self._use.enough(rows))
+        wanted = max(thresholds.RAISE_AFTER_DEATHS_FACTOR * asked, needed * (1 + self._margin))
+        advice = self._raise(rows, scope, needed, wanted)
         finding = replace(
-            self._finding(rows, scope, rows["died_core_hours"], rows["died_cost"], evidence),
+            self._finding(rows, scope, rows["died_core_hours"], rows["died_cost"], advice),
             hours=rows["died_core_hours"].sum(),
             unit="core hours",
             weight=(rows["asked_hours"] * rows["died"] / rows["jobs"]).sum() / self._farm_hours,
             money=rows["died_cost"].sum() or None,
         )
-        needed = max(asked + 1, self._use.enough(rows))
-        return self._raise(
-            rows, scope, finding, needed, max(thresholds.RAISE_AFTER_DEATHS_FACTOR * asked, needed * (1 + self._margin))
+        return RequestAdvice(finding, advice.change)
+
+    def _evidence(self, rows: pd.DataFrame) -> str:
+        died = rows["died"].sum()
+        return (
+            f"{died:,.0f} of them ({percent(died / rows['jobs'].sum())}) died on reaching their request. "
+            "No run shows how much those need, so look again after the change."
         )
 
 
@@ -154,14 +187,14 @@ class TooLittle(Rule):
         )
 
     def advise(self, rows: pd.DataFrame, scope: Scope) -> RequestAdvice:
-        over = percent(rows["over"].sum() / rows["measured"].sum())
-        evidence = f"{self._measured(rows)} {over} go well beyond their request, and crowd other jobs."
-        finding = self._finding(rows, scope, rows["beyond_hours"], rows["beyond_cost"], evidence)
-        finding = replace(finding, lead_in="Use beyond the request comes to")
         needed = self._use.enough(rows)
-        return self._raise(
-            rows, scope, finding, needed, needed * (1 + self._margin) if self._resource is MEMORY else needed
-        )
+        advice = self._raise(rows, scope, needed, needed * (1 + self._margin) if self._resource is MEMORY else needed)
+        finding = self._finding(rows, scope, rows["beyond_hours"], rows["beyond_cost"], advice)
+        return RequestAdvice(replace(finding, lead_in="Use beyond the request comes to"), advice.change)
+
+    def _evidence(self, rows: pd.DataFrame) -> str:
+        over = percent(rows["over"].sum() / rows["measured"].sum())
+        return f"{self._measured(rows)} {over} go well beyond their request, and crowd other jobs."
 
 
 class TooMuch(Rule):
@@ -204,13 +237,10 @@ class TooMuch(Rule):
         if saved.sum() <= max(thresholds.LEAST_CUT_SHARE * rows["asked_hours"].sum(), self._least_hours):
             return None
         action = f"Ask for at most {resource.text(amount)} in {self._whom(rows, scope)}."
-        evidence = self._measured(rows)
-        if len(unseen):
-            spared = (f"{name(user)} with tool {name(tool)}" for user, tool in unseen[["user", "tool"]].to_numpy())
-            action += f" Leave those of {some(dict.fromkeys(spared), 3)} as they are."
-            evidence += " Of those to be left, none was measured to a good end."
-        if resource is CORES:
-            evidence += " A mean hides bursts, so try it on a few jobs first."
-        finding = self._finding(rows, scope, saved, excess * rows["cost_per_unit"], evidence)
-        finding = replace(finding, action=action, recommended=amount)
-        return RequestAdvice(finding, self._change(rows, amount, is_cut=True))
+        advice = _Advice(action, amount, self._change(rows, amount, is_cut=True))
+        finding = self._finding(rows, scope, saved, excess * rows["cost_per_unit"], advice, spared=unseen)
+        return RequestAdvice(finding, advice.change)
+
+    def _evidence(self, rows: pd.DataFrame) -> str:
+        bursts = " A mean hides bursts, so try it on a few jobs first." if self._resource is CORES else ""
+        return self._measured(rows) + bursts

@@ -16,8 +16,8 @@ from vov_assets.farm.waits.model import FarmModel
 from vov_assets.farm.waits.outages import Outage
 from vov_assets.farm.waits.words import HostWords
 from vov_assets.sources.lists.farm import Farm
-from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.days import day_at
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, duration, number, some
 
 _KINDS_OF_NAME = {"user": ("user",), "user and class": ("user", "class"), "class": ("class",), "group": ("group",)}

@@ -24,6 +24,10 @@ class WeekOnWeek:
     def __str__(self) -> str:
         return f"in the {count(len(self.days), 'day')} up to {self.days[-1]}, against a week earlier"
 
+    @property
+    def days_before(self) -> str:
+        return f"the {count(len(self.days), 'day')} up to {self.days[-1] - _WEEK}"
+
     def with_changes(self, frame: pd.DataFrame, by_day: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         """Fills the columns NAME_change of a frame by at most one key, from one by that key and `day`."""
 

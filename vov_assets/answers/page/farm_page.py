@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from vov_assets.answers.advice.finding import Finding
+from vov_assets.answers.advice.finding import Finding, on_overlap
 from vov_assets.answers.page import host_sections, license_sections, usage_sections
 from vov_assets.answers.page.figures import FarmFigures, Selection
 from vov_assets.answers.page.opening import headline, summary
@@ -11,6 +11,7 @@ from vov_assets.answers.page.own_findings import own_findings
 from vov_assets.answers.page.trends import Trends
 from vov_assets.answers.page.waiting import waiting_section
 from vov_assets.answers.review.page import review_section
+from vov_assets.answers.scope import scope
 from vov_assets.farm.figures.keys import NONE, Where
 from vov_assets.farm.figures.remarks import notes_on_figures
 from vov_assets.farm.figures.scan import EVERYTHING
@@ -20,6 +21,7 @@ from vov_assets.sources.lists.expiry import expiring_tokens
 from vov_assets.utils.text import count, printable, some
 
 _MOST_EXPIRIES = 5
+_OF_PEOPLE = ("user", "project", "department", "group")
 _PICKER = Picker(
     whole="The whole farm",
     unknown="The project or department in this address has no page here. This is the whole farm.",
@@ -37,9 +39,7 @@ def farm_page(history: History, where: Where = EVERYTHING) -> Page:
         page.summary.extend(figures.adviser.counts.statement())
     if page.sections and not findings:
         page.summary.append(figures.adviser.nothing_found())
-    remarks, on_names = figures.remarks.notes(), figures.remarks.notes_on_names()
-    for_leads = [note for note in remarks if note not in on_names]
-    notes = [*figures.remarks.warnings(), *remarks]
+    notes, for_leads = [*figures.remarks.warnings(), *figures.remarks.notes()], figures.remarks.notes_for_leads()
     notes += notes_on_figures(figures.whole.by().filter(["cpu_efficiency", "utilization"]), figures.scan)
     notes += [*figures.adviser.notes(), *_what_lists_would_add(figures)]
     return replace(
@@ -49,12 +49,6 @@ def farm_page(history: History, where: Where = EVERYTHING) -> Page:
         subpages=[_subpage(selection, trends, findings, for_leads) for selection in figures.owners()],
         picker=_PICKER,
     )
-
-
-def scope(history: History, where: Where) -> str:
-    filters = "".join(f", {key} {' or '.join(map(printable, values))}" for key, values in where.items())
-    queues = some(printable(queue.name) for queue in history.queues)
-    return f"{history.days}, {history.zone.key}, {'queues' if len(history.queues) > 1 else 'queue'} {queues}{filters}"
 
 
 def _page(selection: Selection, title: str, sections: list[Section], findings: list[Finding]) -> Page:
@@ -69,6 +63,7 @@ def _page(selection: Selection, title: str, sections: list[Section], findings: l
         headline={tile.title: tile.value for tile in tiles},
         headline_remarks={tile.title: tile.remark for tile in tiles},
         findings=findings,
+        on_findings=on_overlap(findings),
         currency=history.settings.currency,
         warnings=list(_missing_days(history)),
     )
@@ -84,8 +79,11 @@ def _subpage(selection: Selection, trends: Trends, findings: list[Finding], note
     )
     page = _page(selection, title, list(_sections(selection, trends)), own_findings(selection, findings))
     if page.sections and not page.findings:
-        notes = [*notes, "Findings are sought for the farm as a whole, and none of them is about these jobs."]
-    return Subpage(selection.key, selection.name, replace(page, notes=notes))
+        notes = [*notes, "Findings are sought for the farm as a whole, and these jobs have no large part in any."]
+    where = selection.farm.scan.where
+    unnamed = {key: ["as chosen"] if key in _OF_PEOPLE else values for key, values in where.items()}
+    page = replace(page, scope=scope(selection.farm.history, unnamed), notes=notes)
+    return Subpage(selection.key, selection.name, page)
 
 
 def _sections(selection: Selection, trends: Trends) -> Iterator[Section]:

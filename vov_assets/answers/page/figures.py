@@ -65,6 +65,8 @@ class FarmFigures:
         self.frames: dict[Keys, pd.DataFrame] = {}
         self.compared: str | None = None
         """What the columns NAME_change compare, in words."""
+        self.days_before = ""
+        """The earlier side of that."""
         self.change_title = "Change"
 
     @classmethod
@@ -109,9 +111,10 @@ class FarmFigures:
         self.frames |= {keys: each.frame() for keys, each in breakdowns.items() if keys not in self.frames}
         if comparison.days_before:
             part = "" if comparison.days == self.history.days else f"in {comparison.days}, "
-            self.compared = f"{part}against {comparison.days_before}"
+            self.compared, self.days_before = f"{part}against {comparison.days_before}", str(comparison.days_before)
         elif (weeks := WeekOnWeek(self.history)).days:
             self.compared, self.change_title = str(weeks), "Change in the latest week"
+            self.days_before = weeks.days_before
             for keys in (keys for keys in compared if (*keys, "day") in self.frames):
                 self.frames[keys] = weeks.with_changes(self.frames[keys], self.frames[*keys, "day"], keys)
         self._forget_what_is_unknown()

@@ -31,10 +31,12 @@ class Tile(NamedTuple):
 def summary(selection: Selection) -> list[str]:
     total = selection.total
     if selection.is_empty:
-        nothing = (
-            "No job in these days matches the filter." if selection.farm.scan.where else "No job ran in these days."
-        )
-        return [nothing]
+        job = f"job of this {selection.key}" if selection.key else "job"
+        return [
+            f"No {job} in these days matches the filter."
+            if selection.farm.scan.where
+            else f"No {job} ran in these days."
+        ]
     sentences = [" ".join(_use(selection)), _change(selection), _waiting(selection)]
     if total["cpu_efficiency"] < 0.5:
         sentences.append(f"Jobs kept only {percent(total['cpu_efficiency'])} of the cores that they held busy.")
@@ -109,7 +111,8 @@ def _change(selection: Selection) -> str:
     if not (compared := selection.farm.compared):
         return "The files cover no earlier period to compare with."
     if not (name := _measure_of_change(selection)):
-        return "Nothing ran in the days before, so there is no change to give."
+        before = selection.farm.days_before
+        return f"There is no change to give: it is measured against {before}, when none of these jobs ran."
     what = "The cost of use" if name == "cost" else "Core hours"
     return f"{what} {_moved(selection.total[f'{name}_change'])} {compared}."
 

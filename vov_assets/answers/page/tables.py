@@ -49,4 +49,5 @@ def table(
         shown,
         selection.farm.history.settings.currency,
         {**_TITLES, **changes, **(titles or {})},
+        is_long=True,
     )

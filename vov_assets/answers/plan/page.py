@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from vov_assets.answers.columns import describe
-from vov_assets.answers.page.farm_page import scope
 from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.gauge import Reading
 from vov_assets.answers.plan.items import Counts
@@ -14,17 +13,20 @@ from vov_assets.answers.plan.planner import FarmPlan
 from vov_assets.answers.plan.tables import describe_order, for_people
 from vov_assets.answers.plan.words import PlanWords, yearly_totals
 from vov_assets.answers.review.page import review_section
+from vov_assets.answers.scope import scope
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.page import ASSUMPTIONS
 from vov_assets.render.content import Chart, Page, Section, Table
+from vov_assets.utils.sorting import natural_ranks
 from vov_assets.utils.text import count, duration, money, printable
 
 _STEPS = (0.85, 0.93, 1.1, 1.25)
 _MOST_CHARTS = 24
-_TALLEST = 8  # Times the limit. A point above it would flatten the part of the curve that matters.
+_TALLEST = 4  # Times the limit. A taller chart would flatten the part of the curve that matters.
 _ASSUMPTIONS = [
     "A row of a list with an `until` is paid until that day. One with none can be given up at once.",
-    "What is renewed costs what it does now, and each further token or host what the newest does.",
+    "What is renewed costs what it does now, and a further token what the licence's newest row says.",
+    "A further host is like the dearest of its type that is not committed.",
 ]
 
 
@@ -33,8 +35,10 @@ def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: 
     planner, history = words.planner, words.planner.study.demand.history
     currency, statistic = history.settings.currency, describe(planner.target.column).title
     curves = (
-        "Each point is a replay with all else as planned, and shows the jobs that would first wait too long. The "
-        f"band is the plan's range of doubt, in proportion. Waits over {_TALLEST} times the limit are left out."
+        f"Each blue point is a replay{words.growth(' with ')}, and all else as planned. It shows the jobs that would "
+        "first wait too long. The band is the plan's range of doubt, in proportion. Today is their wait with no "
+        "growth, on what is owned now. What is allowed is more than the target if that cannot be reached, or for "
+        "a class that has no target of its own."
     )
     sections = [
         *_orders(words, currency),
@@ -56,7 +60,7 @@ def plan_page(words: PlanWords, summary: list[str], warnings: list[str], notes: 
         }
     return Page(
         "Plan for next year",
-        scope(history, planner.study.demand.scan.where),
+        scope(history, planner.study.demand.scan.where) + words.growth(", with "),
         summary,
         sections,
         notes,
@@ -127,7 +131,7 @@ def _curve(words: PlanWords, index: int, waits: dict[int, Reading]) -> Chart:
     too_few = [found for amount, found in waits.items() if amount < planned and (found.seconds > allowed).any()]
     group = int(((too_few[-1] if too_few else waits[min(waits)]).seconds / allowed).argmax())
     limit, target = allowed[group], words.planner.gauge.targets[group]
-    seconds = {n: found.seconds[group] for n, found in waits.items() if found.seconds[group] <= _TALLEST * limit}
+    seconds = {n: found.seconds[group] for n, found in waits.items()}
     values, longest = np.array(list(seconds.values())), max(words.longest(plan.waits.seconds), 1)
     low, high = (values * end / longest for end in words.wait_range)
     spec = response(
@@ -139,7 +143,9 @@ def _curve(words: PlanWords, index: int, waits: dict[int, Reading]) -> Chart:
         np.maximum(high, values),
         owned=item.owned,
         recommended=planned,
-        target=limit,
+        limit=("Target" if words.planner.gauge.has_target[group] and limit == target.seconds else "Allowed", limit),
+        today=words.planner.today.seconds[group],
+        tallest=_TALLEST * limit,
         wait_title=describe(target.column).title,
     )
     remark = f"{planned:,}, as now" if planned == item.owned else f"{planned:,} instead of {item.owned:,}"
@@ -165,4 +171,5 @@ def _groups(words: PlanWords) -> Table:
         }
     )
     frame = frame[frame["jobs"] > 0].drop_duplicates("name")
-    return Table.from_frame(frame, describe, ["name"], list(frame.columns[1:]))
+    frame = frame.iloc[np.lexsort((natural_ranks(list(frame["name"])), frame.index >= planner.gauge.labels))]
+    return Table.from_frame(frame, describe, ["name"], list(frame.columns[1:]), is_long=bool(words.key))

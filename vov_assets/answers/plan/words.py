@@ -96,7 +96,7 @@ class PlanWords:
         days, rows = len(self._history.coverage.days), self.rows
         yield (
             f"The plan is for {self._year.first} to {self._year.last}, and for the jobs of {self._history.days}"
-            f"{self._growth(', with ')}. Today is those jobs, with no growth, on what is owned on {self._year.today}."
+            f"{self.growth(', with ')}. Today is those jobs, with no growth, on what is owned on {self._year.today}."
         )
         if (starts := self._goals.given.starts) and starts < self._year.first:
             yield f"Its start, {starts}, is not after the history, so it begins on the day after that."
@@ -139,7 +139,7 @@ class PlanWords:
         for action, verb in _VERBS.items():
             if amounts := [
                 amount_of(item.kind, item.name, order.number)
-                + (f" on {order.day}" if order.day > self._year.first else "")
+                + (f" on {order.day}" if order.day != self._year.first else "")
                 for item, order in orders
                 if order.action == action
             ]:
@@ -158,7 +158,7 @@ class PlanWords:
                 text += f" Of that, {money(paid, currency)} is under contract already."
             yield text
 
-    def _growth(self, opening: str) -> str:
+    def growth(self, opening: str) -> str:
         planner = self.planner
         parts = [
             f"{factor:g} times the work of {printable(name, 60)}" for name, factor in planner.project_growth.items()
@@ -173,11 +173,11 @@ class PlanWords:
             return
         planned, today = (self.longest(waits.seconds) for waits in (self.plan.waits, planner.today))
         text = (
-            f"In a replay{self._growth(' with ')}, {self._target.met_at(duration(planned))}{each} "
+            f"In a replay{self.growth(' with ')}, {self._target.met_at(duration(planned))}{each} "
             f"(range: {span(*self.wait_range)}), against {duration(today)} today and a target of "
             f"{duration(self._target.seconds)}."
         )
-        if self._growth(""):
+        if self.growth(""):
             (unchanged,) = planner.read([tuple(item.owned for item in self.plan.items)])
             text += f" With that much work and nothing bought, it would be {duration(self.longest(unchanged.seconds))}."
         yield text

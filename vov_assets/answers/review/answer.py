@@ -13,6 +13,7 @@ from vov_assets.answers.review.page import TITLE, section_of
 from vov_assets.answers.review.record import Record, judge
 from vov_assets.answers.review.sides import Case, PassedOver, cases
 from vov_assets.answers.review.table import DOUBT, as_text, rows_of
+from vov_assets.answers.scope import scope
 from vov_assets.farm.history.history import History
 from vov_assets.farm.replay.demand import COLUMNS
 from vov_assets.render.content import Page
@@ -49,9 +50,8 @@ def review(inputs: Inputs, question: Review, form: Form) -> Answer:
         return "\n\n".join([as_text(frame), *paragraphs]) if records else as_lines(nothing)
 
     sections = [replace(section_of([one], currency), title=str(one.case.change.day)) for one in records]
-    filters = "".join(f", {key} {' or '.join(map(printable, values))}" for key, values in where.items())
-    scope = f"Changes from {history.days}, {history.zone.key}{filters}"
-    page = Page(TITLE, scope, nothing, sections, notes, _ASSUMPTIONS, currency=currency, warnings=warnings)
+    about = f"Changes from {scope(history, where)}"
+    page = Page(TITLE, about, nothing, sections, notes, _ASSUMPTIONS, currency=currency, warnings=warnings)
     return Answer(frame, text, warnings, notes if form.for_terminal else [*nothing, *notes], page=page)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import pandas as pd
 
 from vov_assets.answers.columns import describe
-from vov_assets.answers.page.farm_page import scope
+from vov_assets.answers.scope import scope
 from vov_assets.answers.what_if.chart import response
 from vov_assets.answers.what_if.table import DOUBTED, for_people, span
 from vov_assets.farm.replay import trust
@@ -59,7 +59,7 @@ def _table(rows: pd.DataFrame, labels: list[str], currency: str) -> Table:
     frame, figures = for_people(rows)
     doubts = [_DOUBT if is_unreliable else None for is_unreliable in frame["reliable"].eq(False)]
     doubted = dict.fromkeys(DOUBTED, doubts)
-    return Table.from_frame(frame, describe, labels, figures, currency, doubts=doubted)
+    return Table.from_frame(frame, describe, labels, figures, currency, doubts=doubted, is_long=len(labels) > 1)
 
 
 def _best(study: Study, estimates: Sequence[Estimate], rows: pd.DataFrame) -> Iterator[str]:

@@ -120,9 +120,9 @@ class Remarks:
         found += [*self._on_lists(), *self._on_jobs(), *((_EVERY_BASIS, note) for note in self._on_names())]
         return list(dict.fromkeys(note for about, note in found if about == _EVERY_BASIS or about & bases))
 
-    def notes_on_names(self) -> list[str]:
-        """Lists those of the notes that name users, projects or classes, which not every reader may see."""
-        return list(self._on_names())
+    def notes_for_leads(self) -> list[str]:
+        """Lists the notes that anyone may see. The others can name users or projects, or quote a list or a log."""
+        return [*self._scan.history.coverage.notes, *(note for _, note in (*self._on_lists(), *self._on_jobs()))]
 
     def _unmatched(self) -> Iterator[tuple[str, str, list[str]]]:
         for key, values in self._scan.where.items():

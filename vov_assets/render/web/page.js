@@ -36,12 +36,10 @@ async function drawChart(figure) {
     tooltip: (_handler, event, _item, values) => showTooltip(event, values),
   });
   chart.view.addEventListener("click", (event, item) => showTooltip(event, item?.tooltip)); // A phone has no hover.
-  return chart;
 }
 
 // Tables
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
 const MORE_ROWS = 500;
 
 function readCell(cell) {
@@ -54,20 +52,22 @@ function readCell(cell) {
 
 class SortableTable {
   constructor(container) {
-    const { rows, firstRows } = dataOf(container);
+    const { rows, firstRows, ranks } = dataOf(container);
     this.container = container;
     this.headings = [...container.querySelectorAll("th")];
-    this.rows = rows.map(row => row.map(readCell));
+    this.ranks = ranks;
+    this.rows = rows.map((row, index) =>
+      row.map(readCell).map((cell, column) => (ranks[column] ? { ...cell, number: ranks[column][index] } : cell)));
     this.limit = firstRows;
     this.links = linksFor(container.dataset.key);
     this.search = element("input", { type: "search", oninput: () => this.draw() });
     this.search.placeholder = this.search.ariaLabel = `Find among ${rows.length.toLocaleString("en")} rows`;
     this.more = element("button", { onclick: () => { this.limit += MORE_ROWS; this.draw(); } });
     if (rows.length > firstRows) container.prepend(this.search);
-    container.querySelector(".under").append(this.more, element("span", { className: "hint" }, "More columns →"));
+    container.querySelector(".under").append(this.more);
     for (const heading of this.headings) heading.onclick = () => this.sortBy(heading);
     this.draw();
-    this.hintAtMoreColumns();
+    this.offerMoreColumns();
   }
 
   isLabel(column) {
@@ -76,11 +76,9 @@ class SortableTable {
 
   sortBy(heading) {
     const column = heading.cellIndex;
-    const isText = this.rows.every(row => row[column].number == null);
-    const ascending = heading.ariaSort ? heading.ariaSort === "descending" : isText;
+    const ascending = heading.ariaSort ? heading.ariaSort === "descending" : Boolean(this.ranks[column]);
     const direction = ascending ? 1 : -1;
     const compare = (a, b) => {
-      if (isText) return direction * byName(a.text, b.text);
       if (a.number == null || b.number == null) return a.number != null ? -1 : b.number != null ? 1 : 0; // Unknown is last.
       return direction * (a.number - b.number);
     };
@@ -90,11 +88,11 @@ class SortableTable {
     this.draw();
   }
 
-  draw() {
+  draw(limit = this.limit) {
     const wanted = this.search.value.trim().toLowerCase();
     const matches = (cell, column) => this.isLabel(column) && cell.text.toLowerCase().includes(wanted);
     const found = wanted ? this.rows.filter(row => row.some(matches)) : this.rows;
-    const shown = found.slice(0, this.limit);
+    const shown = found.slice(0, limit);
     const lines = shown.map(row => element("tr", {}, ...row.map((cell, column) => this.drawCell(cell, column))));
     this.container.querySelector("tbody").replaceChildren(...lines);
     const hidden = found.length - shown.length;
@@ -107,11 +105,16 @@ class SortableTable {
   drawCell({ text, doubt }, column) {
     const href = column === 0 && this.links.get(text);
     const content = doubt ? element("mark", { title: doubt }, text) : element(href ? "a" : "span", href ? { href } : {}, text);
-    return element("td", { className: this.isLabel(column) ? "label" : "" }, content);
+    const cell = element("td", {}, content);
+    if (this.isLabel(column)) cell.className = "label";
+    else cell.dataset.heading = this.headings[column].textContent;
+    return cell;
   }
 
-  hintAtMoreColumns() {
+  offerMoreColumns() {
     const scroller = this.container.querySelector(".scroller");
+    const onclick = () => scroller.scrollBy({ left: 0.8 * (scroller.clientWidth - this.headings[0].offsetWidth), behavior: "smooth" });
+    this.more.after(element("button", { className: "hint", onclick }, "More columns →"));
     const update = () =>
       this.container.classList.toggle("has-more", scroller.scrollLeft + scroller.clientWidth < scroller.scrollWidth - 2);
     scroller.onscroll = update;
@@ -134,40 +137,75 @@ async function unpackSubpages() {
   return new Map(lines.map(line => JSON.parse(line)));
 }
 
-const wholeHtml = main.innerHTML;
-let subpages, charts = [];
+// A page that was shown keeps its elements, and so its sorting and what was opened, for when the reader comes back.
+class View {
+  constructor() {
+    this.nodes = [...main.childNodes];
+    this.tables = [...main.querySelectorAll(".table")].map(container => new SortableTable(container));
+    main.querySelectorAll("figure").forEach(drawChart);
+    for (const link of main.querySelectorAll("nav a")) {
+      link.onclick = event => {
+        event.preventDefault(); // The address keeps naming the subpage.
+        main.querySelector(link.hash).scrollIntoView();
+      };
+    }
+    this.places = [];
+  }
 
-function bringToLife() {
-  for (const chart of charts) chart.then(drawn => drawn.finalize());
-  for (const container of main.querySelectorAll(".table")) new SortableTable(container);
-  charts = [...main.querySelectorAll("figure")].map(drawChart);
-  for (const link of main.querySelectorAll("nav a")) {
-    link.onclick = event => {
-      event.preventDefault(); // The address keeps naming the subpage.
-      main.querySelector(link.hash).scrollIntoView();
-    };
+  leave() {
+    const scrollers = [document.scrollingElement, ...main.querySelectorAll(".scroller")];
+    this.places = scrollers.map(scroller => [scroller, scroller.scrollLeft, scroller.scrollTop]);
+  }
+
+  show() {
+    main.replaceChildren(...this.nodes);
+    dispatchEvent(new Event("resize")); // Its charts could not follow the window meanwhile.
+    for (const [scroller, left, top] of this.places) scroller.scrollTo(left, top);
   }
 }
 
+// Vega refers to its colour scales by the page's address, which goes wrong if that ends in a bare "#".
+const mendAddress = () => location.href.endsWith("#") && location.replace("#all");
+mendAddress();
+
+let view = new View(), subpages;
+const views = new Map([["all", view]]);
+const unknownAddress = element("p", { className: "warning", role: "alert" }, picker?.dataset.unknown);
+
 async function showPageOfAddress() {
+  mendAddress();
   const fragment = location.hash.slice(1);
   const html = fragment.includes("=") && (await (subpages ??= unpackSubpages())).get(fragment);
   if (fragment !== location.hash.slice(1)) return; // The reader has picked another meanwhile.
-  main.innerHTML = html || wholeHtml; // Both were escaped when the page was written.
-  picker.value = html ? fragment : "";
-  if (fragment.includes("=") && !html) {
-    main.querySelector("h1 + p").after(element("p", { className: "warning", role: "alert" }, picker.dataset.unknown));
+  const name = (picker.value = html ? fragment : "all");
+  if (views.get(name) !== view) {
+    view.leave();
+    if (views.has(name)) {
+      views.get(name).show();
+    } else {
+      main.innerHTML = html; // It was escaped when the page was written.
+      views.set(name, new View());
+    }
+    view = views.get(name);
+    if (!history.state) scrollTo(0, 0); // Only Back and Forward lead to a step that is marked.
   }
-  bringToLife();
+  history.replaceState("seen", "");
+  unknownAddress.remove();
+  if (fragment.includes("=") && !html) main.querySelector("h1 + p").after(unknownAddress);
 }
 
 if (picker) {
   picker.parentElement.hidden = false;
   picker.onchange = () => { location.hash = picker.value; };
-  addEventListener("hashchange", () => showPageOfAddress().then(() => scrollTo(0, 0)));
+  // Between subpages, the browser would scroll the one that is being left.
+  addEventListener("pageshow", () => { history.scrollRestoration = "manual"; });
+  addEventListener("pagehide", () => { history.scrollRestoration = "auto"; });
+  addEventListener("hashchange", showPageOfAddress);
   showPageOfAddress();
-} else {
-  bringToLife();
 }
 for (const name of ["pointerdown", "scroll", "hashchange"]) addEventListener(name, () => { tooltip.hidden = true; });
-addEventListener("beforeprint", () => main.querySelectorAll("details").forEach(details => { details.open = true; }));
+addEventListener("beforeprint", () => {
+  for (const details of main.querySelectorAll("details")) details.open = true;
+  for (const table of view.tables) table.draw(Infinity);
+});
+addEventListener("afterprint", () => view.tables.forEach(table => table.draw()));

@@ -2,5 +2,5 @@
 
 PLAN_TABLE = "reports/farm_plan.parquet"
 PLAN_PAGE = "reports/farm_plan.html"
-PLAN_VERSION = "1"
+PLAN_VERSION = "2"
 """Raise it when a plan's rules or its page change, and a stored plan is made again."""

@@ -1,14 +1,11 @@
 """How many tokens and hosts to own: the advice and the page say what the plan and the contracts do."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
-import pandas as pd
 import pytest
 
-from vov_assets.answers.stored_plan import PlanHeading, premises_of, write_plan
-from vov_assets.sources.lists.loading import load_inventory
-from vov_assets.store.locations import open_folder
 from vov_assets_tests.answers.page.pages import page_of
+from vov_assets_tests.answers.stored_plans import store_plan
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, ask, column, describe, said
 
@@ -65,17 +62,7 @@ def test_no_token_saves_anything_while_a_contract_pays_for_it(site):
 def keep_plan(site, short, idle, node):
     rows = {"kind": ["license", "license", "host_type"], "name": ["short", "idle", "node"], "owned": [1, 20, 1]}
     rows |= {"recommended": [short, idle, node], "yearly_change": [None, (idle - 20) * 100, None]}
-    heading = PlanHeading(
-        target="p95=10m",
-        first_day=DAY,
-        last_day=LAST,
-        made_at=datetime(2026, 4, 6, tzinfo=UTC),
-        summary=["Order this."],
-        warnings=["Mind that."],
-        premises=premises_of(site.settings, load_inventory(site.settings)),
-        jobs_folders=[site.jobs],
-    )
-    write_plan(open_folder(site.store), heading, pd.DataFrame(rows), "<html>")
+    store_plan(site, rows, ["Order this."], ["Mind that."], LAST)
 
 
 def test_a_stored_plan_is_quoted_and_never_contradicted(site):
@@ -93,6 +80,7 @@ def test_a_stored_plan_is_quoted_and_never_contradicted(site):
     assert {statement, "Mind that."} <= set(page.summary)
     assert {finding.subject: finding.recommended for finding in page.findings} == {"short": 3, "node": 2, "idle": 5}
     assert [text for one in page.subpages for text in one.page.summary if "Order this" in text] == []
+    assert [found.action for one in page.subpages for found in one.page.findings if "plan" in found.action] == []
 
     keep_plan(site, short=1, idle=25, node=1)
     assert counts(site) == {"short": (1, None), "node": (1, None)}

@@ -62,6 +62,8 @@ def test_one_bad_day_does_not_hide_among_many_good_ones_however_history_is_cut(s
 def test_a_host_with_few_jobs_a_day_is_found_and_so_is_its_relapse(site):
     (found,) = a_month(site, {"h3": [*range(8), 29]}, jobs_per_day=70)
     assert found["action"].startswith("Take h3 out of service")
+    assert "already failing on 2026-03-15: these days do not show when that began" in found["evidence"]
+    assert "the first" not in found["evidence"]
     assert "2 times, most lately on 2026-04-13" in found["evidence"]
 
 

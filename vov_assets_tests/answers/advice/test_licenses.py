@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -58,7 +59,7 @@ def test_a_short_licence_gets_its_waiting_and_the_command_and_no_replay(tmp_path
     caused = column(ask("report", "--config", config, "--by", "license"), "wait_caused_hours")
     assert found["worth_hours"] == pytest.approx(caused["sim"])
     vov("report", "--config", config, "--html", tmp_path / "page.html")
-    assert found["action"] in (tmp_path / "page.html").read_text()
+    assert found["action"] in re.sub("</?code>", "`", (tmp_path / "page.html").read_text())
 
 
 @pytest.mark.parametrize(

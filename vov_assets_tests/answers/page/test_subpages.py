@@ -12,7 +12,7 @@ from vov_assets.render import renderers
 from vov_assets.utils.days import DayRange
 from vov_assets_tests.answers.page.pages import cells, page_of
 from vov_assets_tests.helpers import DAY, job, vov
-from vov_assets_tests.sites import HOUR, describe, said
+from vov_assets_tests.sites import HOUR, demo_site, describe, said
 
 pytestmark = pytest.mark.slow
 
@@ -39,11 +39,14 @@ def test_each_project_has_its_change_even_one_that_began_or_stopped(site):
     describe(site, toml=PRICES)
     write_days(site, 15, lambda day: {"grown": 1 if day < 7 else 3, "stopped": int(day < 7), "new": int(day >= 7)})
     second_week = DayRange(DAY + timedelta(7), DAY + timedelta(13))
-    for days, heading in ((second_week, "Change"), (DayRange(), "Change in the latest week")):
+    for days, heading, before in (
+        (second_week, "Change", "2026-03-15 to 2026-03-21"),
+        (DayRange(), "Change in the latest week", "the 7 days up to 2026-03-21"),
+    ):
         page = page_of(site, days)
         assert cells(page, "Projects", heading) == {"grown": "+200%", "new": "-", "stopped": "-100%"}
         assert subpages(page)["project", "grown"].headline["Change in cost"] == "+200%"
-        assert "Nothing ran in the days before" in subpages(page)["project", "new"].summary[1]
+        assert f"against {before}, when none of these jobs ran" in subpages(page)["project", "new"].summary[1]
 
 
 def test_a_leads_figures_are_those_of_a_report_on_their_jobs_alone(site):
@@ -76,10 +79,36 @@ def test_a_lead_sees_their_part_of_a_finding_and_no_name_of_others(site, tmp_pat
     page = page_of(site)
     (finding,), (part,) = page.findings, subpages(page)["project", "mine"].findings
     assert (part.action, part.hours) == (finding.action, pytest.approx(finding.hours / 4))
+    assert part.evidence.startswith("It covers 30 jobs, by mine_user. Of 30 measured jobs, the peak is at most 900 MB.")
+    assert "theirs" not in subpages(page_of(site, project=["mine", "theirs"]))["project", "mine"].scope
     vov("report", site.jobs, "--pages", tmp_path / "pages", "--html", tmp_path / "farm.html")
     text = (tmp_path / "pages" / "project-mine.html").read_text()
     assert "differ only by letter case" in (tmp_path / "farm.html").read_text()
     assert ("mine_user" in text, "theirs" in text.lower(), 'id="subpages"' in text) == (True, False, False)
+
+
+def test_a_lead_is_told_to_spare_only_their_own_users(site):
+    wasteful = {"JOBCLASS": "synth", "RESOURCES": "RAM/64000"}
+    jobs = [job(n, 0, HOUR, PROJECT="mine", USER="ann", MAXRAM=900, **wasteful) for n in range(1, 60)]
+    jobs += [job(n, 0, HOUR, PROJECT="mine", USER="cy", MAXRAM=900, **wasteful) for n in range(60, 120)]
+    site.write(jobs=[*jobs, job(200, 0, HOUR, PROJECT="theirs", USER="bob", MAXRAM="", **wasteful)])
+    page = page_of(site)
+    (finding,), (part,) = page.findings, subpages(page)["project", "mine"].findings
+    assert "Leave those of bob" in finding.action
+    assert "bob" not in part.action + part.evidence
+
+
+def test_no_lead_of_the_demo_reads_of_others_or_of_what_they_were_not_sent(tmp_path):
+    demo = demo_site(tmp_path)
+    log = max((tmp_path).rglob("*.log"))
+    log.write_text(log.read_text() + "23:59:59 (acmed) OUT: what bas01 was doing\n")
+    vov("report", *demo, "--pages", tmp_path / "pages", "--html", tmp_path / "farm.html")
+    assert "what bas01 was doing" in (tmp_path / "farm.html").read_text()
+    text = (tmp_path / "pages/project-aurora.html").read_text().partition("<main>")[2].partition("</main>")[0]
+    assert set(re.findall(r"\b([a-z]{3})\d\d\b", text)) == {"aur"}
+    assert re.findall(r"basalt|cinder|vov-assets|farm&#39;s page|[Tt]he plan", text) == []
+    for words in ("Findings can overlap", "In this project, it hit the jobs of aur", "failed jobs, by aur02"):
+        assert words in text
 
 
 def test_file_names_are_safe_and_distinct_whatever_projects_are_called(site, tmp_path):
@@ -126,6 +155,7 @@ def test_the_smallest_projects_give_way_before_the_file_grows_too_large(site, mo
     offered = {int(n) for n in re.findall(r'<option value="project=p(\d+)"', html)}
     assert len(html.encode()) <= renderers.MOST_BYTES
     assert 0 < len(offered) < 20
+    assert re.findall(r'<option value="project=p(\d+)"', whole) == [str(n) for n in range(1, 21)]
     assert offered == set(range(21 - len(offered), 21))
     assert f"{20 - len(offered)} of the smallest projects" in html
     assert "of the smallest projects" not in whole

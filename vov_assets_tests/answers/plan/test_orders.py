@@ -47,6 +47,7 @@ def test_it_renews_what_ends_and_saves_nothing_on_what_is_paid(site, tmp_path):
         assert "Renew 9 tokens of ending, 9 tokens of later on 2026-04-15." in " ".join(shown.split())
         assert "Total" in shown
         assert "12,185.00" in shown
+    assert "9 tokens of ending on 2026-03-16" in said("plan", site.jobs, "--starts", "2026-04-01", "--format", "csv")
     # A year that begins a day later outlasts the contract.
     assert ("2027-03-16", "license", "paid", "lapse", 11) in [row[:5] for row in orders(site, "--starts", "2026-03-17")]
 

@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import time
@@ -55,12 +56,15 @@ def test_growth_needs_more(site):
     assert "With that much work and nothing bought, it would be 5" in grown
 
 
-def test_no_class_pays_for_the_target_and_by_holds_it_for_each(site):
+def test_no_class_pays_for_the_target_and_by_holds_it_for_each(site, tmp_path):
     """The 25 jobs of `rare` are under 5 % of all, so the target alone would let them queue for one token."""
     describe(site, None, "sim,25,1")
     plain = [job(100 + n, n * 60, n * 60 + 30, wait=0, JOBCLASS="plain", USER="bob") for n in range(600)]
     site.write(jobs=[*plain, *in_waves(25, 25, LICENSES="sim", JOBCLASS="rare")])
-    assert planned(site, "--target", "p95=40m") == {"sim": 12}
+    assert planned(site, "--target", "p95=40m", "--html", tmp_path / "plan.html") == {"sim": 12}
+    page = (tmp_path / "plan.html").read_text()
+    assert re.findall(r'"text":"((?:Target|Allowed|Today) [^"]+)', page) == ["Allowed 80 min", "Today 0 s"]
+    assert "<code>class_targets</code>" in page
     assert "class rare from 0 s to 60 min" in said("plan", site.jobs, "--target", "p95=40m", "--format", "csv")
     assert planned(site, "--target", "p95=40m", "--by", "class") == {"sim": 24}
 
