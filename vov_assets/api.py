@@ -69,7 +69,7 @@ class Site:
         return self.ask(questions.Review(**options)).frame()
 
     def bill(self, **options: Any) -> pd.DataFrame:
-        """A month's cost of owning, shared out. Takes `month`, `by`, `idle`, `close` and `force`."""
+        """A month's cost, shared out. Takes `month`, `by`, `idle`, `lines`, `restated`, `close` and `force`."""
         return self.ask(questions.Bill(**options)).frame()
 
     def inspect(self, **options: Any) -> pd.DataFrame:

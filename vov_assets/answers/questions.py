@@ -205,6 +205,8 @@ class Bill(_Options):
     idle: Literal["row", "spread"] = "row"
     close: bool = False
     force: bool = False
+    lines: bool = False
+    restated: bool = False
 
     @field_validator("by")
     @classmethod
@@ -216,6 +218,8 @@ class Bill(_Options):
     def model_post_init(self, context: Any) -> None:
         if self.force and not self.close:
             raise SettingsError("--force goes with --close.")
+        if self.restated and self.close:
+            raise SettingsError("--restated is for a month that is closed already: leave out --close.")
 
 
 class Draft(OfHistory):

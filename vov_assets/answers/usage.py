@@ -25,15 +25,19 @@ def report(inputs: Inputs, question: Report, form: Form) -> Answer:
     """Gives the table, the farm's page, or both. An option that shapes the table asks for it."""
     columns = columns_for(question.row_keys)
     if form.with_page:  # Late, as the page and its advice would slow the start of every table.
+        from vov_assets.answers.bill.page import beside_the_bills
         from vov_assets.answers.page.farm_page import farm_page
         from vov_assets.answers.page.figures import COLUMNS
 
         columns += COLUMNS
     with inputs.history(question, columns) as history:
-        if form.with_rows or question.by or question.compare or question.columns:
-            table = _table(history, question, form.for_terminal)
-            return replace(table, page=farm_page(history, question.job_filter)) if form.with_page else table
-        page = farm_page(history, question.job_filter)
+        wants_table = form.with_rows or question.by or question.compare or question.columns
+        table = _table(history, question, form.for_terminal) if wants_table else None
+        if table and not form.with_page:
+            return table
+        page = beside_the_bills(farm_page(history, question.job_filter), history, inputs.sources, question.job_filter)
+    if table:
+        return replace(table, page=page)
     return Answer(warnings=history.coverage.warnings, notes=page.notes, page=page, period=str(history.days))
 
 

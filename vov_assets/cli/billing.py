@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     show_default=True,
     help="Show what nobody used as a row, or share it among the users of each resource.",
 )
+@click.option("--lines", is_flag=True, help="Give flat rows for a finance system, with quantities, rates and reasons.")
+@click.option("--restated", is_flag=True, help="Show a closed month as it would come out today, beside its bill.")
 @click.option("--close", is_flag=True, help="Keep the month in the store. From then on it never changes.")
 @click.option("--force", is_flag=True, help="Close it even if it is not settled. What comes later is an adjustment.")
 @options.style

@@ -27,8 +27,8 @@ class Adjustment(NamedTuple):
     charges: pd.DataFrame
     known_days: list[str]
     queues: dict[str, str]
-    pruned_days: list[str]
-    """Those of the jobs files that the billed use stands in for."""
+    pruned: pd.DataFrame
+    """The billed use that stands in for jobs files that are gone, at today's prices."""
     retired_queues: list[str]
     """Those that were billed, and of which no file is left."""
 
@@ -57,9 +57,16 @@ def adjustment(billed: pd.DataFrame, accounts: Sequence[Account], reading: Month
     logged_now = joined([reading.use[~reading.use["kind"].isin(OF_JOBS)], _of(Kind.TAKEN, of_jobs)])
     logged_read, logged_kept = _from_logs(logged_then, logged_now, reading, with_all_jobs, owned)
 
-    use = joined([jobs_read, logged_read, owned.repriced(joined([pruned, logged_kept]))])
+    pruned = owned.repriced(pruned)
+    use = joined([jobs_read, logged_read, pruned, owned.repriced(logged_kept)])
     changes = summed(joined([owned.balanced(use, known_days), negated(billed)]))
-    return Adjustment(changes, sorted(known_days), names, sorted(pruned["filed"].unique()), sorted(retired))
+    return Adjustment(
+        changes,
+        sorted(known_days),
+        names,
+        pruned.assign(cost=pruned["hours"] * pruned["rate"].fillna(0)),
+        sorted(retired),
+    )
 
 
 def known_to(accounts: Sequence[Account]) -> set[str]:
@@ -81,7 +88,8 @@ def _from_logs(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of the use that only the logs tell, returns that which is read again, and that which stays as billed."""
     read = read[read["day"].isin(with_all_jobs)]
-    is_told = _is_in(billed, _DAY_AND_LICENSE, reading.logged) | ~billed["license"].isin(owned.licenses)
+    logged = [key for key, share in reading.covered.items() if share == 1]
+    is_told = _is_in(billed, _DAY_AND_LICENSE, logged) | ~billed["license"].isin(owned.licenses)
     is_logged = billed["day"].isin(with_all_jobs) & is_told
     # Logs that cover a part of a day may still tell of more than was billed.
     kept = billed[~is_logged & (_hours_like(billed, billed) > _hours_like(billed, read))]

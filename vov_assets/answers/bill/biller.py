@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 import pandas as pd
 
 from vov_assets.answers.bill import notes
-from vov_assets.answers.bill.adjustments import adjustment, known_to, whole_until
+from vov_assets.answers.bill.adjustments import Adjustment, adjustment, known_to, whole_until
 from vov_assets.answers.bill.books import Books, broken_links
 from vov_assets.answers.bill.calendar import Calendar
 from vov_assets.answers.bill.charges import CHARGES, Account, Bill, Heading, joined, summed
 from vov_assets.answers.bill.month import Month
 from vov_assets.answers.bill.owning import Owned
 from vov_assets.answers.bill.reading import MonthOpener, read_use, sources_of_use
+from vov_assets.answers.bill.restated import Restatement
+from vov_assets.answers.bill.usage import COLUMNS
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history.history import History
 from vov_assets.farm.history.queues import with_stored_settings
@@ -36,6 +38,13 @@ class Biller:
         self._empty_queues = [printable(queue.name) for queue in queues if queue not in self._queues]
         self._settings, self._inventory = with_stored_settings(settings, queues, ["timezone"]), inventory
         self._opener = MonthOpener(self._queues, self._settings, inventory, on_bytes, on_days)
+
+    @classmethod
+    def of_history(cls, history: History) -> "Biller":
+        """Bills the sources of a history that is open, so that its files are not parsed again."""
+        biller = cls([CheckedQueue(queue) for queue in history.queues], history.settings, history.inventory)
+        biller._opener.opened = history.with_columns(COLUMNS)
+        return biller
 
     def draw_up(self, month: Month, books: Books | None) -> Bill:
         footers = [books.footer(earlier) for earlier in books.closed_before(month)] if books else []
@@ -62,13 +71,13 @@ class Biller:
             }
         )
         accounts, parts = {str(month): account}, [own]
-        remarks = [*reading.notes, *notes.on_charges(own), *notes.on_logs(own, reading.logged)]
+        remarks = [*reading.notes, *notes.on_charges(own), *notes.on_logs(month, own, reading.covered)]
         remarks += notes.on_calendar(calendar)
         remarks += [f"The queue {name} has no jobs files, so its use counts as idle." for name in self._empty_queues]
         for earlier, seal in seals.items():
             assert books
             headings = [heading for heading in closed if earlier in heading.accounts]
-            account, changes, said = self._changes(Month.parse(earlier), headings, books)
+            account, changes, said = self._adjusted(Month.parse(earlier), headings, books)
             accounts[earlier] = account.model_copy(update={"seal": seal})
             parts.append(changes)
             remarks += said
@@ -89,35 +98,84 @@ class Biller:
         after = Calendar.as_closed(month.next, later) if later else None
         return Calendar.of(month, self._settings.zone).between(before, after)
 
-    def _changes(self, month: Month, headings: list[Heading], books: Books) -> tuple[Account, pd.DataFrame, list[str]]:
+    def restate(self, month: Month, books: Books) -> Restatement:
+        """Works a closed month out again, by the rules of an adjustment."""
+        if not self._inventory.has_prices:
+            raise SettingsError(f"nothing has a price now, so {month} cannot be restated")
+        closed = books.read(month)
+        later = (books.footer(following)[0] for following in (month, *books.closed_after(month)))
+        headings = [heading for heading in later if str(month) in heading.accounts]
+        accounts = [heading.accounts[str(month)] for heading in headings]
+        # If an adjustment has seen other inputs, files may be gone that only a new reading would name.
+        inputs = accounts[0].inputs if len({account.inputs for account in accounts}) == 1 else None
+        account, found = self._changes(month, headings, books, inputs)
+        carried, cents = _charged(month, headings[1:], books), sum(account.cents for account in accounts[1:])
+
+        def as_adjustments(charges: pd.DataFrame, cents: int) -> Bill:
+            both = {str(month): cents, str(month.next): 0}
+            accounts = {name: account.model_copy(update={"cents": cents}) for name, cents in both.items()}
+            return Bill(closed.heading.model_copy(update={"month": str(month.next), "accounts": accounts}), charges)
+
+        own = closed.heading.model_copy(update={"accounts": {str(month): accounts[0]}})
+        return Restatement(
+            Bill(own, closed.charges_for(month)),
+            as_adjustments(summed(joined([carried, found.charges])), cents + account.cents),
+            as_adjustments(carried, cents),
+            found.pruned,
+        )
+
+    def _adjusted(self, month: Month, headings: list[Heading], books: Books) -> tuple[Account, pd.DataFrame, list[str]]:
         """Adjusts a closed month, given the headings of its own bill and of those that adjusted it."""
+        inputs = headings[-1].accounts[str(month)].inputs
+        try:
+            account, found = self._changes(month, headings, books, inputs)
+        except _NotRestatedError as error:  # An old file must not stop every later bill.
+            unchanged = _unchanged_account(Calendar.as_closed(month, headings), inputs)
+            return unchanged, joined([]), [f"Changes to {month} are not in this bill: {error.cause}"]
+        said = notes.on_changes(month, found.charges, account.cents, found.pruned)
+        return account, found.charges, [*said, *notes.on_retired_queues(found.retired_queues)]
+
+    def _changes(
+        self, month: Month, headings: list[Heading], books: Books, billed_inputs: str | None
+    ) -> tuple[Account, Adjustment]:
+        """Finds what no closed bill has carried yet. That is nothing while the inputs are those that were billed."""
         accounts, calendar = [heading.accounts[str(month)] for heading in headings], Calendar.as_closed(month, headings)
-        unchanged = _blank_account(calendar, accounts[-1].inputs).model_copy(update={"has_charges": False})
-        left_out = f"Changes to {month} are not in this bill"
         if len({headings[0].currency, self._settings.currency} - {""}) > 1:
-            return unchanged, joined([]), [f"{left_out}: it was closed in {printable(headings[0].currency)}."]
+            raise _NotRestatedError(month, f"it was closed in {printable(headings[0].currency)}.")
         try:
             history, owned = self._opener.open_if_reached(calendar), Owned(calendar, self._inventory)
-            if (inputs := _inputs(history, owned)) == unchanged.inputs:
-                return unchanged, joined([]), []
+            if (inputs := _inputs(history, owned)) == billed_inputs:
+                return _unchanged_account(calendar, inputs), Adjustment(joined([]), [], {}, joined([]), [])
             reading = read_use(history, known_to(accounts), whole_until(accounts))
-        except DataError as error:  # An old file must not stop every later bill.
-            return unchanged, joined([]), [f"{left_out}: {error}"]
-        charging = (heading for heading, account in zip(headings, accounts, strict=True) if account.has_charges)
-        billed = summed(joined(books.read(Month.parse(heading.month)).charges_for(month) for heading in charging))
-        found = adjustment(billed, accounts, reading, owned)
-        cents = owned.cents - sum(account.cents for account in accounts)
+        except DataError as error:
+            raise _NotRestatedError(month, str(error)) from None
+        found = adjustment(_charged(month, headings, books), accounts, reading, owned)
         account = _blank_account(calendar, inputs).model_copy(
             update={
-                "cents": cents,
+                "cents": owned.cents - sum(account.cents for account in accounts),
                 "known_days": found.known_days,
                 "queues": found.queues,
                 "whole_until": max(filter(None, (whole_until(accounts), reading.whole_until)), default=None),
                 "has_charges": bool(len(found.charges)),
             }
         )
-        said = notes.on_changes(month, found.charges, cents, found.pruned_days)
-        return account, found.charges, [*said, *notes.on_retired_queues(found.retired_queues if history else [])]
+        return account, found if history else found._replace(retired_queues=[])
+
+
+class _NotRestatedError(DataError):
+    def __init__(self, month: Month, cause: str) -> None:
+        super().__init__(f"{month} cannot be restated: {cause}")
+        self.cause = cause
+
+
+def _charged(month: Month, headings: Sequence[Heading], books: Books) -> pd.DataFrame:
+    """Adds up what these closed bills have charged for the month."""
+    charging = (heading for heading in headings if heading.accounts[str(month)].has_charges)
+    return summed(joined(books.read(Month.parse(heading.month)).charges_for(month) for heading in charging))
+
+
+def _unchanged_account(calendar: Calendar, inputs: str) -> Account:
+    return _blank_account(calendar, inputs).model_copy(update={"has_charges": False})
 
 
 def _blank_account(calendar: Calendar, inputs: str) -> Account:

@@ -44,6 +44,7 @@ UNLISTED = "(unlisted)"
 NOT_YET = "(not yet)"
 """As `filed`, it marks the idle tokens that were out for jobs which may still be filed."""
 TOKENS = "tokens"
+UNITS = {"cores": "core hours", "memory": "GB hours", "gpus": "GPU hours", TOKENS: "token hours"}
 RESOURCE = ["item", "host_type", "license"]
 """These columns name a resource, such as the cores of one host type."""
 AMOUNTS = ["hours", "cost", "spread"]

@@ -1,7 +1,8 @@
 """What the reader of a bill must know beside its sums."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
+from statistics import fmean
 
 import pandas as pd
 
@@ -10,10 +11,14 @@ from vov_assets.answers.bill.charges import OF_JOBS, RESOURCE, TOKENS, UNLISTED,
 from vov_assets.answers.bill.month import Month
 from vov_assets.farm.figures.keys import NONE
 from vov_assets.farm.history.history import History
+from vov_assets.farm.history.thresholds import WELL_COVERED_SHARE
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.days import as_ranges
-from vov_assets.utils.text import count, printable, some
+from vov_assets.utils.text import count, percent, printable, some
 
+_OF_A_LIST = ("host_list: ", "license_list: ", "department_list: ")
+_CHECK_THE_LISTS = "The administrator has notes on the farm's lists, which may bear on these amounts."
+_MOST_REASONS = 8
 _ITEMS = {"cores": "cores", "memory": "memory", "gpus": "GPUs"}
 
 
@@ -62,16 +67,29 @@ def on_charges(charges: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def on_logs(charges: pd.DataFrame, logged: Collection[tuple[str, str]]) -> Iterator[str]:
+def for_finance(notes: Sequence[str]) -> list[str]:
+    """Puts one sentence in place of the notes on the lists' files and lines, which are for the administrator."""
+    return list(dict.fromkeys(_CHECK_THE_LISTS if note.startswith(_OF_A_LIST) else note for note in notes))
+
+
+def on_logs(month: Month, charges: pd.DataFrame, covered: Mapping[tuple[str, str], float]) -> Iterator[str]:
+    """Says where idle tokens may hide use off the farm. Takes the share that the logs cover of each day and licence."""
     idle = charges[(charges["kind"] == Kind.IDLE) & (charges["item"] == TOKENS) & (charges["cost"] > 0)]
-    if names := set(idle["license"]) - {name for _, name in logged}:
-        yield (
-            "Where no licence server's log (license_logs) covers a whole day, any use off the farm is inside idle: "
-            f"{some(map(printable, sorted(names)))}."
-        )
+    alike: dict[str, list[str]] = {}
+    for name, idle_days in idle.groupby("license")["day"].unique().items():
+        shares = {day: covered.get((str(day), str(name)), 0.0) for day in month.days}
+        if fmean(shares[date.fromisoformat(day)] for day in idle_days) < WELL_COVERED_SHARE:
+            days = _listed(day for day, share in shares.items() if share)
+            part = f"{percent(fmean(shares.values()))} of the month, in {days}" if days else ""
+            alike.setdefault(part, []).append(printable(name))
+    for part, names in alike.items():
+        if part:
+            yield f"The licence logs cover {some(names)} for {part}. At other times, use off the farm is inside idle."
+        else:
+            yield f"No licence log covers {some(names)} in this month, so use off the farm is inside idle."
 
 
-def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: Sequence[str]) -> Iterator[str]:
+def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: pd.DataFrame) -> Iterator[str]:
     if changes.empty:
         return
     use = to_cents(changes.loc[changes["kind"].isin(USED), "cost"].sum())
@@ -79,9 +97,27 @@ def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: Sequence
         f"Adjustments for {month}, which is closed: its cost of use changed by {use / 100:+,.2f}, "
         f"and its cost of owning by {cents / 100:+,.2f}."
     )
-    if pruned:
-        days = _listed(map(date.fromisoformat, pruned))
+    yield from on_pruned_files(month, pruned)
+
+
+def on_pruned_files(month: Month, pruned: pd.DataFrame) -> Iterator[str]:
+    if len(pruned):
+        days = _listed(map(date.fromisoformat, sorted(pruned["filed"].unique())))
         yield f"For {month}, the use that was billed stands in for jobs files that are gone: {days}."
+
+
+def on_reasons(adjustments: pd.DataFrame) -> list[str]:
+    """Takes the `cents` of each `month`, `reason` and row. The largest come first."""
+    cents = adjustments["cents"]
+    sides = adjustments.assign(charged=cents.clip(lower=0), credited=-cents.clip(upper=0), size=cents.abs())
+    sums = sides.groupby(["month", "reason"], as_index=False)[["charged", "credited", "size"]].sum()
+    said = []
+    for found in sums[sums["size"] > 0].sort_values("size", ascending=False, kind="stable").to_dict("records"):
+        amounts = (f"{found[side] / 100:,.2f} {side}" for side in ("charged", "credited") if found[side])
+        said.append(f"For {found['month']}, {' and '.join(amounts)}. {found['reason']}")
+    if rest := said[_MOST_REASONS:]:
+        return [*said[:_MOST_REASONS], f"The bill's lines give {count(len(rest), 'more reason')} for adjustments."]
+    return said
 
 
 def on_retired_queues(names: Iterable[str]) -> list[str]:

@@ -41,13 +41,13 @@ class OutsideUse:
             self._charge(awaited, entry, kind=Kind.IDLE.value, filed=NOT_YET)
 
     def _by_day(self, view: View, use: LoggedUse) -> tuple[Array, Array]:
-        """Gives the token hours of each known day, and its seconds that are logged."""
+        """Gives the token hours of each known day, and the seconds of any day that are logged."""
         pieces = view.cut(use.times[:-1], use.times[1:])
         tokens = use.tokens[pieces.row]
         seconds = pieces.seconds(use.times[:-1], use.times[1:])
-        seconds = np.where(np.isnan(tokens) | ~self._is_known[pieces.period], 0, seconds)
+        seconds = np.where(np.isnan(tokens), 0, seconds)
         hours = np.bincount(pieces.period, np.nan_to_num(tokens) * seconds / 3600, len(self._days))
-        return hours, np.bincount(pieces.period, seconds, len(self._days))
+        return hours * self._is_known, np.bincount(pieces.period, seconds, len(self._days))
 
     def _charge(self, hours: Array, entry: License, **labels: str) -> None:
         if hours.any():
@@ -57,6 +57,6 @@ class OutsideUse:
     def charges(self) -> pd.DataFrame:
         return summed(joined(self._parts))
 
-    def logged(self) -> frozenset[tuple[str, str]]:
-        """Lists each day and licence that the logs cover whole."""
-        return frozenset(key for key, seconds in self._logged_seconds.items() if seconds == self._lengths[key[0]])
+    def covered(self) -> dict[tuple[str, str], float]:
+        """Gives the share that the logs cover of each day and licence."""
+        return {key: seconds / self._lengths[key[0]] for key, seconds in self._logged_seconds.items()}

@@ -37,8 +37,8 @@ class MonthOfUse:
     """The name of each jobs folder's queue."""
     timezone: str | None = None
     """In which the logs were read."""
-    logged: frozenset[tuple[str, str]] = frozenset()
-    """Each known day and licence that the licence server's logs cover whole."""
+    covered: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """The share that the licence server's logs cover of each day and licence."""
     unsettled: Sequence[str] = ()
     notes: Sequence[str] = ()
     whole_until: str | None = None
@@ -61,17 +61,17 @@ class MonthOpener:
     ) -> None:
         self._queues, self._settings, self._inventory = queues, settings, inventory
         self._on_bytes, self._on_days = on_bytes, on_days
-        self._first: History | None = None
+        self.opened: History | None = None
 
     def open(self, calendar: Calendar) -> History:
         if not self._queues:
             raise SettingsError("there are neither jobs files nor stored days")
         days = calendar.month.span
-        if not self._first:
-            self._first = open_history(self._queues, days, COLUMNS, self._settings, self._inventory, self._on_bytes)
-            self._first.on_days = self._on_days
-            return self._first.with_midnights(calendar.midnights)
-        return self._first.within(days).with_midnights(calendar.midnights)
+        if not self.opened:
+            self.opened = open_history(self._queues, days, COLUMNS, self._settings, self._inventory, self._on_bytes)
+            self.opened.on_days = self._on_days
+            return self.opened.with_midnights(calendar.midnights)
+        return self.opened.within(days).with_midnights(calendar.midnights)
 
     def open_if_reached(self, calendar: Calendar) -> History | None:
         """Returns None if the sources begin after the month, or end before it."""
@@ -102,7 +102,7 @@ def read_use(history: History | None, known_then: Collection[str] = (), whole_th
         files,
         {_folder(source): printable(queue.name) for queue in history.queues for source in queue.readable_sources()},
         history.zone.key,
-        outside.logged(),
+        outside.covered(),
         unsettled,
         [
             *notes.on_sources(history, unsettled),
@@ -150,7 +150,7 @@ def _whole_until(history: History) -> str | None:
 
 
 def _known_days(history: History) -> frozenset[str]:
-    """Lists the days for which every queue has a file that was read after the day's end."""
+    """Lists the days on which every queue was quiet, or has a file that was read after the day's end."""
     stored = (pair for queue in history.queues for pair in queue.stored_days())
     read_early = {day for day, found in stored if found.reading and not found.reading.final}
     filed, today = history.coverage.filed_days - read_early, history.settings.today()

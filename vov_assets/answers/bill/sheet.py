@@ -1,4 +1,4 @@
-"""A bill as a workbook that can be printed and passed on: the sums, and then each row's quantities and rates."""
+"""A bill as a workbook that can be printed and passed on: the sums, and then its lines as a plain table."""
 
 import io
 import math
@@ -6,14 +6,16 @@ import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 
-from vov_assets.answers.bill.charges import TOKENS, Kind
+from vov_assets.answers.bill.charges import UNITS, Kind
+from vov_assets.answers.bill.lines import flat_lines
 from vov_assets.answers.bill.month import Month
-from vov_assets.answers.bill.notes import resource_name
-from vov_assets.answers.bill.split import ADJUSTMENT, COMPUTE, IDLE, LICENSES, MONEY, Split
+from vov_assets.answers.bill.notes import for_finance, resource_name
+from vov_assets.answers.bill.split import MONEY, Split
 from vov_assets.answers.bill.words import NO_PRICE, status, titles
 from vov_assets.utils.errors import SettingsError
 from vov_assets.utils.text import printable
@@ -23,13 +25,6 @@ Figure = tuple[object, str]
 """A cell's value and its number format."""
 
 _MONEY, _RATE, _SHARE, _TEXT = "#,##0.00", "#,##0.0000##", "0%", "@"
-_UNITS = {"cores": "core hours", "memory": "GB hours", "gpus": "GPU hours", TOKENS: "token hours"}
-_SECTIONS = {
-    COMPUTE: "Compute, cost of use",
-    LICENSES: "Licences, cost of use",
-    IDLE: "Share of idle cost",
-    ADJUSTMENT: "Adjustments for closed months",
-}
 _MEANINGS = {
     Kind.OUTSIDE: "licences used off the farm",
     Kind.IDLE: "owned, and used by nobody",
@@ -43,7 +38,6 @@ _STYLES: dict[str, dict[str, Any]] = {
     "plain": {"font": Font("Arial", size=10)},
     "title": {"font": Font("Arial", size=16, bold=True, color=_INK)},
     "header": {"font": Font("Arial", size=10, bold=True, color="FFFFFF"), "fill": PatternFill("solid", fgColor=_INK)},
-    "group": {"font": Font("Arial", size=11, bold=True, color=_INK), "fill": PatternFill("solid", fgColor="E4EAF2")},
     "section": {"font": Font("Arial", size=10, bold=True, color=_INK)},
     "subtotal": {"font": Font("Arial", size=10, italic=True), "border": Border(top=Side("hair"))},
     "total": {"font": Font("Arial", size=10, bold=True), "border": Border(top=Side("thin"), bottom=Side("double"))},
@@ -52,17 +46,35 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 def as_workbook(split: Split) -> bytes:
     """Makes the workbook. Its cells hold values and no formulas, so that every reader and preview shows the same."""
-    if len(split.lines) > _MOST_LINES:
-        raise SettingsError(f"{len(split.lines):,} lines are too many for a sheet: use --format csv, or fewer keys")
-    workbook = Workbook()
-    workbook.remove(workbook.worksheets[0])
-    workbook.properties.title, workbook.properties.creator = f"Farm bill for {split.bill.month.title}", "vov-assets"
-    front = _Sheet(workbook.create_sheet("Bill"), split, split.row[1:])
+    workbook = _new_workbook(f"Farm bill for {split.bill.month.title}, {status(split.bill)}")
+    front = _Sheet(workbook.create_sheet("Bill"), split)
+    _write_table(workbook.create_sheet("Details"), flat_lines(split))
     _write_heading(front, split)
     _write_rows(front, split)
     _write_owning(front, split)
     _write_notes(front, split)
-    _write_details(_Sheet(workbook.create_sheet("Details"), split, ()), split)
+    return _saved(workbook)
+
+
+def restated_workbook(month: Month, rows: pd.DataFrame, lines: pd.DataFrame, notes: Sequence[str]) -> bytes:
+    workbook = _new_workbook(f"Farm bill for {month.title}, restated")
+    for name, frame in {
+        "Restated": rows,
+        "Details": lines,
+        "Notes": pd.DataFrame({"note": notes}, dtype="str"),
+    }.items():
+        _write_table(workbook.create_sheet(name), frame)
+    return _saved(workbook)
+
+
+def _new_workbook(title: str) -> Workbook:
+    workbook = Workbook()
+    workbook.remove(workbook.worksheets[0])
+    workbook.properties.title, workbook.properties.creator = title, "vov-assets"
+    return workbook
+
+
+def _saved(workbook: Workbook) -> bytes:
     workbook.save(out := io.BytesIO())
     return out.getvalue()
 
@@ -70,20 +82,15 @@ def as_workbook(split: Split) -> bytes:
 class _Sheet:
     """Writes rows of some labels and five figures."""
 
-    def __init__(self, sheet: Any, split: Split, labels: Sequence[str]) -> None:
-        self.sheet, self._labels, self._row = sheet, max(len(labels), 1), 0
-        longest = [max(map(len, split.rows[name]), default=0) for name in labels] or [_WIDEST_LABEL]
+    def __init__(self, sheet: Any, split: Split) -> None:
+        self.sheet, self._labels, self._row = sheet, len(split.labels), 0
+        longest = [max(map(len, split.rows[name]), default=0) for name in split.labels]
         widths = [max(min(length + 3, _WIDEST_LABEL), _LABELS_WIDTH // self._labels, 14) for length in longest]
         self._widths = widths + [_FIGURE_WIDTH for _ in MONEY]
         for index, width in enumerate(self._widths, 1):
             sheet.column_dimensions[get_column_letter(index)].width = width
         sheet.sheet_view.showGridLines = False
-        sheet.page_setup.paperSize = sheet.PAPERSIZE_A4
-        sheet.page_setup.orientation = "portrait" if self._labels <= 2 else "landscape"
-        sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
-        sheet.page_margins.left = sheet.page_margins.right = 0.6
-        sheet.oddFooter.left.text = f"Farm bill for {split.bill.month.title}, {status(split.bill)}"
-        sheet.oddFooter.right.text = "Page &P of &N"
+        _fit_to_a4(sheet, "portrait" if self._labels <= 2 else "landscape")
 
     def add(self, labels: Sequence[str], figures: Sequence[Figure] = (), style: str = "plain", indent: int = 0) -> int:
         """Adds a row, with its figures in the last columns, and returns its number."""
@@ -134,9 +141,7 @@ def _resource(line: Record) -> str:
 
 
 def _quantity_and_rate(line: Record) -> list[Figure]:
-    if math.isnan(line["rate"]):
-        return []
-    return [(round(line["hours"], 4), _MONEY), (_UNITS[line["item"]], _TEXT), (line["rate"], _RATE)]
+    return [(round(line["hours"], 4), _MONEY), (UNITS[line["item"]], _TEXT), (line["rate"], _RATE)]
 
 
 def _write_heading(sheet: _Sheet, split: Split) -> None:
@@ -192,36 +197,31 @@ def _write_notes(sheet: _Sheet, split: Split) -> None:
     kinds = set(split.rows["kind"])
     meanings = [f"{kind.label} is {meaning}." for kind, meaning in _MEANINGS.items() if kind in kinds]
     method = "Cost of use is the hours that jobs held, times the rate. Cents are rounded so that every sum adds up."
-    for note in (" ".join([method, *meanings]), *split.notes()):
+    for note in (" ".join([method, *meanings]), *for_finance(split.notes())):
         sheet.add_paragraph(printable(note, 3000))
 
 
-def _write_details(sheet: _Sheet, split: Split) -> None:
-    sheet.add([f"Details for {split.bill.month.title}"], style="title")
-    header = sheet.add_header(["Item"], ["Quantity", "Unit", "Rate", _in_currency("Amount", split)])
-    sheet.sheet.freeze_panes, sheet.sheet.print_title_rows = f"A{header + 1}", f"{header}:{header}"
-    lines: dict[tuple[object, ...], dict[str, list[Record]]] = {}
-    shown = split.lines[(split.lines["cents"] != 0) | split.lines["rate"].notna()]
-    for found in shown.sort_values(["month", "license", "host_type"], kind="stable").to_dict("records"):
-        lines.setdefault(tuple(found[name] for name in split.row), {}).setdefault(_section(found), []).append(found)
-    for row in split.rows.to_dict("records"):
-        kind = Kind(row["kind"])
-        name = " / ".join(printable(row[name], 200) for name in split.row[1:]) if kind is Kind.USE else kind.label
-        sheet.add([f"{name}: {_MEANINGS[kind]}" if kind in _MEANINGS else name], style="group")
-        sections = lines.get(tuple(row[name] for name in split.row), {})
-        for section in filter(sections.get, ("Compute", "Licences", *_SECTIONS.values())):
-            sheet.add([section], style="section")
-            for line in sections[section]:
-                month = f", {Month.parse(line['month']).title}" if line["column"] == ADJUSTMENT else ""
-                sheet.add([_resource(line) + month], [*_quantity_and_rate(line), _money(line["cents"])], indent=1)
-            sheet.add(["Subtotal"], [_money(sum(line["cents"] for line in sections[section]))], "subtotal", indent=1)
-        sheet.add([f"Total, {name}"], [_money(row["total"])], "total")
-        sheet.skip()
-    sheet.add([_in_currency("Total", split)], [_money(split.bill.total_cents)], "total")
+def _write_table(sheet: Any, frame: pd.DataFrame) -> None:
+    """Writes a header and plain rows, with no sums among them, so that they can be filtered and pivoted."""
+    if len(frame) > _MOST_LINES:
+        raise SettingsError(f"{len(frame):,} lines are too many for a sheet: use --format csv, or fewer keys")
+    for index, name in enumerate(frame.columns, 1):
+        is_text = frame[name].dtype != float
+        number_format = _TEXT if is_text else _RATE if name in ("quantity", "rate") else _MONEY
+        header = sheet.cell(1, index, name)
+        header.font, header.fill = _STYLES["header"]["font"], _STYLES["header"]["fill"]
+        values = [(row, value) for row, value in enumerate(frame[name].tolist(), 2) if pd.notna(value)]
+        for row, value in values:
+            cell = sheet.cell(row, index, printable(value, 3000) if is_text else value)
+            cell.data_type, cell.number_format = "s" if is_text else "n", number_format
+        longest = max((len(value) for _, value in values), default=0) if is_text else _FIGURE_WIDTH
+        sheet.column_dimensions[header.column_letter].width = min(max(longest, len(name) + 2) + 2, 2 * _WIDEST_LABEL)
+    sheet.auto_filter.ref, sheet.freeze_panes, sheet.print_title_rows = sheet.dimensions, "A2", "1:1"
+    _fit_to_a4(sheet, "landscape")
 
 
-def _section(line: Record) -> str:
-    """Keeps compute and licences apart in the rows that are nobody's use, too."""
-    if line["column"] == IDLE and not line["is_share"]:
-        return "Licences" if line["item"] == TOKENS else "Compute"
-    return _SECTIONS[line["column"]]
+def _fit_to_a4(sheet: Any, orientation: str) -> None:
+    sheet.page_setup.paperSize, sheet.page_setup.orientation = sheet.PAPERSIZE_A4, orientation
+    sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
+    sheet.page_margins.left = sheet.page_margins.right = 0.6
+    sheet.oddFooter.left.text, sheet.oddFooter.right.text = sheet.parent.properties.title, "Page &P of &N"

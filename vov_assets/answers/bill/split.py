@@ -9,6 +9,7 @@ import pandas as pd
 
 from vov_assets.answers.bill import notes
 from vov_assets.answers.bill.charges import OF_JOBS, RESOURCE, TOKENS, USED, Bill, Kind, summed
+from vov_assets.answers.bill.reasons import explained
 from vov_assets.answers.bill.rounding import rounded_table, shares_of
 from vov_assets.utils.sorting import natural_ranks
 
@@ -26,30 +27,29 @@ class Split:
 
     @cached_property
     def lines(self) -> pd.DataFrame:
-        """A line for each `row` of the bill, `column`, month, resource and rate, with its `hours` and `cents`.
+        """A line for each `row` of the bill, `column`, month, resource, rate and `reason`, with `hours` and `cents`.
 
-        A row is its `kind` and its labels, `key0` and so on. A share of the idle cost has neither hours nor a rate.
+        A row is its `kind` and its labels, `key0` and so on. A share of idle cost has the hours of use, and no rate.
         """
-        charges = self.bill.charges.replace({"kind": {Kind.TAKEN.value: Kind.USE.value}})
-        by = list(dict.fromkeys(["month", "kind", *self.keys, *RESOURCE, "rate"]))
+        charges = _with_reasons(self.bill).replace({"kind": {Kind.TAKEN.value: Kind.USE.value}})
+        by = list(dict.fromkeys(["month", "kind", *self.keys, *RESOURCE, "rate", "reason", "spread_reason"]))
         sums = summed(charges, by)
         is_use = sums["kind"].isin(USED)
         column = np.select([~is_use, sums["item"] == TOKENS], [IDLE, LICENSES], COMPUTE)
         lines = sums.assign(column=column, amount=sums["cost"], is_share=False)
         if self.spreads_idle:
             stays = is_use | (sums["spread"] == 0)
-            shares = sums.assign(column=IDLE, amount=sums["spread"], hours=np.nan, rate=np.nan, is_share=True)
+            shares = sums.assign(column=IDLE, amount=sums["spread"], rate=np.nan, is_share=True)
+            shares = shares.assign(reason=sums["spread_reason"])
             # An adjustment may move only a part of its idle cost, as when a resource gains its first user.
             rest = (shares["amount"] + sums["cost"])[~stays]
             lines = pd.concat([lines[stays], shares[is_use], shares[~stays].assign(amount=rest)], ignore_index=True)
         special = lines["kind"].map(lambda kind: Kind(kind).label)
         payers = lines[list(self.keys)].replace(_QUOTED)
-        labels = {name: payers[key].where(lines["kind"] == Kind.USE, special) for name, key in self._labels.items()}
+        labels = {name: payers[key].where(lines["kind"] == Kind.USE, special) for name, key in self.labels.items()}
         is_own = lines["month"] == self.bill.heading.month
         lines = lines.assign(**labels, column=lines["column"].where(is_own, ADJUSTMENT))
-        # An adjustment sums up old and new rates, and shares of idle cost, so it has only an amount.
-        lines.loc[~is_own, ["hours", "rate", "is_share"]] = [np.nan, np.nan, False]
-        described = [*self.row, "column", "month", *RESOURCE, "rate", "is_share"]
+        described = [*self.row, "column", "month", *RESOURCE, "rate", "is_share", "reason"]
         lines = lines.groupby(described, dropna=False, as_index=False)[["hours", "amount"]].sum(min_count=1)
         exact, code = lines["amount"].to_numpy(float) * 100, pd.Index(COSTS).get_indexer(pd.Index(lines["column"]))
         of_the_month = shares_of(self.bill.owning_cents, np.bincount(code, exact, len(COSTS))[:-1])
@@ -59,7 +59,7 @@ class Split:
     @property
     def row(self) -> list[str]:
         """The columns of `lines` and `rows` that tell one row from another."""
-        return ["kind", *self._labels]
+        return ["kind", *self.labels]
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -73,7 +73,7 @@ class Split:
         rows = rows.assign(total=rows.sum(axis=1)).reset_index()
         # The rows of one department stay together, and the largest sums come first.
         order = [rows["kind"].map(list(Kind).index).to_numpy()]
-        for depth, name in enumerate(self._labels, 2):
+        for depth, name in enumerate(self.labels, 2):
             order += [
                 -rows.groupby(self.row[:depth])["total"].transform("sum").to_numpy(),
                 natural_ranks(list(rows[name])),
@@ -82,7 +82,7 @@ class Split:
 
     def frame(self) -> pd.DataFrame:
         """Gives the rows as programs get them: the keys, and money."""
-        columns = {key: self.rows[name] for name, key in self._labels.items()}
+        columns = {key: self.rows[name] for name, key in self.labels.items()}
         return pd.DataFrame(columns | {name: self.rows[name] / 100 for name in MONEY}).reset_index(drop=True)
 
     def owning(self) -> pd.DataFrame:
@@ -99,9 +99,20 @@ class Split:
         heading = self.bill.heading
         when = "When it was closed: " if heading.closed_at else ""
         unsettled = [f"{when}{reason}" for reason in heading.unsettled]
-        return [*unsettled, *notes.on_departments(self.bill, self.keys), *heading.notes]
+        return [*unsettled, *notes.on_departments(self.bill, self.keys), *heading.notes, *self.reasons()]
+
+    def reasons(self) -> list[str]:
+        """Says why the rows are adjusted, and by how much for each reason."""
+        lines = self.lines[self.lines["column"] == ADJUSTMENT]
+        return notes.on_reasons(lines.groupby(["month", "reason", *self.row], as_index=False)[["cents"]].sum())
 
     @property
-    def _labels(self) -> dict[str, str]:
+    def labels(self) -> dict[str, str]:
         """The keys, by the columns that hold their labels. A key such as `license` also describes a line."""
         return {f"key{index}": key for index, key in enumerate(self.keys)}
+
+
+def _with_reasons(bill: Bill) -> pd.DataFrame:
+    is_own = bill.charges["month"] == bill.heading.month
+    own = bill.charges[is_own].assign(reason="", spread_reason="")
+    return own if is_own.all() else pd.concat([own, explained(bill.charges[~is_own])], ignore_index=True)

@@ -1,8 +1,11 @@
 """The words of a bill, and its table for a terminal."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 from zoneinfo import ZoneInfo
 
+import pandas as pd
 from tabulate import SEPARATING_LINE, tabulate
 
 from vov_assets.answers.bill.charges import Bill
@@ -36,6 +39,31 @@ def readable_rows(split: Split) -> list[list[str]]:
     ]
 
 
+def _in_currency(bill: Bill) -> str:
+    return f" in {printable(bill.heading.currency)}" if bill.heading.currency else ""
+
+
+def plain_table(bill: Bill, frame: pd.DataFrame, state: str, summed: Sequence[str]) -> str:
+    """Lays out the lines or the restated rows, less the columns that the title gives or that are empty."""
+    frame = frame.drop(columns=["month", "status", "currency"], errors="ignore")
+    frame = frame.loc[:, frame.notna().any() | frame.empty]
+
+    def text(name: str, value: Any) -> str:
+        if isinstance(value, str):
+            return printable(value, 1000 if name == "reason" else 40)
+        return "" if pd.isna(value) else f"{value:,.8g}" if name == "rate" else f"{value:z,.2f}"
+
+    rows = [[text(str(name), value) for name, value in row.items()] for row in frame.to_dict("records")]
+    total = ["Total", *(text(name, frame[name].sum()) if name in summed else "" for name in frame.columns[1:])]
+    table = tabulate(
+        [*rows, SEPARATING_LINE, total],
+        [name.replace("_", " ").capitalize() for name in frame.columns],
+        colalign=["right" if frame[name].dtype == float else "left" for name in frame.columns],
+        disable_numparse=True,
+    )
+    return f"Bill for {bill.month.title}{_in_currency(bill)}, {state}\n\n{table}"
+
+
 def as_table(split: Split) -> str:
     bill, labels, rows = split.bill, split.row[1:], readable_rows(split)
     currency = f" {printable(bill.heading.currency)}".rstrip()
@@ -50,4 +78,4 @@ def as_table(split: Split) -> str:
     closing = f"The cost of owning the farm {verb} {amount(bill.owning_cents)}{currency}"
     if adjustments := bill.total_cents - bill.owning_cents:
         closing += f", and closed months add {amount(adjustments)}{currency}"
-    return f"Bill for {bill.month.title}{f' in{currency}' if currency else ''}, {status(bill)}\n\n{table}\n\n{closing}."
+    return f"Bill for {bill.month.title}{_in_currency(bill)}, {status(bill)}\n\n{table}\n\n{closing}."

@@ -47,7 +47,7 @@ def inspect(inputs: Inputs, question: Inspect) -> Answer:
     if pseudonyms:
         notes.append("Names are pseudonyms. The notes on the files and the licence logs are left out.")
     else:
-        warnings, notes = remarks.warnings(), [*notes, *remarks.notes()]
+        warnings, notes = remarks.warnings(), list(dict.fromkeys([*notes, *remarks.notes(), *history.inventory.notes]))
     rows = pd.DataFrame(map(asdict, facts), columns=[field.name for field in fields(Fact)], dtype=object)
     return Answer(rows, lambda: _text(facts), warnings, notes)
 

@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+from vov_assets.answers.bill.books import Books
+from vov_assets.answers.bill.page import beside_the_bills
 from vov_assets.answers.page.farm_page import farm_page
 from vov_assets.answers.page.figures import COLUMNS
 from vov_assets.answers.stored_plan import plan_version_in
@@ -32,13 +34,15 @@ def page_outputs(settings: Settings) -> list[Output]:
     stored = [{str(day): stored.as_read for day, stored in scan.items() if day in days} for scan in scans]
     logs, store = LoggedState(settings), Store(farm_store(settings))
     inputs = [PAGE_VERSION, stored, lists_stamp(settings), logs.files(), logs.faults, settings.model_dump()]
+    inputs += [str(month) for month in Books.of_farm(settings).closed_months() if month.span.overlaps(days)]
     return [Output(Job.REPORT, store, [PAGE], digest([*inputs, plan_version_in(store.folder)]), days=days)]
 
 
 def store_page(settings: Settings, output: Output) -> Page:
     latest = _latest_days(scan_queues(settings), settings)
     days = DayRange(latest and latest[0])
-    page = farm_page(open_history(stored_queues(settings, days), days, COLUMNS, settings, load_inventory(settings)))
+    history = open_history(stored_queues(settings, days), days, COLUMNS, settings, load_inventory(settings))
+    page = beside_the_bills(farm_page(history), history)
     output.store.folder.write_bytes(PAGE, as_html(page).encode())
     output.note_made()
     return page

@@ -50,14 +50,7 @@ def _case(change: Change, bounds: list[date], history: History) -> Case | Passed
         needs = f"and a review needs {thresholds.FEWEST_DAYS}"
         if len(days) < thresholds.FEWEST_DAYS:
             return PassedOver(change, f"the change of {other} is only {count(len(days), 'day')} {word} it, {needs}")
-        sides.append(settled := [day for day in days if _is_settled(day, history)])
+        sides.append(settled := [day for day in days if history.coverage.is_settled(day)])
         if len(settled) < thresholds.FEWEST_DAYS:
             return PassedOver(change, f"the files have {count(len(settled), 'settled day')} {word} it, {needs}")
     return Case(change, *sides)
-
-
-def _is_settled(day: date, history: History) -> bool:
-    """As `Coverage.settled_days`, but for a day that may lie outside the range."""
-    coverage = history.coverage
-    is_missing = any(days[0] < day < days[-1] and day not in days for days in coverage.days_with_files if days)
-    return history.first_file <= day < coverage.provisional_from and not is_missing

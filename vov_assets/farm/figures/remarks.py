@@ -114,8 +114,8 @@ class Remarks:
     def notes(self, shown: Collection[str] | None = None) -> list[str]:
         """Lists what a reader must know; if the columns that are `shown` are given, only what bears on those."""
         history, bases = self._scan.history, _bases(shown)
-        found = [(_EVERY_BASIS, note) for note in history.notes if note not in self._inventory.notes]
-        found += [(Basis.HOSTS | Basis.LICENSES | Basis.PRICES, n) for n in self._inventory.notes]
+        found = [(_EVERY_BASIS, note) for note in history.notes if note not in self._inventory.doubts]
+        found += [(Basis.HOSTS | Basis.LICENSES | Basis.PRICES, n) for n in self._inventory.doubts]
         found += [(Basis.LICENSES, note) for note in self._log_doubts.notes()]
         found += [*self._on_lists(), *self._on_jobs(), *((_EVERY_BASIS, note) for note in self._on_names())]
         return list(dict.fromkeys(note for about, note in found if about == _EVERY_BASIS or about & bases))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history import thresholds
 from vov_assets.farm.history.catalog import Batch, Contents
+from vov_assets.farm.history.quiet_days import quiet_days
 from vov_assets.farm.history.sources import Queue, Source
 from vov_assets.pipeline.attempts.rules import TIME_COLUMNS, Times
 from vov_assets.sources.accelerator.duplicates import DUPLICATE
@@ -34,10 +36,13 @@ class Coverage:
     """Days before this lack the jobs of files that are not there."""
     provisional_from: date
     missing: list[date]
+    """Those of the `gaps` whose jobs may have run in the range."""
+    gaps: set[date]
+    """All days, in the range or not, that lack a file between two of one queue, and were not quiet."""
     days_with_files: list[list[date]]
     """For each queue, all days that have a file, in the range or not."""
     filed_days: set[date]
-    """Those for which every queue has a file."""
+    """Those on which every queue has a file or was quiet."""
     notes: list[str]
     """What a reader of the figures must know, beginning with the jobs that are missing."""
     warnings: list[str]
@@ -51,9 +56,15 @@ class Coverage:
 
     @property
     def settled_days(self) -> list[date]:
-        """Those that have their file and are not provisional."""
-        missing = set(self.missing)
-        return [day for day in self.days if self.covered_from <= day < self.provisional_from and day not in missing]
+        return list(filter(self.is_settled, self.days))
+
+    @cached_property
+    def first_file(self) -> date:
+        return min((days[0] for days in self.days_with_files if days), default=self.first)
+
+    def is_settled(self, day: date) -> bool:
+        """Tells whether a day, in the range or not, has its files and is not provisional."""
+        return self.first_file <= day < self.provisional_from and day not in self.gaps
 
 
 def find_coverage(
@@ -70,13 +81,17 @@ def find_coverage(
         raise SettingsError(f"there are no jobs from {days}: the sources cover {known[0]} to {known[-1]}")
 
     notes, missing, provisional_from = list(extent.notes(first, last)), set(), known[-1]
-    gaps, pending = list[str](), list[str]()
-    for queue, sources, latest, own_days in zip(queues, opened, recent, filed, strict=True):
+    lacking, pending, gaps = list[str](), list[str](), set[date]()
+    # A day that failed, or that the store lacks, has a file and so had jobs.
+    quiet = [days.difference(x.faults(), x.behind) for x, days in zip(queues, quiet_days(filed), strict=True)]
+    accounted = [sorted(days.union(with_files)) for days, with_files in zip(quiet, filed, strict=True)]
+    for queue, sources, latest, own_days, own_quiet in zip(queues, opened, recent, accounted, quiet, strict=True):
         of_queue = [*queue.warnings, *_notes_on_faults(queue.faults(DayRange(first)))]
         if own_days:
             unsettled = _unsettled_days(latest) * ONE_DAY
+            gaps |= (own_gaps := set(each_day(own_days[0], own_days[-1])).difference(own_days))
             # Files just after the range count too, as they would hold jobs that ran in it.
-            absent = set(each_day(max(first, own_days[0]), min(last + unsettled, own_days[-1]))) - set(own_days)
+            absent = {day for day in own_gaps if first <= day <= last + unsettled}
             missing |= absent
             if unfiled := sorted(absent.difference(queue.faults(), queue.behind)):
                 of_queue.append(f"No jobs file for {some(unfiled, 30)}.")
@@ -87,9 +102,14 @@ def find_coverage(
             of_queue.append("It has no days yet.")
         of_queue += _notes_on_files(sources, DayRange(first, last), settings.today())
         prefix = f"{printable(queue.name)}: " if len(queues) > 1 else ""
-        gaps += [prefix + gap for gap in of_queue]
+        lacking += [prefix + text for text in of_queue]
         pending += [prefix + warning for warning in queue.warnings]
         notes += queue.notes
+        if quiet_in_range := sum(first <= day <= last for day in own_quiet):
+            notes.append(
+                f"{prefix}It is taken to have finished no job on {count(quiet_in_range, 'day')} with no file, "
+                "as it seldom has one on those days of the week."
+            )
     if file_days and first < file_days[0]:
         notes.append(f"The files begin on {file_days[0]}: earlier days show only the jobs that ended since.")
     if provisional_from <= last:
@@ -108,10 +128,11 @@ def find_coverage(
         covered_from,
         provisional_from,
         sorted(missing),
+        gaps,
         filed,
-        set.intersection(*map(set, filed)),
-        [*gaps, *notes],
-        [*gaps, *warnings],
+        set.intersection(*map(set, accounted)),
+        [*lacking, *notes],
+        [*lacking, *warnings],
         pending,
     )
 

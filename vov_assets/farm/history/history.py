@@ -192,13 +192,13 @@ class History:
 
     @property
     def first_file(self) -> date:
-        return min((days[0] for days in self.coverage.days_with_files if days), default=self.first)
+        return self.coverage.first_file
 
     @property
     def notes(self) -> list[str]:
         """What a reader must know of the sources and the lists. A pass over the windows may add to them."""
         stores = (facts for queue in self.queues for facts in queue.stored_settings().values())
-        notes = [*self.coverage.notes, *self._sources.notes.values(), *self.inventory.notes]
+        notes = [*self.coverage.notes, *self._sources.notes.values(), *self.inventory.doubts]
         if not self.inventory.hosts and any(facts.get("host_list") for facts in stores):
             notes.append(BUILT_WITH_HOSTS)
         if self.logs:

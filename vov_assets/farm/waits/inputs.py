@@ -37,12 +37,10 @@ class WindowInputs:
 
     @cached_property
     def unfiled(self) -> list[int]:
-        """When each day begins and ends that lies before the first jobs file, or between two of one queue."""
-        history = self._history
-        lacking = {day for day in each_day(self._first_day, self._last_day) if day < history.first_file}
-        for days in filter(None, history.coverage.days_with_files):
-            lacking |= set(each_day(max(days[0], self._first_day), min(days[-1], self._last_day))).difference(days)
-        return [edge for day in sorted(lacking) for edge in day_bounds(day, history.zone)]
+        """When each day begins and ends that lies before the first jobs file, or whose file is missing."""
+        coverage, days = self._history.coverage, each_day(self._first_day, self._last_day)
+        lacking = (day for day in days if day < coverage.first_file or day in coverage.gaps)
+        return [edge for day in lacking for edge in day_bounds(day, self._history.zone)]
 
     @cached_property
     def fingerprint(self) -> str:

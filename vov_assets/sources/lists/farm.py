@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from vov_assets.config.settings import Prices
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.utils.days import ALL_DAYS, DayRange
 
 _LAST_NUMBER = re.compile(r"[-_.]?\d+(?=\D*$)")
@@ -184,6 +185,11 @@ class Inventory:
     notes: tuple[str, ...] = field(default=(), compare=False)
     """What was passed over in the lists, or may not be what was meant."""
     departments: tuple[Membership, ...] = ()
+
+    @property
+    def doubts(self) -> list[str]:
+        """Those of the notes that can make a figure wrong."""
+        return [note for note in self.notes if isinstance(note, Doubt)]
 
     @cached_property
     def has_gpus(self) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.cells import MHZ_OR_GHZ, RowValues
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import Host, HostNames, HostSize
 from vov_assets.sources.lists.rows import read_entries, refuse_disagreement
 from vov_assets.sources.lists.sheet import DAY_HEADINGS, Form, Row, Sheet, read_content, read_sheet
@@ -85,7 +86,7 @@ def _read_sheet(path: Path) -> Sheet:
     sheet = read_sheet(_FORM_WITH_SPEED_AS_CLOCK, path, content)
     if doubtful := next((row for row in sheet.rows if row.cells["mhz"] in cells and _is_slow_clock(row)), None):
         text = f"a speed of {doubtful.cells['mhz']} is read as MHz. For one against other hosts, write 1.5 or 150%."
-        sheet.note(doubtful.line, text)
+        sheet.note(doubtful.line, Doubt(text))
     return sheet
 
 
@@ -169,5 +170,5 @@ def _note_possible_ranges(sheet: Sheet, entries: list[tuple[int, Host]]) -> None
     for line, match in found:
         stem, first, last = match.groups()
         if racks[stem, first] == 1 and int(first) < int(last):
-            sheet.note(line, f"{match[0]} is read as one host. For a range, write {stem}[{first}-{last}].")
+            sheet.note(line, Doubt(f"{match[0]} is read as one host. For a range, write {stem}[{first}-{last}]."))
             return

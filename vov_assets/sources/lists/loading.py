@@ -2,6 +2,7 @@
 
 from vov_assets.config.settings import Settings
 from vov_assets.sources.lists.department_list import read_departments
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.host_list import read_hosts
 from vov_assets.sources.lists.licenses.reading import read_licenses
@@ -17,7 +18,7 @@ def load_inventory(settings: Settings) -> Inventory:
     named = {queue for host in hosts for queue in host.queues}
     if settings.queues and (unknown := named - {name.lower() for name in settings.queues}):
         host_notes.append(
-            f"The host list names queues that [queues] lacks: {some(map(printable, sorted_names(unknown)))}."
+            Doubt(f"host_list: it names queues that [queues] lacks: {some(map(printable, sorted_names(unknown)))}.")
         )
     notes = (*host_notes, *license_notes, *department_notes)
     return Inventory(tuple(hosts), tuple(licenses), tuple(settings.prices), notes, tuple(members))

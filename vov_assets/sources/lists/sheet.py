@@ -6,10 +6,12 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
 from vov_assets.sources.lists import thresholds
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.grids import Grid, text_grids, workbook_grids
 from vov_assets.utils.decoding import decoded
 from vov_assets.utils.errors import SettingsError
@@ -90,7 +92,8 @@ class Sheet:
         return ListError(f"{self.where}, line {line}: {printable(cause, 400)}")
 
     def note(self, line: int, text: str) -> None:
-        self.notes.append(f"{self.where}, line {line}: {printable(text, 400)}")
+        note = f"{self.where}, line {line}: {printable(text, 400)}"
+        self.notes.append(Doubt(note) if isinstance(text, Doubt) else note)
 
     @cached_property
     def day_comes_first(self) -> bool | None:
@@ -128,7 +131,9 @@ def read_sheet(form: Form, path: Path, content: str | bytes) -> Sheet:
     if grid.delimiter == ";":
         sheet.decimal_mark = ","
     if any(cells and cells[0].startswith(f"{DRAFT_MARK}: lower bounds") for _, cells in grid.lines[:3]):
-        sheet.notes.append(f"{sheet.where} is still a draft of lower bounds, so the farm looks fuller than it was.")
+        sheet.notes.append(
+            Doubt(f"{sheet.where} is still a draft of lower bounds, so the farm looks fuller than it was.")
+        )
     _read_rows(sheet, grid, form)
     if not sheet.rows:
         raise ListError(f"{sheet.where} lists nothing")
@@ -148,8 +153,10 @@ def _choose_worksheet(sheet: Sheet, raw: bytes, form: Form) -> Grid:
         raise ListError(f"{sheet.where} has a list only on the sheet {titles}: unhide it")
     if others:
         sheet.notes.append(
-            f"{sheet.where}: only the sheet {printable(repr(chosen.title))} is read, not {titles}. "
-            "Rows that should count must be on that sheet."
+            Doubt(
+                f"{sheet.where}: only the sheet {printable(repr(chosen.title))} is read, not {titles}. "
+                "Rows that should count must be on that sheet."
+            )
         )
     return chosen
 
@@ -198,7 +205,10 @@ def _read_headings(sheet: Sheet, line: int, cells: list[str], form: Form) -> lis
             line, f"no column is headed {' or '.join(form.names)}; the columns are {some(form.headings, 20)}"
         )
     if unknown := [printable(cell, 40) for cell, column in zip(cells, columns, strict=True) if cell and not column]:
-        sheet.notes.append(f"{sheet.where}: these columns are not used: {some(unknown)}.")
+        note = f"{sheet.where}: these columns are not used: {some(unknown)}."
+        absent = [name for name in form.headings if name not in columns]
+        is_misspelt = any(get_close_matches(name.lower(), absent, 1, thresholds.MISSPELT_LIKENESS) for name in unknown)
+        sheet.notes.append(Doubt(note) if is_misspelt else note)
     return columns
 
 

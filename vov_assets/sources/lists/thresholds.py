@@ -28,3 +28,6 @@ DAYS_ISSUED_AHEAD = 31
 """A renewal may be issued this long before the tokens that it renews expire."""
 PRICE_ROUNDING = 0.05
 """A price for an hour and a yearly fee that differ by less than this share say the same."""
+
+MISSPELT_LIKENESS = 0.8
+"""An unknown heading that is so like that of a column which the list lacks is probably meant for it."""

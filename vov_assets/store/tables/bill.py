@@ -17,7 +17,7 @@ BILL = TableSpec(
         Column("adjustment", pa.float64(), "What has changed in the closed months before this one"),
         Column("total", pa.float64(), "The sum of those four"),
     ),
-    "2",
+    "3",
 )
 SHEET = "bill.xlsx"
 RECONCILES = Check("reconciles", "The bill adds up to the cost of all that was owned, plus its adjustments.")

@@ -1,7 +1,9 @@
 """A small priced farm, and its bill as a user asks for it."""
 
 import json
+from collections import Counter
 from datetime import date, timedelta
+from decimal import Decimal
 
 from vov_assets.answers.bill.month import Month
 from vov_assets_tests.helpers import job, vov
@@ -49,3 +51,19 @@ def column(name, month, *options):
 
 def close(month, *options):
     return vov("bill", "--month", month, "--close", *options)
+
+
+def assert_lines_make_the_bill(lines, rows, keys=("project",)):
+    """Each amount is its product, to the nearest cent, and the amounts give every cell of the bill."""
+    of_kinds = {"use": "use", "outside": "use", "adjustment": "adjustment"}
+    of_columns = {"compute_cost": "use", "license_cost": "use", "idle_cost": "idle", "adjustment": "adjustment"}
+    found, cells = Counter(), Counter()
+    for line in lines:
+        quantity, rate, amount = (Decimal(str(line[name])) for name in ("quantity", "rate", "amount"))
+        assert abs(quantity * rate - amount) <= Decimal("0.005001"), line
+        assert bool(line["reason"]) == bool(line["adjusted_month"]) == (line["kind"] == "adjustment"), line
+        found[*(line[key] for key in keys), of_kinds.get(line["kind"], "idle")] += amount
+    for row in rows:
+        for name, column in of_columns.items():
+            cells[*(row[key] for key in keys), column] += Decimal(str(row[name] or 0))
+    assert found == cells

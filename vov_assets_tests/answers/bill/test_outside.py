@@ -6,7 +6,7 @@ import pytest
 
 from vov_assets.sources.licenses.update import update_license_tables
 from vov_assets.store.locations import open_folder
-from vov_assets_tests.answers.bill.farms import APRIL, HOUR, MARCH, close, column, fill, price, run
+from vov_assets_tests.answers.bill.farms import APRIL, HOUR, MARCH, bill, close, column, fill, price, run
 from vov_assets_tests.helpers import DAY, vov
 from vov_assets_tests.sources.licenses.logs import stamps, text, use
 
@@ -50,6 +50,17 @@ def test_a_log_that_comes_later_is_an_adjustment(farm):
     close(MARCH, "--force")
     (farm.root / "later").rename(farm.root / "a.log")
     assert column("adjustment", APRIL) == {"(outside)": 6, "(idle)": -6}
+    reasons = {line["reason"] for line in bill(APRIL, "--lines")}
+    assert reasons == {None, "More of the use in the licence logs now counts as off the farm."}
+
+
+def test_a_log_of_a_part_of_the_month_is_not_called_none(site):
+    price(site, "", 'license_logs = "*.log"', licenses="name,tokens,token_hour\nsim,2,0.5\nlint,1,1")
+    fill(site, MARCH)
+    (site.root / "a.log").write_text(text(*stamps(6 * HOUR, 21 * HOUR), *use(8 * HOUR, 12 * HOUR)))
+    said = vov("bill", "--month", MARCH).stderr
+    assert f"The licence logs cover sim for 2.0% of the month, in {DAY}." in said
+    assert "No licence log covers lint in this month" in said
 
 
 def test_a_log_that_fills_a_short_pause_is_an_adjustment_with_no_other_change(farm):

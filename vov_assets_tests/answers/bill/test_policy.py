@@ -9,7 +9,17 @@ from random import Random
 import pytest
 from hypothesis import settings
 
-from vov_assets_tests.answers.bill.farms import APRIL, FEBRUARY, HOUR, JANUARY, MARCH, bill, close, price
+from vov_assets_tests.answers.bill.farms import (
+    APRIL,
+    FEBRUARY,
+    HOUR,
+    JANUARY,
+    MARCH,
+    assert_lines_make_the_bill,
+    bill,
+    close,
+    price,
+)
 from vov_assets_tests.helpers import job, midnight, vov, write_jobs
 from vov_assets_tests.sources.licenses.logs import MIDNIGHT, stamps, text, use
 
@@ -146,6 +156,7 @@ def test_each_hour_is_paid_once_by_its_user_whatever_changes_between_closes(site
         farm.file_a_late_job(month)
     farm.write_settings()
     totals = paid()
+    assert_lines_make_the_bill(bill(MARCH, "--lines", "--idle", "spread"), bill(MARCH, "--idle", "spread"))
     assert {payer: totals[payer] for payer in farm.owed} == pytest.approx(farm.owed, abs=0.05)
     assert abs(totals["(not owned)"]) < 0.05
     hours = (midnight(APRIL.next.first) - midnight(JANUARY.first)) / HOUR + {"Etc/GMT-3": -3, "Etc/GMT+2": 2}.get(

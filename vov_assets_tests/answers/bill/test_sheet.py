@@ -3,7 +3,17 @@
 import openpyxl
 import pytest
 
-from vov_assets_tests.answers.bill.farms import APRIL, MARCH, add_late_job, bill, close, fill, price, run
+from vov_assets_tests.answers.bill.farms import (
+    APRIL,
+    MARCH,
+    add_late_job,
+    assert_lines_make_the_bill,
+    bill,
+    close,
+    fill,
+    price,
+    run,
+)
 from vov_assets_tests.helpers import DAY, rows, vov
 
 FORMULA = "=SUM(A1:A9)"
@@ -48,24 +58,29 @@ def test_the_front_page(farm):
 
 
 @pytest.mark.parametrize("idle", ["row", "spread"])
-def test_the_details_add_up_to_the_rows(farm, idle):
+def test_the_details_are_the_lines_as_a_plain_table(farm, idle):
     close(MARCH)
     add_late_job(farm, MARCH)
     price(farm, "[prices]\ncore_hour = 0.0617", licenses="name,tokens,token_hour\nsim,3,0.377")
-    totals, section, subtotals = {}, [], []
-    for label, *figures in lines(workbook(farm, APRIL, "--idle", idle)["Details"])[2:]:
-        if label == "Subtotal":
-            assert figures[0] == pytest.approx(sum(section))
-            section, subtotals = [], [*subtotals, figures[0]]
-        elif label.startswith("Total, "):
-            assert figures[0] == pytest.approx(sum(subtotals))
-            totals[label.removeprefix("Total, ")], subtotals = figures[0], []
-        elif label == "Total (EUR)":
-            assert figures[0] == pytest.approx(sum(totals.values()))
-        elif figures:
-            section.append(figures[-1])
-            assert len(figures) == 1 or figures[0] * figures[2] == pytest.approx(figures[3], abs=0.01)
-    assert totals == {row["project"]: row["total"] for row in bill(APRIL, "--idle", idle)}
+    sheet = workbook(farm, APRIL, "--idle", idle)["Details"]
+    header, *values = sheet.values
+    details = [dict(zip(header, row, strict=True)) for row in values]
+    assert details == bill(APRIL, "--idle", idle, "--lines")
+    assert_lines_make_the_bill(details, bill(APRIL, "--idle", idle))
+    assert (sheet.auto_filter.ref, sheet.merged_cells.ranges) == (sheet.dimensions, set())
+    assert {cell.data_type for row in sheet for cell in row if cell.value in (FORMULA, "007")} == {"s"}
+
+
+def test_notes_on_a_list_are_for_inspect_and_doubts_are_not_for_finance(farm):
+    price(farm, hosts="name,cores,owner\nnode1,10,ann")
+    assert "not used: owner" in vov("inspect").stderr
+    assert "host_list" not in vov("report").stderr + vov("bill", "--month", MARCH).stderr
+    assert "list" not in str(lines(workbook(farm, MARCH)["Bill"]))
+    price(farm, hosts="name,cores,untill\nnode1,10,2026-03-01")
+    assert all("not used: untill" in vov(*command).stderr for command in (["report"], ["bill", "--month", MARCH]))
+    front = str(lines(workbook(farm, MARCH)["Bill"]))
+    assert "notes on the farm's lists" in front
+    assert "host_list" not in front
 
 
 def test_only_the_terminal_has_a_row_for_the_sum(farm, tmp_path):

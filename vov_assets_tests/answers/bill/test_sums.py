@@ -12,13 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vov_assets.answers.bill.biller import Biller
+from vov_assets.answers.bill.lines import flat_lines
 from vov_assets.answers.bill.month import Month
 from vov_assets.answers.bill.split import COSTS, Split
 from vov_assets.config.settings import Settings
 from vov_assets.farm.figures.keys import BILL_KEYS
 from vov_assets.farm.history.queues import choose_queues
+from vov_assets.render.columns import records
 from vov_assets.sources.lists.loading import load_inventory
-from vov_assets_tests.answers.bill.farms import MARCH, bill, column, fill, price, run
+from vov_assets_tests.answers.bill.farms import MARCH, assert_lines_make_the_bill, bill, column, fill, price, run
 from vov_assets_tests.helpers import DAY, job, midnight, report, vov, write_jobs
 
 ZONE = ZoneInfo("Europe/Berlin")  # Its clocks change on the 29th.
@@ -163,7 +165,8 @@ def test_every_cell_is_within_a_cent_and_all_add_up_to_the_cost_of_owning(tmp_pa
     found = Biller(choose_queues([], own), own, load_inventory(own)).draw_up(MARCH, None)
     for spread in (False, True):
         owning, expected = plain_bill(farm, keys, spread)
-        rows = Split(found, keys, spread).frame().fillna(0).to_dict("records")
+        rows = (split := Split(found, keys, spread)).frame().fillna(0).to_dict("records")
+        assert_lines_make_the_bill(records(flat_lines(split)), rows, keys)
         assert sum(round(row["total"] * 100) for row in rows) == int(owning * 100 + Fraction(1, 2))
         assert all(row["total"] == pytest.approx(sum(row[name] for name in COSTS)) for row in rows)
         cells = {(tuple(row[key] for key in keys), name): row[name] for row in rows for name in COSTS}
@@ -189,7 +192,7 @@ def test_a_worked_month(site):
     ]
     # The spare host and spice had no user.
     assert column("total", MARCH, "--idle", "spread") == {"soc": 5580 + 744, "chip": 1860, "(idle)": 744 + 1488}
-    assert "use off the farm is inside idle: sim, spice" in vov("bill", "--month", MARCH).stderr
+    assert "No licence log covers sim, spice in this month" in vov("bill", "--month", MARCH).stderr
 
 
 def test_the_cost_of_use_is_that_of_the_report(site):

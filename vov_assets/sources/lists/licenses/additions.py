@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import product
 
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.licenses.license_file import Grant
 from vov_assets.sources.lists.licenses.listed import Listed, by_name, day_by_day
@@ -36,8 +37,10 @@ def with_additions(owned: list[Listed], additions: Sequence[TableRow], has_sever
             added.setdefault(name, []).append(row)
         elif parts := [x.name for x in owned if isinstance(x, Grant) and (x.package or "").lower() == row.name.lower()]:
             row.note(
-                f"this row is not used: {row.name} is a PACKAGE but no suite, so jobs take only its components. "
-                f"Divide its price among them, with a row for each: {some(dict.fromkeys(parts))}."
+                Doubt(
+                    f"this row is not used: {row.name} is a PACKAGE but no suite, so jobs take only its components. "
+                    f"Divide its price among them, with a row for each: {some(dict.fromkeys(parts))}."
+                )
             )
         elif has_several_files and row.name.lower() not in features:
             unknown.setdefault(row.sheet, []).append(f"{printable(row.name, 60)} (line {row.line})")
@@ -45,7 +48,7 @@ def with_additions(owned: list[Listed], additions: Sequence[TableRow], has_sever
             raise row.error(f"{row.name} needs its tokens or its pool, unless another file of license_list counts it")
     for sheet, names in unknown.items():
         sheet.notes.append(
-            f"{sheet.where}: these rows have no tokens, and no other file has their feature: {some(names)}."
+            Doubt(f"{sheet.where}: these rows have no tokens, and no other file has their feature: {some(names)}.")
         )
     for name, rows in added.items():
         aliases = {alias for row in rows for alias in (row.name, *row.license.aliases) if alias.lower() != name}

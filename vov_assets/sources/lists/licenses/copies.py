@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from itertools import combinations
 
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import short_host_name
 from vov_assets.sources.lists.licenses.license_file import Grant, ServerLines
 from vov_assets.sources.lists.licenses.listed import Listed, by_name, day_by_day
@@ -133,7 +134,7 @@ def doubtful_sums(rows: Iterable[Listed]) -> list[str]:
         if pair := next((pair for pair in pairs if _may_be_one_purchase(*pair)), None):
             parts = (f"{row.license.tokens} in {row.sheet.path.name}" for row in pair)
             doubtful.append(f"{printable(own[0].name, 60)} ({printable(' + '.join(parts), 200)})")
-    return [f"license_list: these are in several files, and add up: {some(doubtful)}."] if doubtful else []
+    return [Doubt(f"license_list: these are in several files, and add up: {some(doubtful)}.")] if doubtful else []
 
 
 def _may_be_one_purchase(one: Listed, other: Listed) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from vov_assets.sources.lists.cells import RowValues
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import License
 from vov_assets.sources.lists.licenses.listed import Listed, by_name
 from vov_assets.sources.lists.sheet import ListError, Row, Sheet
@@ -114,7 +115,7 @@ def _counts(sheet: Sheet, text: str) -> tuple[list[Count], list[tuple[int, str]]
         elif count.is_table:
             count.rows += _table_row(sheet, number, line, count.day)
     if not_served:
-        sheet.notes.append(f"{sheet.where}: lmstat gave an error in place of a count for {some(not_served)}.")
+        sheet.notes.append(Doubt(f"{sheet.where}: lmstat gave an error in place of a count for {some(not_served)}."))
     if repeated:
         sheet.notes.append(
             f"{sheet.where}: these lines repeat a count of their server, and add nothing: {some(repeated)}."
@@ -163,6 +164,8 @@ def _add_expiry(sheet: Sheet, servers: list[Count], tables: list[Count]) -> None
                 unequal.add(row.name)
     if unequal := unequal | {rows[0].name for rows in dated.values() if rows}:
         sheet.notes.append(
-            f"{sheet.where}: the servers' counts hold where the table of `lmstat -i` has others, so these may expire "
-            f"sooner than is shown: {some(printable(name, 60) for name in sorted_names(unequal))}."
+            Doubt(
+                f"{sheet.where}: the servers' counts hold where the table of `lmstat -i` has others, so these may "
+                f"expire sooner than is shown: {some(printable(name, 60) for name in sorted_names(unequal))}."
+            )
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.licenses.license_file import Grant
 from vov_assets.sources.lists.licenses.listed import Listed, by_name, day_by_day
 from vov_assets.utils.text import printable, some
@@ -39,7 +40,7 @@ def with_suites(rows: list[Listed]) -> tuple[list[Listed], list[str]]:
         f"license_list: a job does not say whether it took these from a suite, or from which: {listed}. Each has "
         "all the tokens that it could take. Those suites count as having no limit, and their use lacks these features."
     )
-    return [row for row in rows if row.name not in names] + resolved, [note] if shared else []
+    return [row for row in rows if row.name not in names] + resolved, [Doubt(note)] if shared else []
 
 
 def _is_in_suite(row: Listed) -> bool:

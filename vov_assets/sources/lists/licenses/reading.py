@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import License
 from vov_assets.sources.lists.licenses.additions import split_off_additions, with_additions
 from vov_assets.sources.lists.licenses.copies import (
@@ -109,7 +110,7 @@ def _without_part_prices(rows: list[Listed]) -> tuple[list[Listed], list[str]]:
     note = (
         f"license_list: these have no price on the days of a purchase that lacks one: {places}. Write 0 if it is free."
     )
-    return checked, [note] if lacking else []
+    return checked, [Doubt(note)] if lacking else []
 
 
 def _on_keywords(licenses: Sequence[License]) -> Iterable[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from vov_assets.sources.lists import thresholds
 from vov_assets.sources.lists.cells import RowValues
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import License
 from vov_assets.sources.lists.licenses.listed import Listed, by_name
 from vov_assets.sources.lists.rows import read_entries
@@ -65,7 +66,7 @@ def read_table(path: Path, content: str | bytes) -> tuple[Sheet, list[TableRow]]
         rows.append(TableRow(sheet, row.line, entry, bool(RowValues(sheet, row).text("tokens")), others))
     if lines := [row.line for row in sheet.rows if _has_two_prices(sheet, row)]:
         sheet.notes.append(
-            f"{sheet.where}: token_hour and yearly_fee disagree, and token_hour counts: lines {some(lines)}."
+            Doubt(f"{sheet.where}: token_hour and yearly_fee disagree, and token_hour counts: lines {some(lines)}.")
         )
     return sheet, rows
 
@@ -144,8 +145,10 @@ def _without_repeats(rows: Iterable[TableRow]) -> list[TableRow]:
             repeated.setdefault(row.sheet, []).append(f"{printable(row.name, 60)} ({printable(lines)})")
     for sheet, names in repeated.items():
         sheet.notes.append(
-            f"{sheet.where}: rows that are alike in every cell count once: {some(names)}. "
-            "If they are separate purchases, give each its own `contract`, or make them one row."
+            Doubt(
+                f"{sheet.where}: rows that are alike in every cell count once: {some(names)}. "
+                "If they are separate purchases, give each its own `contract`, or make them one row."
+            )
         )
     return list(firsts.values())
 
@@ -181,8 +184,10 @@ def _note_possible_renewals(rows: list[TableRow]) -> None:
         earlier, latest[_terms(row)] = latest.get(_terms(row), row), row
         if earlier.origin != row.origin and row.days.first and earlier.days.last in (None, row.days.first):
             row.note(
-                f"these tokens of {row.name} add to the same number on {row.place_of(earlier)}. "
-                "If they renew those, give that row an `until` before this one's `from`."
+                Doubt(
+                    f"these tokens of {row.name} add to the same number on {row.place_of(earlier)}. "
+                    "If they renew those, give that row an `until` before this one's `from`."
+                )
             )
 
 
@@ -195,4 +200,6 @@ def _note_sums(sheet: Sheet, added: list[list[TableRow]]) -> None:
             partly_priced.append(name)
     sheet.notes.append(f"{sheet.where}: rows with no `from` are separate purchases, and add up: {some(sums)}.")
     if partly_priced:
-        sheet.notes.append(f"{sheet.where}: cost lacks the purchases that have no price, of {some(partly_priced)}.")
+        sheet.notes.append(
+            Doubt(f"{sheet.where}: cost lacks the purchases that have no price, of {some(partly_priced)}.")
+        )

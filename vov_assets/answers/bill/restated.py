@@ -1,0 +1,59 @@
+"""A closed month as it would come out today, beside what was billed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from vov_assets.answers.bill.charges import Bill, Kind
+from vov_assets.answers.bill.lines import flat_lines
+from vov_assets.answers.bill.split import Split
+
+RESTATED_MONEY = ("billed", "restated", "difference", "adjusted")
+
+
+@dataclass(frozen=True)
+class Restatement:
+    billed: Bill
+    """The month's own charges, without the adjustments that it carried for earlier ones."""
+    changes: Bill
+    """All that has changed since, as a bill of nothing but adjustments."""
+    adjusted: Bill
+    """Likewise, those of the changes that closed bills have carried."""
+    pruned: pd.DataFrame
+    """The use that stays as billed, as its jobs files are gone."""
+
+
+@dataclass(frozen=True)
+class RestatedSplit:
+    restatement: Restatement
+    billed: Split
+
+    @cached_property
+    def changes(self) -> Split:
+        return replace(self.billed, bill=self.restatement.changes)
+
+    def frame(self) -> pd.DataFrame:
+        """Gives the keys, the money, and the `reason` for each difference."""
+        row, lines = self.billed.row, self.changes.lines
+        adjusted = replace(self.billed, bill=self.restatement.adjusted)
+        parts = {"billed": self.billed, "difference": self.changes, "adjusted": adjusted}
+        totals = pd.concat(split.rows[row].assign(**{name: split.rows["total"]}) for name, split in parts.items())
+        rows = totals.groupby(row, sort=False, as_index=False).sum()
+        reasons = lines.groupby([*row, "reason"], as_index=False)["cents"].sum().query("cents != 0")
+        rows = rows.merge(reasons.groupby(row, as_index=False)["reason"].agg(_each_once), "left", row)
+        rows = rows.assign(restated=rows["billed"] + rows["difference"])
+        rows = rows.sort_values("kind", key=lambda kinds: kinds.map(list(Kind).index), kind="stable", ignore_index=True)
+        keys = {key: rows[name].astype("str") for name, key in self.billed.labels.items()}
+        money = {name: rows[name] / 100 for name in RESTATED_MONEY}
+        return pd.DataFrame(keys | money).assign(reason=rows["reason"].astype("str"))
+
+    def lines(self) -> pd.DataFrame:
+        """Gives the lines that were billed, and then the changes. Their status keeps them from being booked again."""
+        lines = pd.concat([flat_lines(self.billed), flat_lines(self.changes)], ignore_index=True)
+        return lines.assign(month=self.billed.bill.heading.month, status="restated")
+
+
+def _each_once(reasons: "pd.Series[str]") -> str:
+    sentences = (sentence for reason in reasons for sentence in reason.removesuffix(".").split(". "))
+    return ". ".join(dict.fromkeys(sentences)) + "."
