@@ -6,6 +6,7 @@ from typing import Any, cast
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.launcher import CheckRunHealthResult as CheckRunHealthResult
+from dagster._core.launcher import RunLauncher
 from dagster._core.launcher import WorkerStatus as WorkerStatus
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
 
@@ -14,6 +15,10 @@ def failed_partitions(instance: dg.DagsterInstance, key: dg.AssetKey, partitions
     """Lists the partitions that the UI shows as red. `get_status_by_partition` takes seconds over years of days."""
     status = get_and_update_asset_status_cache_value(instance, key, partitions)
     return list(status.deserialize_failed_partition_subsets(partitions).get_partition_keys()) if status else []
+
+
+def materialized_partitions(instance: dg.DagsterInstance, key: dg.AssetKey) -> set[str]:
+    return instance.get_materialized_partitions(key)
 
 
 def forget_partition_status(instance: dg.DagsterInstance, key: dg.AssetKey) -> None:
@@ -65,3 +70,44 @@ def config_at_launch(instance: dg.DagsterInstance, run: dg.DagsterRun, resource:
 def consumer_of(context: dg.InputContext) -> dg.AssetsDefinition | None:
     """Returns the asset that an input is being loaded for."""
     return context.step_context.assets_def
+
+
+def op_context(context: dg.AssetExecutionContext) -> dg.OpExecutionContext:
+    return context.op_execution_context
+
+
+def tag_run(instance: dg.DagsterInstance, run_id: str, tags: dict[str, str]) -> None:
+    instance.add_run_tags(run_id, tags)
+
+
+def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, why: str) -> None:
+    instance.report_run_failed(run, why)
+
+
+def mark_canceling(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    instance.report_run_canceling(run)
+
+
+def launcher_of(instance: dg.DagsterInstance) -> RunLauncher[Any]:
+    return instance.run_launcher
+
+
+def job_named(definitions: dg.Definitions, name: str) -> dg.JobDefinition:
+    """The public `get_job_def` warns of every job that is made of assets."""
+    return definitions.resolve_job_def(name)
+
+
+def check_warnings(result: dg.ExecuteInProcessResult) -> list[str]:
+    checks = (check for check in result.get_asset_check_evaluations() if check.severity == dg.AssetCheckSeverity.WARN)
+    return [str(problem.value) for check in checks for problem in check.metadata.values()]
+
+
+def step_failure(result: dg.ExecuteInProcessResult) -> str | None:
+    """Returns the message with which the run's first step to fail did so."""
+    for event in result.get_step_failure_events():
+        failure = event.step_failure_data
+        if failure.user_failure_data and failure.user_failure_data.description:
+            return failure.user_failure_data.description
+        if error := failure.error and (failure.error.cause or failure.error):
+            return error.message.strip()
+    return None

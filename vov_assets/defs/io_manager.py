@@ -138,7 +138,7 @@ class ParquetIOManager(dg.ConfigurableIOManager):
             return pa.concat_tables(tables, promote_options="default")
         if spec := self._day_table(key):
             return _labelled(spec.schema.empty_table(), "day", pa.scalar(date.min))
-        raise DataError(f"{key.to_user_string()} is not materialized for any of these partitions")
+        raise DataError(f"{'/'.join(key.path)} is not materialized for any of these partitions")
 
 
 def _is_one_partition(context: dg.InputContext) -> bool:
@@ -146,7 +146,7 @@ def _is_one_partition(context: dg.InputContext) -> bool:
     if not context.has_partition_key or len(context.asset_partition_keys) != 1:
         return False
     assets = consumer_of(context)
-    mapping = assets.get_partition_mapping_for_dep(context.asset_key) if assets else None
+    mapping = assets.get_partition_mapping(context.asset_key) if assets else None
     if isinstance(mapping, dg.TimeWindowPartitionMapping):
         return mapping.start_offset == mapping.end_offset
     if mapping:

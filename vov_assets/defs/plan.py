@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from vov_assets.defs.guard import guarded
+from vov_assets.defs.internals import tag_run
 from vov_assets.defs.metadata import page_metadata
 from vov_assets.defs.progress import logged_progress
 from vov_assets.defs.resources import FarmResource
@@ -46,7 +47,7 @@ def plan_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
             try:
                 if not (outputs := _outputs(farm)):
                     raise NothingToMakeError(_NO_TARGET)
-                context.instance.add_run_tags(context.run.run_id, {INPUTS_TAG: outputs[0].inputs})
+                tag_run(context.instance, context.run.run_id, {INPUTS_TAG: outputs[0].inputs})
                 answer = store_plan(farm.priced_settings(), logged_progress(context.log))
             except NothingToMakeError as nothing:
                 context.log.warning(f"Skipped. {nothing}")

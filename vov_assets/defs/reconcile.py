@@ -37,7 +37,7 @@ def unrecorded_tables(
     current = {str(day) for day, state in found.days.items() if not (state.need or day in busy)}
     events = []
     for key in map(scope.key, (JOBS_FILE, *(found.buildable or [table.asset for table in DAY_TABLES]))):
-        unknown = sorted(current - instance.get_materialized_partitions(key), reverse=True)
+        unknown = sorted(current - internals.materialized_partitions(instance, key), reverse=True)
         days = unknown[: scope.settings.sensor_max_days]
         events += [dg.AssetMaterialization(key, "Found in the store.", partition=day) for day in days]
     return events
@@ -53,7 +53,7 @@ def unrecorded_gaps(
     gaps = {str(day) for day in found.gaps[:_NOTED_GAPS] if day not in found.days and day not in busy}
     events = []
     for key in (scope.key(table.asset) for table in DAY_TABLES if gaps):
-        unknown = sorted(gaps - instance.get_materialized_partitions(key), reverse=True)
+        unknown = sorted(gaps - internals.materialized_partitions(instance, key), reverse=True)
         events += [_gap_note(key, day) for day in unknown[: scope.settings.sensor_max_days]]
     return events
 

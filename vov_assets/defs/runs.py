@@ -10,6 +10,7 @@ from datetime import date
 import dagster as dg
 import psutil
 
+from vov_assets.defs import internals
 from vov_assets.defs.scope import DAY_JOB, QueueScope
 from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
@@ -33,17 +34,18 @@ def claim(instance: dg.DagsterInstance, run_id: str) -> None:
     if run and run.status == dg.DagsterRunStatus.CANCELING:
         raise dg.DagsterExecutionInterruptedError("The run was terminated.")
     if run and run.tags.get(_PROCESS_TAG, "").split()[:3] != tag[_PROCESS_TAG].split()[:3]:
-        instance.add_run_tags(run_id, tag)
+        internals.tag_run(instance, run_id, tag)
 
 
 def fail_dead_runs(instance: dg.DagsterInstance) -> None:
     """Fails this machine's runs whose process is gone. Dagster would keep them as started until they time out."""
-    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+    for record in instance.get_run_records(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED])):
+        run = record.dagster_run
         run_id, host, pid, claimed_at = run.tags.get(_PROCESS_TAG, "- - 0 0").split()
         if (run_id, host) == (run.run_id, socket.gethostname()) and not _is_alive(int(pid), float(claimed_at)):
             latest = instance.get_run_by_id(run.run_id)  # It may have ended since the listing.
             if latest and not latest.is_finished:
-                instance.report_run_failed(latest, f"The run's process ({pid} on {host}) is gone.")
+                internals.mark_failed(instance, latest, f"The run's process ({pid} on {host}) is gone.")
 
 
 def _is_alive(pid: int, claimed_at: float) -> bool:
@@ -56,7 +58,7 @@ def _is_alive(pid: int, claimed_at: float) -> bool:
 
 
 def unfinished_runs(instance: dg.DagsterInstance) -> Sequence[dg.DagsterRun]:
-    return instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
+    return [record.dagster_run for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED))]
 
 
 def busy_days(instance: dg.DagsterInstance, scope: QueueScope) -> set[date]:

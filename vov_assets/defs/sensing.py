@@ -74,7 +74,7 @@ def output_sensor(
     def sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
         """Starts a run when what it is made from has changed, its files are gone, or its last run failed."""
         try:
-            found = [one for one in outputs(farm) if not months or months.has_partition_key(str(one.month))]
+            found = [one for one in outputs(farm) if not months or one.month in months.get_partition_keys()]
             green = _green(context.instance, key, months)
             due = {one.month or "": one for one in found if (one.month or "") not in green or not one.is_current()}
             reasons = {month: digest([one.inputs, one.made_from_these_inputs()]) for month, one in due.items()}
@@ -98,7 +98,8 @@ def output_sensor(
 def _green(instance: dg.DagsterInstance, key: dg.AssetKey, months: dg.PartitionsDefinition | None) -> set[str]:
     """Finds what the UI shows as made and not as failed: months, or for an asset without them, an empty text."""
     if months:
-        return instance.get_materialized_partitions(key).difference(internals.failed_partitions(instance, key, months))
+        failed = internals.failed_partitions(instance, key, months)
+        return internals.materialized_partitions(instance, key).difference(failed)
     last = internals.last_run_of(instance, key)
     return {""} if instance.get_latest_materialization_event(key) and (not last or last.is_success) else set()
 

@@ -8,6 +8,7 @@ import dagster as dg
 
 from vov_assets.defs.checks import check_results, check_selected
 from vov_assets.defs.guard import guarded
+from vov_assets.defs.internals import op_context
 from vov_assets.defs.io_manager import StagedFiles
 from vov_assets.defs.metadata import source_metadata, table_metadata
 from vov_assets.defs.resources import QueueResource
@@ -31,7 +32,7 @@ def day_step(scope: QueueScope) -> Callable[[Body], Body]:
                 if context.selected_asset_keys:
                     yield from body(context, queue=queue, **config)
                 else:
-                    yield from check_selected(context.op_execution_context, scope, queue)
+                    yield from check_selected(op_context(context), scope, queue)
 
         return scope.binds_queue(step)
 

@@ -15,6 +15,7 @@ from threading import Thread
 import dagster as dg
 
 from vov_assets.config.settings import Settings
+from vov_assets.defs import internals
 from vov_assets.defs.plan import PLAN_RETRY_MINUTES
 from vov_assets.defs.runs import INPUTS_TAG, UNFINISHED, fail_dead_runs, process_tag
 from vov_assets.defs.scope import DAY_JOB, JOBS_FILE, queue_scopes
@@ -51,15 +52,10 @@ class _Runner:
             str(order.day),
             [queue.key(asset) for asset in order.assets] if order.assets else None,
         )
-        warnings = [
-            str(problem.value)
-            for check in result.get_asset_check_evaluations()
-            if check.severity == dg.AssetCheckSeverity.WARN
-            for problem in check.metadata.values()
-        ]
-        if not result.success:
+        warnings = internals.check_warnings(result)
+        if not result.dagster_run.is_success:
             return DayResult(order, _reason(result), warnings)
-        built = {event.asset_key for event in result.get_asset_materialization_events()}
+        built = {event.asset_key for event in result.all_events if event.is_step_materialization}
         if order.has_file and "jobs" in (order.assets or ["jobs"]) and queue.key(JOBS_FILE) not in built:
             return DayResult(order, "its jobs file vanished before it was read: is the jobs folder still mounted?")
         return DayResult(order, None, warnings, is_gap=not built)
@@ -69,7 +65,7 @@ class _Runner:
         self, job: str, ops: dict[str, object], day: str | None = None, assets: list[dg.AssetKey] | None = None
     ) -> dg.ExecuteInProcessResult:
         run_id = str(uuid.uuid4())
-        return self._definitions.resolve_job_def(job).execute_in_process(
+        return internals.job_named(self._definitions, job).execute_in_process(
             {"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             self._instance,
             day,
@@ -84,26 +80,20 @@ class _Runner:
 def _reason(result: dg.ExecuteInProcessResult) -> str:
     if any(event.event_type == dg.DagsterEventType.RUN_CANCELED for event in result.all_events):
         return "its run was terminated"
-    for event in result.get_step_failure_events():
-        failure = event.step_failure_data
-        if failure.user_failure_data and failure.user_failure_data.description:
-            return failure.user_failure_data.description
-        if error := failure.error and (failure.error.cause or failure.error):
-            return error.message.strip()
-    return f"see run {result.run_id} in the UI"
+    return internals.step_failure(result) or f"see run {result.run_id} in the UI"
 
 
 def run_job(settings: Settings, job: str, partition: str | None = None) -> str | None:
     """Runs a job in this process. Returns the reason if it fails."""
     prepare_instance(settings)
     result = _Runner(settings).execute(job, {}, partition)
-    return None if result.success else _reason(result)
+    return None if result.dagster_run.is_success else _reason(result)
 
 
 def is_under_way(settings: Settings, output: Output) -> bool:
     prepare_instance(settings)
     with database_errors(), dg.DagsterInstance.get() as instance:
-        return bool(instance.get_runs(dg.RunsFilter(job_name=output.job.value, statuses=UNFINISHED), limit=1))
+        return bool(instance.get_run_records(dg.RunsFilter(job_name=output.job.value, statuses=UNFINISHED), limit=1))
 
 
 def run_plan(settings: Settings, output: Output, force: bool) -> str | None:

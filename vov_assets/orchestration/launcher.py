@@ -1,12 +1,14 @@
 """Dagster's Celery run launcher, made to notice a worker that has vanished, and the workers' Celery app."""
 
+import os
+
 import dagster as dg
 from celery import Celery
 from dagster_celery.launcher import CeleryRunLauncher
 from dagster_celery.tags import DAGSTER_CELERY_TASK_ID_TAG
 from dagster_celery.tasks import create_execute_job_task, create_resume_job_task
 
-from vov_assets.defs.internals import CheckRunHealthResult, WorkerStatus
+from vov_assets.defs.internals import CheckRunHealthResult, WorkerStatus, launcher_of, mark_canceling
 from vov_assets.utils.errors import SettingsError
 
 _PING_SECONDS = 10
@@ -18,7 +20,7 @@ class WatchfulCeleryLauncher(CeleryRunLauncher):
         run = self._instance.get_run_by_id(run_id)
         if not run or run.is_finished:
             return False
-        self._instance.report_run_canceling(run)
+        mark_canceling(self._instance, run)
         # A run of `vov-assets backfill` has no task, and stops before its next step.
         if task := run.tags.get(DAGSTER_CELERY_TASK_ID_TAG):
             self.celery.AsyncResult(task).revoke(terminate=True, signal="SIGINT")
@@ -41,9 +43,9 @@ class WatchfulCeleryLauncher(CeleryRunLauncher):
 def worker_app() -> Celery:
     """Returns a Celery app with the instance's own broker and options, so that they are set in one place."""
     with dg.DagsterInstance.get() as instance:
-        launcher = instance.run_launcher
+        launcher = launcher_of(instance)
     if not isinstance(launcher, CeleryRunLauncher):
-        raise SettingsError(f"{instance.root_directory}/dagster.yaml is your own, and has no Celery run launcher")
+        raise SettingsError(f"{os.environ['DAGSTER_HOME']}/dagster.yaml is your own, and has no Celery run launcher")
     create_execute_job_task(launcher.celery)
     create_resume_job_task(launcher.celery)
     return launcher.celery
