@@ -7,7 +7,7 @@ import pandas as pd
 from vov_assets.answers.answer import Answer, Form
 from vov_assets.answers.columns import describe
 from vov_assets.answers.contracts import PlanYear
-from vov_assets.answers.inputs import Advance, Inputs
+from vov_assets.answers.inputs import Inputs
 from vov_assets.answers.plan import thresholds
 from vov_assets.answers.plan.goals import Goals
 from vov_assets.answers.plan.items import Stock
@@ -23,20 +23,30 @@ from vov_assets.farm.history.history import History
 from vov_assets.farm.replay.demand import COLUMNS, Demand
 from vov_assets.farm.replay.study import Study, replayable
 from vov_assets.render.terminal import as_lines, as_table
+from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import DataError, SettingsError
+from vov_assets.utils.text import some
 
 
 def plan(inputs: Inputs, question: Plan, form: Form) -> Answer:
     goals = Goals.of(question, inputs.settings)
     carried = ["project"] if goals.given.project_demand else []
     columns = [*COLUMNS, *columns_for([question.by or ""]), "exec_host", *carried]
-    with inputs.history(question, columns) as whole, inputs.progress("Replaying", "replay", None) as on_replay:
+    with inputs.history(question, columns) as whole:
         history, notes_on_days = replayable(whole)
         stock = _stock(whole, goals)
-        study, remarks = _study(history, question, carried, on_replay)
-        planner = Planner(study, stock, goals, question.by)
-        words = PlanWords(planner, planner.plan(), goals, question.by)
-        summary, warnings = words.summary(), [*words.warnings(), *remarks.warnings()]
+        scan = Scan(history, question.job_filter)
+        remarks = Remarks(scan, filter(None, [question.by]))
+        demand = Demand.collect(scan, question.by, carried, others=[remarks])
+        with inputs.progress("Replaying", "replay", None) as on_replay:
+            study = Study(demand, on_replay)
+            if not study.history.total("started_jobs"):
+                nothing = f"no job started from {history.days}, so there is nothing to plan for."
+                raise DataError(" ".join([nothing, *remarks.warnings(), *_how_to_mend(whole, question.days)]))
+            planner = Planner(study, stock, goals, question.by)
+            words = PlanWords(planner, planner.plan(), goals, question.by)
+            summary = words.summary()
+            warnings = [*words.warnings(), *remarks.warnings(), *_how_to_mend(whole, DayRange(history.first))]
         notes = [*words.notes(), *notes_on_days, *remarks.notes()]  # Last, as they say what the range had to guess.
         page = plan_page(words, summary, warnings, notes) if form.with_page else None
     rows = words.orders if question.orders else words.rows
@@ -78,12 +88,12 @@ def _stock(history: History, goals: Goals) -> Stock:
     return replace(stock, rules=goals.rules_of_items(stock))
 
 
-def _study(history: History, question: Plan, carried: list[str], on_replay: Advance) -> tuple[Study, Remarks]:
-    scan = Scan(history, question.job_filter)
-    remarks = Remarks(scan, filter(None, [question.by]))
-    study = Study(Demand.collect(scan, question.by, carried, others=[remarks]), on_replay)
-    if not study.history.total("started_jobs"):
-        raise DataError(
-            " ".join([f"no job started from {history.days}, so there is nothing to plan for.", *remarks.warnings()])
-        )
-    return study, remarks
+def _how_to_mend(history: History, days: DayRange) -> list[str]:
+    """A day that failed would only fail again, so a backfill alone does not help."""
+    stored = (pair for queue in history.queues for pair in queue.stored_days())
+    if not (failed := sorted({day for day, found in stored if found.failure and day in days})):
+        return []
+    return [
+        f"To mend {some(failed)}, first remove the cause, as by restoring the jobs file: the day's failed run in the "
+        "UI names it, and so does `vov-assets status`. Then materialize the day, or run `vov-assets backfill`."
+    ]

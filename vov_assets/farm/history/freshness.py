@@ -93,7 +93,7 @@ def _warnings(behind: Sequence[date], cut_short: Sequence[date], files: dict[dat
     if behind:
         warnings.append(
             f"The store is behind {files[behind[0]][0].folder} for {some(behind)}, so jobs may be missing: "
-            "run `vov-assets backfill`."
+            "materialize those days in the UI, or run `vov-assets backfill`."
         )
     if cut_short:
         warnings.append(
