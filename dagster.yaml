@@ -35,7 +35,7 @@ retention:
   sensor:
     purge_after_days:
       skipped: 2
-      failure: 30
+      failure: 90
       success: 90
 
 freshness:
@@ -45,7 +45,7 @@ freshness:
 python_logs:
   python_log_level: INFO
 
-# Runs report through the event log; capturing their standard output costs four processes each.
+# It captures no run's output, which would cost four processes each, and lets the UI hand out the pages and the sheets.
 compute_logs:
-  module: dagster.core.storage.noop_compute_log_manager
-  class: NoOpComputeLogManager
+  module: vov_assets.orchestration.downloads
+  class: StoreDownloads

@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import time
 import urllib.request
 from contextlib import contextmanager, suppress
 
@@ -83,6 +84,10 @@ class Dagster(Server):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as answer:
             return json.load(answer)["data"]
 
+    def wait_for(self, condition, seconds=120):
+        """Asks only once a second, as the answers would take a core from the runs that it waits for."""
+        return super().wait_for(lambda: condition() or time.sleep(1), seconds)
+
     def assets(self):
         return {node["assetKey"]["path"][0] for node in self.ask("{assetNodes {assetKey {path}}}")["assetNodes"]}
 
@@ -90,14 +95,22 @@ class Dagster(Server):
         found = self.ask("{runsOrError {... on Runs {results {id jobName status tags {key value}}}}}")
         return [run | {tag["key"]: tag["value"] for tag in run["tags"]} for run in found["runsOrError"]["results"]]
 
+    def ticks(self, sensor):
+        """Gives the status of its latest tick, in a list."""
+        fields = "sensors {name sensorState {ticks(limit: 1) {status}}}"
+        answer = self.ask("{repositoriesOrError {... on RepositoryConnection {nodes {" + fields + "}}}}")
+        (repository,) = answer["repositoriesOrError"]["nodes"]
+        (state,) = (found["sensorState"] for found in repository["sensors"] if found["name"] == sensor)
+        return [tick["status"] for tick in state["ticks"]]
+
     def backfills(self):
         found = self.ask("{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}")
         return [backfill["status"] for backfill in found["partitionBackfillsOrError"]["results"]]
 
 
 @contextmanager
-def ui(folder, command=COMMAND, **options):
+def ui(folder, command=COMMAND, flags=(), **options):
     port = free_port()
-    with Dagster([*command, "ui", "--port", port], folder / "ui.log", port, **options) as server:
+    with Dagster([*command, "ui", "--port", port, *flags], folder / "ui.log", port, **options) as server:
         server.wait_for(server.assets)
         yield server

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -27,8 +28,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="Port on 127.0.0.1.")
+@click.option(
+    "--definitions",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="A Python file whose `defs` adds your own assets or sensors to ours.",
+)
 @options.pipeline_settings
-def ui(port: int, settings: Settings) -> None:
+def ui(port: int, definitions: Path | None, settings: Settings) -> None:
     """Start Dagster's web server and daemon.
 
     They keep the store current. With no jobs folder set, they run on a made-up farm that has its own store and history.
@@ -41,7 +47,7 @@ def ui(port: int, settings: Settings) -> None:
         os.environ.pop("DAGSTER_HOME", None)
         settings = or_demo(settings)
     options.pass_on_settings()
-    sys.exit(serve(settings, port, announce=click.echo))
+    sys.exit(serve(settings, port, click.echo, definitions))
 
 
 @click.command()

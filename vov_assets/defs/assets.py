@@ -1,7 +1,5 @@
 """The daily assets. Selecting only an op's checks runs them on the stored day."""
 
-from datetime import timedelta
-
 import dagster as dg
 
 from vov_assets.config.places import store_location
@@ -9,7 +7,7 @@ from vov_assets.defs.checks import check_specs
 from vov_assets.defs.metadata import column_schema
 from vov_assets.defs.reconcile import show_gap
 from vov_assets.defs.resources import QueueResource
-from vov_assets.defs.scope import DAYS_GROUP, INVENTORY, JOBS_FILE, QueueScope
+from vov_assets.defs.scope import DAYS_GROUP, INVENTORY, JOBS_FILE, OVERVIEW, QueueScope, freshness
 from vov_assets.defs.stepping import Results, day_step, publish
 from vov_assets.pipeline.daily.build import stage_run
 from vov_assets.pipeline.daily.inputs import load_hosts
@@ -35,6 +33,7 @@ def table_spec(scope: QueueScope, asset: str, deps: list[dg.AssetKey]) -> dg.Ass
         partitions_def=scope.days,
         group_name=scope.named(DAYS_GROUP),
         kinds={"parquet"},
+        tags={OVERVIEW: ""} if asset in ("jobs", "task_events", "daily_usage") else {},
         skippable=True,
         metadata={
             "dagster/column_schema": column_schema(table),
@@ -52,8 +51,7 @@ def day_assets(scope: QueueScope) -> list[dg.AssetSpec | dg.AssetsDefinition]:
         kinds={"csv"},
         metadata={"location": dg.MetadataValue.path(f"{scope.settings.jobs_dir}/YYYY.MM.DD")},
     )
-    freshness = dg.FreshnessPolicy.time_window(timedelta(hours=scope.settings.stale_after_hours))
-    jobs = table_spec(scope, "jobs", deps=[jobs_file.key]).replace_attributes(freshness_policy=freshness)
+    jobs = table_spec(scope, "jobs", [jobs_file.key]).replace_attributes(freshness_policy=freshness(scope.settings))
 
     @dg.multi_asset(
         name=scope.named("parse_jobs_file"),

@@ -8,11 +8,10 @@ from vov_assets.config.loading import load_pipeline_settings
 from vov_assets.defs.reconcile import add_failed_partitions, unrecorded_gaps, unrecorded_tables
 from vov_assets.defs.runs import busy_days, fail_dead_runs
 from vov_assets.defs.scope import DAY_JOB, QueueScope
-from vov_assets.defs.sensing import Due, nothing_started, start
+from vov_assets.defs.sensing import Due, failing_the_tick, start
 from vov_assets.pipeline.daily.inputs import lists_stamp
 from vov_assets.pipeline.daily.survey import DayState, Need, Survey, survey
 from vov_assets.utils.digest import digest
-from vov_assets.utils.errors import VovError
 from vov_assets.utils.text import count, some
 
 _SECONDS_TO_SURVEY = 25  # Dagster gives a tick 60.
@@ -29,12 +28,10 @@ def folder_sensor(scope: QueueScope) -> dg.SensorDefinition:
         minimum_interval_seconds=30,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def jobs_folder_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
+    def jobs_folder_sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Starts a day when its file appears or changes, its hosts change, or it is half-done; newest first."""
-        try:
+        with failing_the_tick():
             found, busy = _survey_and_busy_days(context.instance, scope, patient=True)
-        except (VovError, OSError) as error:
-            return nothing_started(error)
         lists = lists_stamp(settings)
         due = {
             str(day): _due(scope, day, found.days[day], lists)
@@ -65,10 +62,8 @@ def nightly_schedule(scope: QueueScope) -> dg.ScheduleDefinition:
     )
     def nightly_backfill(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
         """Requests every day that is missing, failed or outdated, and not yet queued."""
-        try:
+        with failing_the_tick():
             found, busy = _survey_and_busy_days(context.instance, scope, patient=False)
-        except (VovError, OSError) as error:
-            return nothing_started(error)
         requests = [_request(scope, day, found.days[day], str(day)) for day in found.due() if day not in busy]
         return requests or dg.SkipReason(_why_idle(found, busy))
 

@@ -8,15 +8,16 @@ import dagster as dg
 from vov_assets.config.settings import Settings
 from vov_assets.defs.checks import as_asset_check, partitioned_check_spec
 from vov_assets.defs.guard import guarded
-from vov_assets.defs.metadata import column_schema
+from vov_assets.defs.metadata import column_schema, dialog, downloads, prose
+from vov_assets.defs.reconcile import show_skip
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.scope import QueueScope, inputs_of_a_month, monthly_partitions
+from vov_assets.defs.scope import OVERVIEW, QueueScope, inputs_of_a_month, monthly_partitions
 from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.store.outputs import Job, Output
 from vov_assets.store.tables.bill import BILL, RECONCILES
 from vov_assets.store.tables.checks import CheckResult, raise_on_error
-from vov_assets.utils.text import count, markdown_table
+from vov_assets.utils.text import count, markdown_table, printable
 
 if TYPE_CHECKING:
     from vov_assets.answers.bill.split import Split
@@ -41,6 +42,7 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
         group_name="reports",
         kinds={"parquet", "excel"},
         metadata={"dagster/column_schema": column_schema(BILL)},
+        tags={OVERVIEW: ""},
         output_required=False,
         description=f"{BILL.description} To close it, run `vov-assets bill --month MONTH --close`.",
     )
@@ -50,12 +52,12 @@ def bill_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
         with guarded(context):
             month = context.partition_key
             if not (output := next((one for one in _outputs(farm) if one.month == month), None)):
-                context.log.warning(f"Skipped {month}: it has no stored days, or nothing has a price.")
+                yield from show_skip(context, f"{month} has no stored days, or nothing has a price.")
                 yield as_asset_check(_CHECK, CheckResult(RECONCILES), passed_as="There is no bill to check")
                 return
             split, audit = store_bill(farm.priced_settings(), output)
             if not audit.is_error:
-                yield dg.MaterializeResult(metadata=_metadata(split, f"{output.store.folder}/{output.paths[-1]}"))
+                yield dg.MaterializeResult(metadata=_metadata(split, output.paths[-1]))
             yield as_asset_check(_CHECK, audit)
             raise_on_error([audit])
 
@@ -71,19 +73,25 @@ def _outputs(farm: FarmResource) -> list[Output]:
 
 
 def _metadata(split: "Split", sheet: str) -> dict[str, Any]:
-    from vov_assets.answers.bill.words import readable_rows, status, titles
+    from vov_assets.answers.bill.split import MONEY
+    from vov_assets.answers.bill.words import amount, readable_rows, status, titles
 
     bill, rows = split.bill, readable_rows(split)
-    rest = f"\n\nThe sheet has {count(len(rows) - _SHOWN_ROWS, 'more row')}." if len(rows) > _SHOWN_ROWS else ""
-    header = [title.replace("\n", " ") for title in titles(split)]
+
+    def money(cents: float) -> dg.TextMetadataValue:
+        return prose(f"{amount(cents)} {printable(bill.heading.currency)}".rstrip())
+
+    sums = [amount(split.rows[name].sum(min_count=min(len(rows), 1))) for name in MONEY]
+    total = ["Total", *("" for _ in split.keys[1:]), *sums]
+    table = markdown_table([title.replace("\n", " ") for title in titles(split)], [*rows[:_SHOWN_ROWS], total])
+    rest = f"\n\nThe total includes {count(len(rows) - _SHOWN_ROWS, 'more row')} of the sheet."
     return {
-        "status": dg.MetadataValue.text(status(bill)),
-        "currency": dg.MetadataValue.text(bill.heading.currency or "not set"),
-        "cost of owning": bill.owning_cents / 100,
-        "cost of use": float(split.rows[["compute_cost", "license_cost"]].sum().sum()) / 100,
-        "adjustment": (bill.total_cents - bill.owning_cents) / 100,
-        "total": bill.total_cents / 100,
-        "bill": dg.MetadataValue.md(markdown_table(header, rows[:_SHOWN_ROWS]) + rest),
-        **{f"note {n}": dg.MetadataValue.text(note) for n, note in enumerate(split.notes(), 1)},
-        "path": dg.MetadataValue.path(sheet),
+        "total": money(bill.total_cents),
+        "status": prose(status(bill)),
+        "download": downloads(sheet),
+        "cost of owning": money(bill.owning_cents),
+        "cost of use": money(split.rows[["compute_cost", "license_cost"]].sum().sum()),
+        "adjustment": money(bill.total_cents - bill.owning_cents),
+        "bill": dialog(table + rest if len(rows) > _SHOWN_ROWS else table),
+        **{f"note {n}": prose(note) for n, note in enumerate(split.notes(), 1)},
     }

@@ -1,6 +1,7 @@
 """All that we use of Dagster beyond its public API. Read this file against each new release of Dagster."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, cast
 
 import dagster as dg
@@ -8,7 +9,29 @@ from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetC
 from dagster._core.launcher import CheckRunHealthResult as CheckRunHealthResult
 from dagster._core.launcher import RunLauncher
 from dagster._core.launcher import WorkerStatus as WorkerStatus
+from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
+from dagster._core.storage.noop_compute_log_manager import NoOpComputeLogManager
 from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
+
+
+class FileServer(NoOpComputeLogManager, LocalComputeLogManager):  # type: ignore[misc]
+    """A compute log manager that captures nothing, and uses the web server's route for logs to hand out files.
+
+    For `/logs/a/b/c`, the server asks a local manager for a path, and sends that file as an attachment.
+    """
+
+    def local_copy(self, path: str) -> str | None:
+        """Returns where `a/b.c` lies on this machine, or None if it is not to be had."""
+        raise NotImplementedError
+
+    def get_captured_local_path(self, log_key: Sequence[str], extension: str, partial: bool = False) -> str:
+        return self.local_copy(f"{'/'.join(log_key)}.{extension}") or ""
+
+    def get_log_keys_for_log_key_prefix(self, log_key_prefix: Sequence[str], io_type: object) -> list[list[str]]:
+        return []
+
+    def dispose(self) -> None:
+        pass
 
 
 def failed_partitions(instance: dg.DagsterInstance, key: dg.AssetKey, partitions: dg.PartitionsDefinition) -> list[str]:

@@ -10,8 +10,9 @@ import dagster as dg
 from vov_assets.config.settings import Settings
 from vov_assets.defs.checks import as_asset_check
 from vov_assets.defs.guard import guarded
+from vov_assets.defs.metadata import dialog, prose
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.scope import INVENTORY
+from vov_assets.defs.scope import INVENTORY, OVERVIEW
 from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.pipeline.daily.inputs import lists_stamp
@@ -36,6 +37,7 @@ _SHOWN_ROWS = 200
     code_version="1",
     group_name="farm",
     kinds={"csv"},
+    tags={OVERVIEW: ""},
     check_specs=[dg.AssetCheckSpec(c.name, asset=INVENTORY, description=c.description) for c in (USABLE, COMPLETE)],
 )
 def inventory(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
@@ -80,14 +82,12 @@ def _result(result: CheckResult) -> dg.AssetCheckResult:
 def _metadata(inventory: Inventory, settings: Settings) -> dict[str, Any]:
     licenses = ", ".join(map(str, settings.license_list))
     lists = {"host": settings.host_list, "licence": licenses, "department": settings.department_list}
-    metadata: dict[str, Any] = {
-        f"{kind} list": dg.MetadataValue.text(str(path or "None is set.")) for kind, path in lists.items()
-    }
+    metadata: dict[str, Any] = {f"{kind} list": prose(str(path or "None is set.")) for kind, path in lists.items()}
     if inventory.hosts:
         today = inventory.on(settings.today())
         metadata |= {"hosts today": len(today.hosts), "cores today": today.cores}
     for number, expiry in enumerate(expiring_tokens(inventory, settings.today()), 1):
-        metadata[f"expiry {number}"] = dg.MetadataValue.text(str(expiry))
+        metadata[f"expiry {number}"] = prose(str(expiry))
     tables = {
         "hosts": _host_rows(inventory.hosts),
         "licences": list(map(_license_row, inventory.licenses)),
@@ -145,4 +145,4 @@ def _table(rows: list[dict[str, object]]) -> dg.MarkdownMetadataValue:
     columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
     table = markdown_table(columns, ([row[name] for name in columns] for row in rows[:_SHOWN_ROWS]))
     rest = f"\n\nAnd {len(rows) - _SHOWN_ROWS:,} more rows." if len(rows) > _SHOWN_ROWS else ""
-    return dg.MetadataValue.md(table + rest)
+    return dialog(table + rest)

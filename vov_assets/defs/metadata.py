@@ -13,10 +13,12 @@ from vov_assets.store.provenance import Provenance
 from vov_assets.store.tables.jobs import JOBS, REJECTS
 from vov_assets.store.tables.opendc import EVENTS, EVENTS_WITH_GPUS
 from vov_assets.store.tables.spec import TableSpec
-from vov_assets.utils.text import markdown_table
+from vov_assets.utils.text import markdown_table, markdown_text
 
 _PREVIEW_ROWS = 5
 _SHOWN_FINDINGS = 5
+_LONG_WORD = re.compile(r"\S{30}(?=\S)")  # At 1280 pixels, an asset's overview has room for about 40 characters.
+_SHORTEST_IN_A_DIALOG = 1000
 _COUNTED_BY = {
     JOBS.path: ("rows by status", "status"),
     REJECTS.path: ("rejects by reason", "reason"),
@@ -46,7 +48,7 @@ def table_metadata(folder: Folder, path: str, is_partition: bool = True) -> dict
     if head.column_names == EVENTS_WITH_GPUS.schema.names:
         metadata["dagster/column_schema"] = column_schema(EVENTS_WITH_GPUS)
     preview = markdown_table(head.column_names, (row.values() for row in head.to_pylist()))
-    return metadata | {"preview": dg.MetadataValue.md(preview)}
+    return metadata | {"preview": dialog(preview)}
 
 
 def source_metadata(read: Provenance) -> dict[str, Any]:
@@ -55,8 +57,27 @@ def source_metadata(read: Provenance) -> dict[str, Any]:
     return {"file": file.name, "data lines": file.data_lines, "fingerprint": file.fingerprint, "final": is_final}
 
 
-def page_metadata(page: Page, location: str) -> dict[str, Any]:
-    """Shows a page's conclusions with no click, and all of it behind one, as its path is of no use through a tunnel.
+def prose(text: str) -> dg.TextMetadataValue:
+    """Lets long words, such as paths, wrap. One wide entry would push the ends of all the others out of sight."""
+    return dg.MetadataValue.text(_LONG_WORD.sub("\\g<0>\u200b", text))
+
+
+def dialog(markdown: str) -> dg.MarkdownMetadataValue:
+    """Puts Markdown behind a click. The UI shows a short text in place, where a table is too wide."""
+    return dg.MetadataValue.md(markdown.ljust(_SHORTEST_IN_A_DIALOG, "\n"))
+
+
+def download_url(path: str) -> str:
+    """Gives the address at which the UI hands out a file of the store. See orchestration/downloads.py."""
+    return "/logs/" + "/".join(path.rsplit(".", 1))
+
+
+def downloads(*paths: str) -> dg.MarkdownMetadataValue:
+    return dg.MetadataValue.md("\n\n".join(f"[{markdown_text(path)}]({download_url(path)})" for path in paths))
+
+
+def page_metadata(page: Page, *paths: str) -> dict[str, Any]:
+    """Shows a page's files and conclusions with no click, and the rest of it behind one.
 
     The UI opens a long dialog at its end, so each section has a short one of its own.
     """
@@ -64,10 +85,11 @@ def page_metadata(page: Page, location: str) -> dict[str, Any]:
     figures = {title: f"{figure}  {page.headline_remarks.get(title, '')}" for title, figure in page.headline.items()}
     sections = re.split(r"\n(?=## )", as_markdown(page))[1:]
     return {
-        "days": dg.MetadataValue.text(page.scope),
-        "summary": dg.MetadataValue.text(" ".join([*page.warnings, *page.summary])),
-        **{f"to do {n}": dg.MetadataValue.text(action) for n, action in enumerate(actions, 1)},
-        **{title: dg.MetadataValue.text(figure.strip()) for title, figure in figures.items()},
-        **{section.partition("\n")[0].removeprefix("## "): dg.MetadataValue.md(section) for section in sections},
-        "path": dg.MetadataValue.text(location),  # A path would not wrap, and push the summary out of sight.
+        "download": downloads(*paths),
+        "days": prose(page.scope),
+        **{f"warning {n}": prose(warning) for n, warning in enumerate(page.warnings, 1)},
+        "summary": prose(" ".join(page.summary)),
+        **{f"to do {n}": prose(action) for n, action in enumerate(actions, 1)},
+        **{title: prose(figure.strip()) for title, figure in figures.items()},
+        **{section.partition("\n")[0].removeprefix("## "): dialog(section) for section in sections},
     }

@@ -6,15 +6,16 @@ import dagster as dg
 
 from vov_assets.defs.guard import guarded
 from vov_assets.defs.internals import tag_run
-from vov_assets.defs.metadata import page_metadata
+from vov_assets.defs.metadata import download_url, page_metadata
 from vov_assets.defs.progress import logged_progress
+from vov_assets.defs.reconcile import show_skip
 from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import INPUTS_TAG, LONG_RUN_TAGS
-from vov_assets.defs.scope import PLAN, QueueScope, inputs_of_the_farm
+from vov_assets.defs.scope import OVERVIEW, PLAN, QueueScope, inputs_of_the_farm
 from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.store.outputs import Job, NothingToMakeError, Output
-from vov_assets.store.tables.plan import PLAN_PAGE, PLAN_TABLE, PLAN_VERSION
+from vov_assets.store.tables.plan import PLAN_PAGE, PLAN_VERSION
 
 PLAN_RETRY_MINUTES = 24 * 60
 
@@ -33,14 +34,13 @@ def plan_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
         code_version=PLAN_VERSION,
         group_name="reports",
         kinds={"parquet", "html"},
+        tags={OVERVIEW: ""},
         output_required=False,
+        description="What to own next year for the target in `[plan]`, and its cost, from the latest 365 settled days. "
+        "It is made again when `[plan]`, the lists or the prices change, and after a week of new days."
+        f"\n\n[Download the plan]({download_url(PLAN_PAGE)})",
     )
     def farm_plan(context: dg.AssetExecutionContext, farm: FarmResource) -> Results:
-        """Next year's plan for the target in `[plan]`, from the latest 365 settled days.
-
-        One row per licence or type of host: what is owned, what to own, and what that costs a year. It is made again
-        when `[plan]`, the lists or the prices change, and after a week of new days.
-        """
         from vov_assets.answers.plan.output import store_plan  # It would slow the start of every day's run.
 
         with guarded(context):
@@ -48,16 +48,15 @@ def plan_definitions(scopes: Sequence[QueueScope]) -> dg.Definitions:
                 if not (outputs := _outputs(farm)):
                     raise NothingToMakeError(_NO_TARGET)
                 tag_run(context.instance, context.run.run_id, {INPUTS_TAG: outputs[0].inputs})
-                answer = store_plan(farm.priced_settings(), logged_progress(context.log))
+                with logged_progress(context.log) as progress:
+                    answer = store_plan(farm.priced_settings(), progress)
             except NothingToMakeError as nothing:
-                context.log.warning(f"Skipped. {nothing}")
+                yield from show_skip(context, str(nothing))
                 return
         assert answer.page
         for warning in answer.warnings:
             context.log.warning(warning)
-        folder = outputs[0].store.folder
-        metadata = page_metadata(answer.page, f"{folder}/{PLAN_PAGE}")
-        metadata |= {"dagster/row_count": len(answer.frame()), "table": dg.MetadataValue.text(f"{folder}/{PLAN_TABLE}")}
+        metadata = page_metadata(answer.page, PLAN_PAGE) | {"dagster/row_count": len(answer.frame())}
         yield dg.MaterializeResult(metadata=metadata)
 
     sensor = output_sensor(

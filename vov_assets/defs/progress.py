@@ -1,30 +1,43 @@
 """Shows in a run's log how a long answer is getting on."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import Logger
+from threading import Event, Thread
 
 from vov_assets.answers.inputs import Advance, ProgressBar
 from vov_assets.utils.text import count
 
-_SECONDS_BETWEEN_LINES = 30
+_SECONDS_BETWEEN_LINES = 20.0
 
 
-def logged_progress(log: Logger) -> ProgressBar:
-    """Gives a line when a step first advances, and then now and again for as long as it does."""
+@contextmanager
+def logged_progress(log: Logger) -> Iterator[ProgressBar]:
+    """Logs each step as it begins, and the latest count at intervals, even while one replay takes minutes."""
+    latest, ended = "Reading the store.", Event()
 
     @contextmanager
     def step(label: str, unit: str, total: int | None) -> Iterator[Advance]:
-        done, next_line = 0.0, time.monotonic()
+        done = 0.0
 
         def advance(amount: float) -> None:
-            nonlocal done, next_line
+            nonlocal done, latest
             done += amount
-            if amount and time.monotonic() >= next_line:
-                next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-                log.info(f"{label}: {count(round(done), unit)} so far.")
+            latest = f"{label}: {count(round(done), unit)} so far."
 
+        if total != 0:  # Such as reading jobs files, where only the store is read.
+            advance(0)
+            log.info(f"{label}: {count(total, unit)} to go." if total else f"{label}: started.")
         yield advance
 
-    return step
+    def repeat() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
+            log.info(latest)
+
+    log.info(latest)
+    (thread := Thread(target=repeat, daemon=True)).start()
+    try:
+        yield step
+    finally:
+        ended.set()
+        thread.join()

@@ -1,4 +1,4 @@
-"""Keeps what the UI shows of a queue's days in agreement with the store."""
+"""Keeps what the UI shows in agreement with the store."""
 
 from collections.abc import Container, Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from vov_assets.store.tables.registry import DAY_TABLES
 from vov_assets.utils.days import parse_day
 
 NO_FILE = "No jobs file for this day."
-_NOTED_GAPS = 400  # One misdated file makes a gap of decades.
+_NOTED_GAPS = 3660  # A queue may begin years after the farm, but one misdated file makes a gap of decades.
 
 
 def add_failed_partitions(found: Survey, instance: dg.DagsterInstance, scope: QueueScope) -> Survey:
@@ -62,6 +62,19 @@ def _gap_note(key: dg.AssetKey, day: str) -> dg.AssetMaterialization:
     return dg.AssetMaterialization(key, NO_FILE, {"note": NO_FILE, "dagster/partition_row_count": 0}, day)
 
 
+def _is_in_backfill(context: dg.AssetExecutionContext) -> bool:
+    """Dagster fails a backfill in which something was not materialized, and holds back what depends on it."""
+    return "dagster/backfill" in context.run.tags
+
+
+def show_skip(context: dg.AssetExecutionContext, why: str) -> Iterator[dg.AssetMaterialization]:
+    """Shows that a step on the whole farm had nothing to make."""
+    context.log.warning(f"Skipped. {why}")
+    if _is_in_backfill(context):
+        month = context.partition_key if context.assets_def.partitions_def else None
+        yield from (dg.AssetMaterialization(key, why, {"note": why}, month) for key in context.selected_asset_keys)
+
+
 def show_gap(
     context: dg.AssetExecutionContext, scope: QueueScope
 ) -> Iterator[dg.AssetMaterialization | dg.AssetCheckEvaluation]:
@@ -69,8 +82,7 @@ def show_gap(
     day, instance = context.partition_key, context.instance
     context.log.warning(f"Skipped {day}: there is neither a jobs file nor stored jobs, so nothing was written.")
     for key in internals.assets_of_run(context, scope.days):
-        if "dagster/backfill" in context.run.tags:
-            # Dagster fails a backfill in which a partition was not materialized, and holds back what depends on it.
+        if _is_in_backfill(context):
             yield _gap_note(key, day)
         elif day in internals.failed_partitions(instance, key, scope.days):
             internals.forget_partition_status(instance, key)

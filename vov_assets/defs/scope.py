@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import wraps
 from typing import Any
 
@@ -11,13 +12,15 @@ import dagster as dg
 
 from vov_assets.config.places import queue_settings
 from vov_assets.config.settings import Settings
-from vov_assets.pipeline.daily.first_day import first_day
+from vov_assets.pipeline.daily.first_day import first_day_of_farm
 from vov_assets.store.tables.licenses import CHECKOUTS, DENIALS, LOG_COVERAGE, QUEUED
 from vov_assets.store.tables.waits import FARM_MODEL, WAIT_CAUSES
 
 DAY_JOB = "materialize_day"
 DAYS_GROUP = "days"
 JOBS_FILE = "jobs_file"
+OVERVIEW = "overview"
+"""The tag of the assets on the page that the UI opens on: one for each step that can fail."""
 INVENTORY = dg.AssetKey("inventory")
 PLAN = dg.AssetKey("farm_plan")
 LICENSE_LINES = dg.AssetKey("license_log_lines")
@@ -68,15 +71,14 @@ class QueueScope:
         return bound
 
 
-def daily_partitions(settings: Settings) -> dg.DailyPartitionsDefinition:
-    """Gives a queue a partition for each day from its first up to and including today."""
-    return dg.DailyPartitionsDefinition(start_date=str(first_day(settings)), timezone=settings.timezone, end_offset=1)
+def freshness(settings: Settings) -> dg.FreshnessPolicy:
+    """Fails an asset whose source has given nothing new for too long."""
+    return dg.FreshnessPolicy.time_window(timedelta(hours=settings.stale_after_hours))
 
 
 def monthly_partitions(scopes: Sequence[QueueScope]) -> dg.MonthlyPartitionsDefinition:
-    first = min(scope.days.start.date() for scope in scopes)
     return dg.MonthlyPartitionsDefinition(
-        f"{first:%Y-%m}", timezone=scopes[0].settings.timezone, fmt="%Y-%m", end_offset=1
+        f"{scopes[0].days.start:%Y-%m}", timezone=scopes[0].settings.timezone, fmt="%Y-%m", end_offset=1
     )
 
 
@@ -84,7 +86,7 @@ def inputs_of_a_month(scopes: Sequence[QueueScope]) -> list[dg.AssetDep]:
     """Lists what an asset for a month of the whole farm depends on."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dg.BetaWarning)
-        # A queue may have begun later than the first, and then has no days in some months.
+        # The first month begins before the first day, and this month ends after today.
         days = dg.TimeWindowPartitionMapping(allow_nonexistent_upstream_partitions=True)
     whole = [*(LICENSE_ASSETS if scopes[0].settings.license_logs else ()), INVENTORY]
     return [*(dg.AssetDep(scope.key("jobs"), partition_mapping=days) for scope in scopes), *map(dg.AssetDep, whole)]
@@ -99,5 +101,7 @@ def inputs_of_the_farm(scopes: Sequence[QueueScope]) -> list[dg.AssetKey]:
 
 
 def queue_scopes(settings: Settings) -> list[QueueScope]:
+    """Gives all queues the same days, from the farm's first to today: the UI can pick days only among such assets."""
+    days = dg.DailyPartitionsDefinition(str(first_day_of_farm(settings)), timezone=settings.timezone, end_offset=1)
     queues = enumerate(queue_settings(settings).items())
-    return [QueueScope(name, own, daily_partitions(own), is_first=not index) for index, (name, own) in queues]
+    return [QueueScope(name, own, days, is_first=not index) for index, (name, own) in queues]

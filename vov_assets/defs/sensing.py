@@ -5,8 +5,8 @@ So a run that fails, even with no trace in the store, is neither started on ever
 
 import json
 import time
-from collections.abc import Callable, Container, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import dagster as dg
@@ -16,7 +16,7 @@ from vov_assets.defs import internals
 from vov_assets.defs.resources import FarmResource
 from vov_assets.defs.runs import PARTITION_TAG, UNFINISHED, busy_days, unfinished_runs
 from vov_assets.defs.scope import QueueScope
-from vov_assets.store.outputs import Job, Output
+from vov_assets.store.outputs import Job, NothingToMakeError, Output
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import VovError, explain
 from vov_assets.utils.text import count, some
@@ -45,9 +45,13 @@ def start(
     return [due[key].request for key in ready], json.dumps(tried)
 
 
-def nothing_started(error: VovError | OSError) -> dg.SkipReason:
-    """Is the answer of a sensor or a schedule that could not tell what is due."""
-    return dg.SkipReason(f"Nothing was started: {explain(error)}")
+@contextmanager
+def failing_the_tick() -> Iterator[None]:
+    """Fails the tick of a sensor or a schedule that cannot tell what is due. A skip would look well, and be purged."""
+    try:
+        yield
+    except (VovError, OSError) as error:
+        raise dg.Failure(f"Nothing was started: {explain(error)}") from None
 
 
 def output_sensor(
@@ -73,13 +77,14 @@ def output_sensor(
     )
     def sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
         """Starts a run when what it is made from has changed, its files are gone, or its last run failed."""
-        try:
-            found = [one for one in outputs(farm) if not months or one.month in months.get_partition_keys()]
+        with failing_the_tick():
+            try:
+                found = [one for one in outputs(farm) if not months or one.month in months.get_partition_keys()]
+            except NothingToMakeError as nothing:
+                return dg.SkipReason(str(nothing))
             green = _green(context.instance, key, months)
             due = {one.month or "": one for one in found if (one.month or "") not in green or not one.is_current()}
             reasons = {month: digest([one.inputs, one.made_from_these_inputs()]) for month, one in due.items()}
-        except (VovError, OSError) as error:
-            return nothing_started(error)
         requests, cursor = start(
             context,
             {month: Due(dg.RunRequest(partition_key=month or None), reasons[month], retry_minutes) for month in due},

@@ -8,9 +8,10 @@ import dagster as dg
 from vov_assets.config.settings import Settings
 from vov_assets.defs.checks import as_asset_check, partitioned_check_spec
 from vov_assets.defs.guard import guarded
-from vov_assets.defs.metadata import column_schema
+from vov_assets.defs.metadata import column_schema, dialog
+from vov_assets.defs.reconcile import show_skip
 from vov_assets.defs.resources import FarmResource
-from vov_assets.defs.scope import WAIT_ASSETS, QueueScope, inputs_of_a_month, monthly_partitions
+from vov_assets.defs.scope import OVERVIEW, WAIT_ASSETS, QueueScope, inputs_of_a_month, monthly_partitions
 from vov_assets.defs.sensing import output_sensor
 from vov_assets.defs.stepping import Results
 from vov_assets.store.outputs import Job, Output
@@ -46,6 +47,7 @@ def wait_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
                 group_name="waits",
                 kinds={"parquet"},
                 metadata={"dagster/column_schema": column_schema(table)},
+                tags={} if table is FARM_MODEL else {OVERVIEW: ""},
                 partitions_def=months,
                 skippable=True,
             ).with_io_manager_key("io_manager")
@@ -59,7 +61,7 @@ def wait_definitions(settings: Settings, scopes: Sequence[QueueScope]) -> dg.Def
 
         with guarded(context):
             if not (output := next((one for one in _outputs(farm) if one.month == context.partition_key), None)):
-                context.log.warning(f"Skipped {context.partition_key}: it has no stored days.")
+                yield from show_skip(context, f"{context.partition_key} has no stored days.")
                 for check, key in _CHECKS.items():
                     yield as_asset_check(key, CheckResult(check), passed_as="There is nothing to check")
                 return
@@ -97,6 +99,6 @@ def _metadata(update: "WaitsUpdate") -> list[dict[str, Any]]:
         },
         {
             "dagster/partition_row_count": len(update.facts),
-            "learned": dg.MetadataValue.md(markdown_table(shown, facts)),
+            "learned": dialog(markdown_table(shown, facts)),
         },
     ]

@@ -48,31 +48,34 @@ class PlanConfig(dg.Config):
 @dg.op
 def replay_what_ifs(context: dg.OpExecutionContext, config: WhatIfConfig, farm: FarmResource) -> None:
     with guarded(context):
-        out = Store(farm.store).folder / f"exports/what-if-{context.run_id[:8]}"
-        question = Simulate(**config.model_dump(exclude={"run_folders"}), out=str(out) if config.run_folders else None)
-        answer = Site(farm.priced_settings(), stored_only=True).ask(question)
-        _publish(context, answer, out, "what-if.html")
+        store, folder = Store(farm.store).folder, f"exports/what-if-{context.run_id[:8]}"
+        out = str(store / folder) if config.run_folders else None
+        question = Simulate(**config.model_dump(exclude={"run_folders"}), out=out)
+        with logged_progress(context.log) as progress:
+            answer = Site(farm.priced_settings(), stored_only=True, progress=progress).ask(question)
+        _publish(context, answer, store, f"{folder}/what-if.html")
 
 
 @dg.op
 def make_plan(context: dg.OpExecutionContext, config: PlanConfig, farm: FarmResource) -> None:
     with guarded(context):
-        out = Store(farm.store).folder / f"exports/plan-{context.run_id[:8]}"
+        store, folder = Store(farm.store).folder, f"exports/plan-{context.run_id[:8]}"
         settings = farm.priced_settings()
         options = config.model_dump()
         options["target"] = config.target or settings.plan.target or _DEFAULT_TARGET
-        site = Site(settings, stored_only=True, progress=logged_progress(context.log))
-        answer = site.ask(Plan(**options), Form(with_page=True))
-        out.write_bytes("plan.csv", "".join(as_csv(answer.frames())).encode())
-        _publish(context, answer, out, "plan.html")
+        with logged_progress(context.log) as progress:
+            answer = Site(settings, stored_only=True, progress=progress).ask(Plan(**options), Form(with_page=True))
+        store.write_bytes(rows := f"{folder}/plan.csv", "".join(as_csv(answer.frames())).encode())
+        _publish(context, answer, store, f"{folder}/plan.html", rows)
 
 
-def _publish(context: dg.OpExecutionContext, answer: Answer, out: Folder, name: str) -> None:
+def _publish(context: dg.OpExecutionContext, answer: Answer, store: Folder, page: str, *others: str) -> None:
     assert answer.page
-    out.write_bytes(name, as_html(answer.page).encode())
+    store.write_bytes(page, as_html(answer.page).encode())
     for warning in answer.warnings:
         context.log.warning(warning)
-    context.add_output_metadata(page_metadata(answer.page, f"{out}/{name}"))
+    context.log.info(f"Wrote {store}/{page}")
+    context.add_output_metadata(page_metadata(answer.page, page, *others))
 
 
 @dg.job

@@ -11,7 +11,7 @@ from vov_assets.pipeline.daily.survey import survey
 from vov_assets.store.days import Store
 from vov_assets_tests import servers
 from vov_assets_tests.cluster import services
-from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged, vov
+from vov_assets_tests.helpers import COMMAND, build_day, rows, snapshot, staged, vov, wait_for
 
 pytestmark = pytest.mark.cluster
 BACKFILL = """mutation($days: [String!]) {launchPartitionBackfill(backfillParams: {partitionNames: $days,
@@ -49,12 +49,12 @@ def test_two_workers_backfill_into_s3_through_a_kill_and_an_outage(site, s3, sta
 
     ui.wait_for(lambda: all("succeeded" in worker.log.read_text() for worker in workers), 300)
     site.write(days[0], 5000)  # It is before the first partition that anyone has loaded.
-    ui.wait_for(lambda: "jobs.parquet.tmp" in staged(site.root / "first"))
+    wait_for(lambda: "jobs.parquet.tmp" in staged(site.root / "first"))
     workers[0].kill()
     workers[0].start()
     ui.wait_for(lambda: len(runs("SUCCESS")) >= 8, 300)
     s3.kill()
-    ui.wait_for(lambda: "STEP_UP_FOR_RETRY" in dump("event_logs") or time.sleep(1), 300)
+    ui.wait_for(lambda: "STEP_UP_FOR_RETRY" in dump("event_logs"), 300)
     s3.start()
     ui.wait_for(
         lambda: {run["dagster/partition"] for run in runs("SUCCESS")} == set(map(str, days)) or time.sleep(1), 600
@@ -71,7 +71,7 @@ def test_two_workers_backfill_into_s3_through_a_kill_and_an_outage(site, s3, sta
     vov("check", remote)
 
     ui.ask(BACKFILL, days=[str(day) for day in days[:2]])
-    ui.wait_for(lambda: ui.backfills() == ["COMPLETED_SUCCESS"] or time.sleep(1), 300)
+    ui.wait_for(lambda: ui.backfills() == ["COMPLETED_SUCCESS"], 300)
     logs = [server.log.read_text() for server in (ui, *workers)] + [(site.home / "dagster.yaml").read_text()]
     tables = [dump(table) for table in ("event_logs", "runs", "run_tags", "job_ticks")]
     assert not [

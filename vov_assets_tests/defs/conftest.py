@@ -47,8 +47,8 @@ class Deployment:
 
     def night(self, name="nightly_backfill"):
         defs = self.defs
-        context = dg.build_schedule_context(self.instance, repository_def=defs.get_repository_def())
-        return defs.resolve_schedule_def(name).evaluate_tick(context)
+        with dg.build_schedule_context(self.instance, repository_def=defs.get_repository_def()) as context:
+            return defs.resolve_schedule_def(name).evaluate_tick(context)
 
     def leave_run(self, day, status=dg.DagsterRunStatus.STARTED, job=DAY_JOB, **options):
         tags = {"dagster/partition": str(day)} | options.pop("tags", {})

@@ -8,7 +8,7 @@ from datetime import timedelta
 import dagster as dg
 
 from vov_assets.defs.runs import process_tag
-from vov_assets_tests.defs.results import requested
+from vov_assets_tests.defs.results import requested, tick_failure
 from vov_assets_tests.helpers import DAY, HEADER
 
 DAYS = [DAY + timedelta(n) for n in range(5)]
@@ -71,10 +71,10 @@ def test_the_night_takes_missing_and_outdated_days_but_none_under_way(site, depl
     assert [request.tags["vov/reason"] for request in night.run_requests] == ["missing", "settings changed"]
 
 
-def test_an_unreachable_folder_gives_a_message(site, deployment):
+def test_an_unreachable_folder_fails_the_tick(site, deployment):
     site.jobs.rmdir()
-    for tick in (deployment.tick(), deployment.night()):
-        assert f"the jobs folder {site.jobs} cannot be read" in tick.skip_message
+    for tick in (deployment.tick, deployment.night):
+        assert f"the jobs folder {site.jobs} cannot be read" in tick_failure(tick)
 
 
 def test_a_run_whose_process_is_gone_frees_its_day_but_its_retry_does_not(site, deployment):

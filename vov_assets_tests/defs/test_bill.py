@@ -9,7 +9,7 @@ import pytest
 
 from vov_assets.answers.bill.owning import Owned
 from vov_assets_tests.answers.bill.farms import APRIL, MARCH, bill, close, price, run
-from vov_assets_tests.defs.results import checks, failed_checks, failure, markdown, materialized
+from vov_assets_tests.defs.results import checks, download, failed_checks, failure, markdown, materialized, text
 from vov_assets_tests.helpers import DAY, HEADER, rows, vov
 
 pytestmark = pytest.mark.slow
@@ -40,9 +40,10 @@ def test_the_asset_stores_what_the_command_gives(billed, deployment):
     assert stored(billed, MARCH) == bill(MARCH, "--by", "department,project")
     check, shown = checks(result)["monthly_bill.reconciles"], materialized(result)["monthly_bill"]
     assert (check.passed, check.partition) == (True, "2026-03")
-    assert (shown["cost of owning"].value, shown["cost of use"].value) == (7440, 5)
+    assert (shown["cost of owning"].value, shown["cost of use"].value) == ("7,440.00 EUR", "5.00 EUR")
+    assert "| Total | 5\\.00 | 0\\.00 | 7\\,435\\.00 | 0\\.00 | 7\\,440\\.00 |" in markdown(shown)
     assert "| a\\|b | 5\\.00 |" in markdown(shown)
-    assert openpyxl.load_workbook(shown["path"].value).sheetnames == ["Bill", "Details"]
+    assert openpyxl.load_workbook(download(deployment.instance, shown)).sheetnames == ["Bill", "Details"]
     assert not (billed.store / "bills/month=2026-03/closed.parquet").exists()
 
 
@@ -113,7 +114,7 @@ def test_backfill_refreshes_open_months_and_leaves_closed_ones(billed):
 
 def notes_after_a_tick(deployment):
     (result,) = deployment.follow(deployment.tick(SENSOR), BILL_JOB)
-    return " ".join(entry.value for name, entry in materialized(result)["monthly_bill"].items() if "note" in name)
+    return text(materialized(result)["monthly_bill"])
 
 
 def test_a_stored_bill_says_that_the_store_is_behind_until_it_has_caught_up(billed, deployment):

@@ -10,7 +10,7 @@ from dagster._core.definitions.data_version import CachingStaleStatusResolver
 from dagster._core.loader import LoadingContextForTest
 
 from vov_assets.pipeline.daily.survey import Need, survey
-from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized, requested
+from vov_assets_tests.defs.results import checks, failed_checks, failure, materialized, requested, tick_failure
 from vov_assets_tests.helpers import DAY, job, rows, vov
 
 pytestmark = pytest.mark.slow
@@ -165,7 +165,7 @@ def test_a_broken_price_acts_as_a_broken_list(site, hosts, deployment, observe, 
 
     site.write()
     assert [result.success for result in deployment.follow(deployment.tick())] == [True]
-    assert words in deployment.tick("farm_report_sensor").skip_message
+    assert words in tick_failure(lambda: deployment.tick("farm_report_sensor"))
     site.write(NEXT)
     assert "Materialized 1 day" in vov("backfill", status=2).stdout
     assert words in vov("status", status=1).stderr
@@ -178,8 +178,8 @@ def test_no_day_is_started_while_its_run_could_not_load_the_settings(site, hosts
     site.write()
     monkeypatch.setattr(type(deployment), "defs", deployment.defs)
     site.configure(LISTS + "interval = 5 min")
-    for tick in (deployment.tick(), deployment.night()):
-        assert "vov.toml" in tick.skip_message
+    for tick in (deployment.tick, deployment.night):
+        assert "vov.toml" in tick_failure(tick)
     assert deployment.tick("inventory_sensor").run_requests
 
 

@@ -4,6 +4,7 @@ import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 import dagster as dg
 import pytest
@@ -11,10 +12,11 @@ import pytest
 from vov_assets.answers.plan.output import plan_outputs
 from vov_assets.answers.stored_plan import read_plan
 from vov_assets.api import Site
+from vov_assets.defs import progress
 from vov_assets.defs.runs import INPUTS_TAG
 from vov_assets.store.locations import open_folder
-from vov_assets_tests.defs.results import failure, markdown, materialized
-from vov_assets_tests.helpers import DAY, job, rows, vov, wait_for
+from vov_assets_tests.defs.results import download, failure, markdown, materialized, text
+from vov_assets_tests.helpers import DAY, HEADER, job, rows, vov, wait_for
 from vov_assets_tests.sites import HOUR, describe
 
 SENSOR, JOB = "farm_plan_sensor", "refresh_plan"
@@ -87,9 +89,9 @@ def test_the_asset_is_the_commands_plan_of_all_queues_and_the_report_follows_it(
     assert asked["recommended"].tolist() == [3]
     assert (plan.target, plan.first_day, plan.last_day) == ("p95=10m", DAY, DAY)
     assert plan.summary[0] in shown["summary"].value
-    assert "behind" not in shown["summary"].value
+    assert "behind" not in text(shown)
     assert "| sim |" in markdown(shown)
-    assert "Plan for next year" in (site.store / "reports/farm_plan.html").read_text()
+    assert "Plan for next year" in download(deployment.instance, shown).read_text()
     assert any(entry.user_message.startswith("Replaying: ") for entry in deployment.instance.all_logs(result.run_id))
     assert deployment.tick("farm_report_sensor").run_requests
 
@@ -139,6 +141,29 @@ def test_a_long_history_gets_a_plan_a_week_from_its_latest_year(site, deployment
     assert plans() == []
     add_days(site, 38)  # The day of the purchase.
     assert (plans(), stored(site).rows[0].owned) == ([True], 2)
+
+
+@pytest.mark.slow
+def test_a_ruined_day_gets_advice_that_mends_it(site, deployment):
+    describe(site, None, LICENSES, PLAN)
+    site.file(ruined := DAY + timedelta(1)).write_text(HEADER + "junk\n")
+    deployment.run(ruined)
+    advice = f"To mend {ruined}, first remove the cause, as by restoring the jobs file"
+    assert advice in failure(deployment.run(None, "plan"))
+    add_days(site, 0, 2)
+    assert advice in vov("plan").stderr
+    site.write(ruined)
+    assert deployment.run(ruined).success
+    assert str(ruined) not in "".join(line for line in vov("plan").stderr.splitlines() if "Warning" in line)
+
+
+def test_progress_is_logged_even_while_nothing_advances(monkeypatch):
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0.01)
+    lines = []
+    with progress.logged_progress(SimpleNamespace(info=lines.append)) as step, step("Replaying", "replay", None) as add:
+        assert "Replaying: started." in lines
+        add(2)
+        wait_for(lambda: lines.count("Replaying: 2 replays so far.") > 1)
 
 
 def test_the_sensor_waits_for_a_backfill_but_not_for_today(site, deployment, wait):

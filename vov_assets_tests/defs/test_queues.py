@@ -6,6 +6,7 @@ import dagster as dg
 import pyarrow as pa
 import pytest
 
+from vov_assets.defs.reconcile import NO_FILE
 from vov_assets.defs.scope import queue_scopes
 from vov_assets_tests.defs.results import requested
 from vov_assets_tests.helpers import DAY, job, rows
@@ -49,10 +50,12 @@ def test_the_first_queue_keeps_every_released_name(site, deployment):
     assert all(name.startswith("night/") or name.endswith("_night") for name in names(deployment.defs) - one_queue)
 
 
-def test_each_queue_has_its_own_days_store_and_hosts(site, night, deployment):
-    assert [queue.days.start.date() for queue in queue_scopes(site.settings)] == [DAY, NEXT]
+def test_each_queue_has_its_own_store_and_hosts_and_all_have_the_same_days(site, night, deployment):
+    assert [queue.days.start.date() for queue in queue_scopes(site.settings)] == [DAY, DAY]
     assert requested(deployment.night("nightly_backfill_late_night")) == [NEXT]
-    results = deployment.follow(deployment.tick()) + deployment.follow(deployment.tick(SENSOR), JOB)
+    tick = deployment.tick(SENSOR)
+    assert {(event.partition, event.description) for event in tick.asset_events} == {(str(DAY), NO_FILE)}
+    results = deployment.follow(deployment.tick()) + deployment.follow(tick, JOB)
     assert [result.success for result in results] == [True, True]
     assert dg.AssetKey(["late-night", "jobs"]) in [e.asset_key for e in results[1].get_asset_materialization_events()]
     for folder, hosts in ((site.folder(DAY), ["node1", "sun"]), (night.folder(NEXT), ["moon", "node1"])):

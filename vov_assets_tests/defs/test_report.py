@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from vov_assets.config.settings import Settings
-from vov_assets_tests.defs.results import markdown, materialized
+from vov_assets.defs.metadata import prose
+from vov_assets_tests.defs.results import download, markdown, materialized
 from vov_assets_tests.helpers import DAY, job
 
 NEXT = DAY + timedelta(1)
@@ -21,9 +22,22 @@ def test_the_report_covers_the_latest_days_in_the_ui_and_as_a_page(site, deploym
     assert shown["days"].value.startswith(f"{NEXT} to {NEXT}")
     assert "](data:image/png;base64," in markdown(shown)
     assert r"\[b\]\(c\)\<i\>" in markdown(shown)
-    assert shown["path"].value == str(site.store / "reports/farm_report.html")
+    assert download(deployment.instance, shown).read_text() == page
     assert "[b](c)&lt;i&gt;" in page
     assert "yesterdays_user" not in page
+
+
+def test_the_ui_hands_out_no_file_but_those_that_it_links_to(built, deployment):
+    for path in ("bills/month=2026-03/closed.parquet", "reports/private.html"):
+        (built.store / path).parent.mkdir(parents=True)
+        (built.store / path).write_text("kept")
+    serve = deployment.instance.compute_log_manager.get_captured_local_path
+    for url in (
+        *("bills/month=2026-03/closed/parquet", "reports/private/html", f"day={DAY}/jobs/parquet"),
+        *("reports/../reports/private/html", "reports/farm_report/html"),  # The last is not made yet.
+    ):
+        *key, extension = url.split("/")
+        assert serve(key, extension) == ""
 
 
 def test_an_empty_store_has_no_report(deployment):
@@ -89,12 +103,17 @@ def test_the_conclusions_take_no_click_and_each_section_has_its_own_dialog(built
     assert shown["Assumptions"].value.startswith("## Assumptions")
 
 
+def test_a_long_word_can_wrap():
+    assert prose("see " + "x" * 70).value.split("\u200b") == ["see " + "x" * 30, "x" * 30, "x" * 10]
+
+
 def test_the_page_says_that_the_store_is_behind_until_it_has_caught_up(built, deployment, refreshes):
     page = built.store / "reports/farm_report.html"
     built.write(DAY, jobs=5)
     built.write(Settings().today())
     assert refreshes() == [True]
     assert f"The store is behind {built.jobs} for {DAY}, so" in page.read_text()
+    assert "materialize those days in the UI" in page.read_text()
     built.build(DAY)
     assert refreshes() == [True]
     assert "The store is behind" not in page.read_text()

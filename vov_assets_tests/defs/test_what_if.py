@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from vov_assets_tests.defs.results import failure, markdown
+from vov_assets_tests.defs.results import download, failure, markdown
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, describe
 
@@ -27,6 +27,7 @@ def test_the_job_writes_run_folders_and_shows_its_page(site, deployment):
     assert "](data:image/png;base64," in markdown(shown)
     (folder,) = (site.store / "exports").iterdir()
     assert sorted(path.name for path in folder.iterdir()) == ["as-it-is", "sim=2", "what-if.html"]
+    assert download(deployment.instance, shown).read_text() == (folder / "what-if.html").read_text()
     vov("check", folder / "sim=2")
 
 
@@ -44,7 +45,8 @@ def test_the_plan_job_writes_its_page_and_its_rows(site, deployment):
     assert "Buy 1 token of sim." in shown["summary"].value
     (folder,) = (site.store / "exports").iterdir()
     assert "license,sim,1,2,17520" in (folder / "plan.csv").read_text()
-    assert "Plan for next year" in (folder / "plan.html").read_text()
+    assert "Plan for next year" in download(deployment.instance, shown).read_text()
+    assert f"(/logs/exports/{folder.name}/plan/csv)" in shown["download"].value
 
 
 def test_the_plan_job_takes_from_the_settings_what_its_configuration_does_not_say(site, deployment):
