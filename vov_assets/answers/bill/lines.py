@@ -6,6 +6,7 @@ import pandas as pd
 from vov_assets.answers.bill.charges import RESOURCE, TOKENS, UNITS, to_cents
 from vov_assets.answers.bill.notes import resource_name
 from vov_assets.answers.bill.split import ADJUSTMENT, Split
+from vov_assets.utils.sorting import natural_ranks
 
 _DECIMALS_OF_QUANTITIES, _DIGITS_OF_RATES = 4, 8  # CSV and JSON keep so many.
 _IDLE_SHARE, _LUMP_SUM = "idle share", "lump sum"
@@ -18,6 +19,7 @@ def flat_lines(split: Split) -> pd.DataFrame:
     lines = split.rows[split.row].reset_index(drop=True).reset_index(names="place").merge(lines, on=split.row)
     lines = lines.sort_values(
         ["place", "adjusted_month", "reason", "is_share", "is_licence", "is_rounding", "host_type", "resource", "rate"],
+        key=lambda column: natural_ranks(list(column)) if column.name in ("host_type", "resource") else column,
         ignore_index=True,
     )
     texts = {

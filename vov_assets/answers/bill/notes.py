@@ -14,6 +14,7 @@ from vov_assets.farm.history.history import History
 from vov_assets.farm.history.thresholds import WELL_COVERED_SHARE
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.utils.days import as_ranges
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, percent, printable, some
 
 _OF_A_LIST = ("host_list: ", "license_list: ", "department_list: ")
@@ -51,19 +52,21 @@ def on_sources(history: History, unsettled: Collection[str]) -> list[str]:
 def on_unlisted_hosts(names: Collection[str], inventory: Inventory) -> list[str]:
     if not inventory.hosts:
         return ["With no host list (host_list), no host counts as owned, and the total leaves compute out."]
-    return [f"Jobs ran on hosts that the host list lacks: {some(map(printable, sorted(names)))}."] if names else []
+    return (
+        [f"Jobs ran on hosts that the host list lacks: {some(map(printable, sorted_names(names)))}."] if names else []
+    )
 
 
 def on_charges(charges: pd.DataFrame) -> Iterator[str]:
     unpriced = charges[charges["rate"].isna()]
     if names := {_ITEMS.get(item) or resource_name(item, "", name) for item, _, name in _resources(unpriced)}:
-        yield f"Left out, for lack of a price on some or all of the days: {some(sorted(names))}."
+        yield f"Left out, for lack of a price on some or all of the days: {some(sorted_names(names))}."
     beyond = charges[charges["kind"] == Kind.NOT_OWNED]
     if cents := -to_cents(beyond["cost"].sum()):
         names = {resource_name(*resource) for resource in _resources(beyond[beyond["cost"] < 0])}
         yield (
             f"Use worth {cents / 100:,.2f} goes beyond what the lists say was owned, and is taken off again as "
-            f"{Kind.NOT_OWNED.label}: {some(sorted(names))}. Check the lists and their dates."
+            f"{Kind.NOT_OWNED.label}: {some(sorted_names(names))}. Check the lists and their dates."
         )
 
 

@@ -85,7 +85,9 @@ class _ClosedMonth:
         if lacking:
             files = some(as_ranges(map(date.fromisoformat, sorted(gone["filed"].unique()))), _MOST_NAMED)
             said.append(f"Use was billed from jobs files that this page lacks: {files}.")
-        return " ".join([*said, f"`vov-assets bill --month {self.month} --restated` compares the two."])
+        if len(filters) == 1:  # A subpage has a second, and its reader cannot run the command.
+            said.append(f"`vov-assets bill --month {self.month} --restated` compares the two.")
+        return " ".join(said)
 
 
 def _closed_months(history: History, books: Books | None) -> Iterator[_ClosedMonth]:

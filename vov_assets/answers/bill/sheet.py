@@ -18,6 +18,7 @@ from vov_assets.answers.bill.notes import for_finance, resource_name
 from vov_assets.answers.bill.split import MONEY, Split
 from vov_assets.answers.bill.words import NO_PRICE, status, titles
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import natural_key
 from vov_assets.utils.text import printable
 
 Record = Mapping[Hashable, Any]
@@ -179,7 +180,7 @@ def _write_owning(sheet: _Sheet, split: Split) -> None:
     for is_license, owned in split.owning().groupby("is_license"):
         section = "Licences" if is_license else "Compute"
         sheet.add([section], style="section")
-        for line in owned.sort_values(["host_type", "license"], kind="stable").to_dict("records"):
+        for line in sorted(owned.to_dict("records"), key=lambda line: natural_key(_resource(line))):
             used = (line["used"] / line["hours"], _SHARE)
             sheet.add([_resource(line)], [used, *_quantity_and_rate(line), _money(line["cents"])], indent=1)
         sheet.add([f"Subtotal, {section.lower()}"], [_money(owned["cents"].sum())], "subtotal")

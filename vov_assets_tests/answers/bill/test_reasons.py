@@ -117,6 +117,7 @@ def test_the_stored_page_is_due_when_a_month_is_closed_and_says_so_too(site):
     page = store_page(site.settings, *page_outputs(site.settings))
     assert "By department: cpu -3.00, gpu +3.00." in page.warnings[-1]
     assert {sub.name: "is 3.00 here" in str(sub.page.warnings) for sub in page.subpages} == {"gpu": True, "chip": False}
+    assert [sub.name for sub in page.subpages if "vov-assets" in str(sub.page.warnings)] == []
 
 
 def test_a_month_that_the_release_closed_has_its_lines(site):
