@@ -11,7 +11,6 @@ from vov_assets.answers.bill.charges import Bill
 from vov_assets.answers.bill.closing import close_month
 from vov_assets.answers.bill.lines import flat_lines
 from vov_assets.answers.bill.month import Month
-from vov_assets.answers.bill.notes import on_pruned_files
 from vov_assets.answers.bill.restated import RESTATED_MONEY, RestatedSplit
 from vov_assets.answers.bill.sheet import as_workbook, restated_workbook
 from vov_assets.answers.bill.split import Split
@@ -70,7 +69,7 @@ def _restated(inputs: Inputs, question: questions.Bill, month: Month, books: Boo
     notes = [
         f"The bill for {month} stays as it was closed. Of the difference, closed bills have carried what is "
         "`adjusted`, and the first open month carries the rest.",
-        *on_pruned_files(month, found.pruned),
+        *found.notes,
     ]
     return Answer(
         rows,

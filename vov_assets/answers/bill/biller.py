@@ -117,11 +117,19 @@ class Biller:
             return Bill(closed.heading.model_copy(update={"month": str(month.next), "accounts": accounts}), charges)
 
         own = closed.heading.model_copy(update={"accounts": {str(month): accounts[0]}})
+        changes = summed(joined([carried, found.charges]))
+        history = self._opener.open_if_reached(Calendar.as_closed(month, headings))
         return Restatement(
             Bill(own, closed.charges_for(month)),
-            as_adjustments(summed(joined([carried, found.charges])), cents + account.cents),
+            as_adjustments(changes, cents + account.cents),
             as_adjustments(carried, cents),
             found.pruned,
+            [
+                *notes.on_pruned_files(month, found.pruned),
+                *(history.coverage.warnings if history else []),
+                *self._inventory.doubts,
+                *notes.on_charges(summed(joined([closed.charges_for(month), changes]))),
+            ],
         )
 
     def _adjusted(self, month: Month, headings: list[Heading], books: Books) -> tuple[Account, pd.DataFrame, list[str]]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from vov_assets.answers.bill.charges import RESOURCE, TOKENS, UNITS, to_cents
 from vov_assets.answers.bill.notes import resource_name
+from vov_assets.answers.bill.reasons import worded
 from vov_assets.answers.bill.split import ADJUSTMENT, Split
 from vov_assets.utils.sorting import natural_ranks
 
@@ -51,6 +52,7 @@ def _priced(split: Split) -> pd.DataFrame:
     product = (quantity * rate).fillna(0)
     return lines.assign(
         line_kind=lines["kind"].mask(is_share, _IDLE_SHARE).mask(is_adjustment, ADJUSTMENT),
+        reason=pd.Series([worded([reason]) for reason in lines["reason"]], lines.index, "str"),
         adjusted_month=lines["month"].where(is_adjustment, ""),
         resource=[resource_name(*names) for names in lines[RESOURCE].itertuples(index=False)],
         is_licence=lines["item"] == TOKENS,

@@ -10,7 +10,7 @@ from vov_assets.answers.bill.biller import Biller
 from vov_assets.answers.bill.books import Books
 from vov_assets.answers.bill.charges import OF_JOBS, to_cents
 from vov_assets.answers.bill.month import Month
-from vov_assets.answers.bill.reasons import explained
+from vov_assets.answers.bill.reasons import explained, worded
 from vov_assets.answers.bill.restated import Restatement
 from vov_assets.answers.bill.words import amount
 from vov_assets.farm.figures.keys import JOB_KEYS, NONE, PAYER_KEYS, Where
@@ -46,6 +46,8 @@ class _ClosedMonth:
 
     month: Month
     days: DayRange
+    owning_cents: int
+    """The change in the cost of owning."""
     billed: pd.DataFrame
     changes: pd.DataFrame
     gone: pd.DataFrame
@@ -59,12 +61,13 @@ class _ClosedMonth:
             charges[charges["day"].between(str(days.first), str(days.last))]
             for charges in (found.billed.charges, found.changes.charges, found.pruned)
         )
-        return cls(month, days, billed, explained(changes), gone)
+        owning = found.changes.total_cents if days == month.span else to_cents(changes["cost"].sum())
+        return cls(month, days, owning, billed, explained(changes), gone)
 
     def warning(self, filters: Sequence[Where]) -> str | None:
         keys = {key for where in filters for key in where}
         billed, changes, gone = (_chosen_use(charges, filters) for charges in (self.billed, self.changes, self.gone))
-        owning = 0 if keys else to_cents(self.changes["cost"].sum())
+        owning = 0 if keys else self.owning_cents
         by_payer = {key: _moved_cents(changes, key) for key in ("department", "project")}
         lacking = to_cents(gone["cost"].sum())
         if not (owning or lacking or any(map(len, by_payer.values()))):
@@ -78,10 +81,11 @@ class _ClosedMonth:
             if owning:
                 said.append(f"The cost of owning differs by {owning / 100:+,.2f}.")
             for key, cents in by_payer.items():
-                if named := [f"{printable(name, 80)} {x / 100:+,.2f}" for name, x in cents.items()]:
-                    said += [f"By {key}: {some(named, _MOST_NAMED)}."] if cents.index.tolist() != [NONE] else []
+                if key not in keys and set(cents.index) - {NONE}:
+                    named = (f"{printable(name, 80)} {change / 100:+,.2f}" for name, change in cents.items())
+                    said.append(f"By {key}: {some(named, _MOST_NAMED)}.")
             reasons = changes["cost"].abs().groupby(changes["reason"]).sum().round(2)
-            said += reasons[reasons > 0].nlargest(_MOST_NAMED).index.tolist()
+            said += filter(None, [worded(reasons[reasons > 0].nlargest(_MOST_NAMED).index)])
         if lacking:
             files = some(as_ranges(map(date.fromisoformat, sorted(gone["filed"].unique()))), _MOST_NAMED)
             said.append(f"Use was billed from jobs files that this page lacks: {files}.")

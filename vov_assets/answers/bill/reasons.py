@@ -4,7 +4,7 @@ Hours that one charge loses and another gains have moved, and the labels in whic
 hours of use are new or gone. What nobody used follows from those, and from what is owned.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -45,7 +45,10 @@ _OTHER_RESOURCE = "Use now counts under another licence or host type."
 
 
 def explained(changes: pd.DataFrame) -> pd.DataFrame:
-    """Gives each change a `reason` for its cost and a `spread_reason`. One with several causes is cut into parts."""
+    """Gives each change a `reason` for its cost and a `spread_reason`. One with several causes is cut into parts.
+
+    A reason has a line for each sentence, until `worded` joins them.
+    """
     is_use = changes["kind"].isin(USED)
     rest, parts = changes[is_use], []
     for labels in _MOVES:
@@ -59,9 +62,14 @@ def explained(changes: pd.DataFrame) -> pd.DataFrame:
     # Idle cost is spread over the month, so whatever happens to a resource changes every share of it.
     of_shares = _causes_like(found, causes, _IN_THE_MONTH)
     return found[changes.columns].assign(
-        reason=(found["move"] + " " + found["cause"]).str.strip(),
-        spread_reason=(found["move"] + " " + of_shares).str.strip(),
+        reason=(found["move"] + "\n" + found["cause"]).str.strip(),
+        spread_reason=(found["move"] + "\n" + of_shares).str.strip(),
     )
+
+
+def worded(reasons: Iterable[str]) -> str:
+    """Makes one text of some reasons, with each sentence once."""
+    return " ".join(dict.fromkeys(sentence for reason in reasons for sentence in reason.splitlines()))
 
 
 def _moves(changes: pd.DataFrame, labels: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -80,7 +88,7 @@ def _moves(changes: pd.DataFrame, labels: Sequence[str]) -> tuple[pd.DataFrame, 
     move = ("Use of project " + projects + " moved " + departments).where(departments != "", "")
     cause = _price_changes(moved)
     if "license" in labels:
-        cause = (f"{_OTHER_RESOURCE} " + cause).str.strip()
+        cause = (f"{_OTHER_RESOURCE}\n" + cause).str.strip()
     return moved.drop(columns="pair").assign(move=move, cause=cause), rest
 
 
@@ -149,6 +157,6 @@ def _with_resources(found: pd.DataFrame) -> pd.DataFrame:
 def _causes_like(changes: pd.DataFrame, causes: pd.DataFrame, labels: list[str]) -> "pd.Series[str]":
     """Joins, for each change, the causes that have the same labels."""
     distinct = causes[[*labels, "cause"]].drop_duplicates().sort_values("cause")
-    texts = distinct.groupby(labels)["cause"].agg(" ".join).to_dict()
+    texts = distinct.groupby(labels)["cause"].agg("\n".join).to_dict()
     keys = zip(*(changes[name].tolist() for name in labels), strict=True)
     return pd.Series([texts.get(key, "") for key in keys], changes.index, "str")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from vov_assets.answers.bill.charges import Bill, Kind
 from vov_assets.answers.bill.lines import flat_lines
+from vov_assets.answers.bill.reasons import worded
 from vov_assets.answers.bill.split import Split
 
 RESTATED_MONEY = ("billed", "restated", "difference", "adjusted")
@@ -22,6 +23,8 @@ class Restatement:
     """Likewise, those of the changes that closed bills have carried."""
     pruned: pd.DataFrame
     """The use that stays as billed, as its jobs files are gone."""
+    notes: list[str]
+    """What can make today's amounts wrong."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class RestatedSplit:
         totals = pd.concat(split.rows[row].assign(**{name: split.rows["total"]}) for name, split in parts.items())
         rows = totals.groupby(row, sort=False, as_index=False).sum()
         reasons = lines.groupby([*row, "reason"], as_index=False)["cents"].sum().query("cents != 0")
-        rows = rows.merge(reasons.groupby(row, as_index=False)["reason"].agg(_each_once), "left", row)
+        rows = rows.merge(reasons.groupby(row, as_index=False)["reason"].agg(worded), "left", row)
         rows = rows.assign(restated=rows["billed"] + rows["difference"])
         rows = rows.sort_values("kind", key=lambda kinds: kinds.map(list(Kind).index), kind="stable", ignore_index=True)
         keys = {key: rows[name].astype("str") for name, key in self.billed.labels.items()}
@@ -52,8 +55,3 @@ class RestatedSplit:
         """Gives the lines that were billed, and then the changes. Their status keeps them from being booked again."""
         lines = pd.concat([flat_lines(self.billed), flat_lines(self.changes)], ignore_index=True)
         return lines.assign(month=self.billed.bill.heading.month, status="restated")
-
-
-def _each_once(reasons: "pd.Series[str]") -> str:
-    sentences = (sentence for reason in reasons for sentence in reason.removesuffix(".").split(". "))
-    return ". ".join(dict.fromkeys(sentences)) + "."

@@ -62,7 +62,7 @@ def restated_workbook(month: Month, rows: pd.DataFrame, lines: pd.DataFrame, not
     for name, frame in {
         "Restated": rows,
         "Details": lines,
-        "Notes": pd.DataFrame({"note": notes}, dtype="str"),
+        "Notes": pd.DataFrame({"note": for_finance(notes)}, dtype="str"),
     }.items():
         _write_table(workbook.create_sheet(name), frame)
     return _saved(workbook)
@@ -211,12 +211,14 @@ def _write_table(sheet: Any, frame: pd.DataFrame) -> None:
         number_format = _TEXT if is_text else _RATE if name in ("quantity", "rate") else _MONEY
         header = sheet.cell(1, index, name)
         header.font, header.fill = _STYLES["header"]["font"], _STYLES["header"]["fill"]
+        header.alignment = alignment = Alignment("left" if is_text else "right", indent=1)
         values = [(row, value) for row, value in enumerate(frame[name].tolist(), 2) if pd.notna(value)]
         for row, value in values:
             cell = sheet.cell(row, index, printable(value, 3000) if is_text else value)
             cell.data_type, cell.number_format = "s" if is_text else "n", number_format
+            cell.alignment = alignment
         longest = max((len(value) for _, value in values), default=0) if is_text else _FIGURE_WIDTH
-        sheet.column_dimensions[header.column_letter].width = min(max(longest, len(name) + 2) + 2, 2 * _WIDEST_LABEL)
+        sheet.column_dimensions[header.column_letter].width = min(max(longest, len(name) + 2) + 3, 2 * _WIDEST_LABEL)
     sheet.auto_filter.ref, sheet.freeze_panes, sheet.print_title_rows = sheet.dimensions, "A2", "1:1"
     _fit_to_a4(sheet, "landscape")
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from vov_assets.answers.bill import notes
 from vov_assets.answers.bill.charges import OF_JOBS, RESOURCE, TOKENS, USED, Bill, Kind, summed
-from vov_assets.answers.bill.reasons import explained
+from vov_assets.answers.bill.reasons import explained, worded
 from vov_assets.answers.bill.rounding import rounded_table, shares_of
 from vov_assets.utils.sorting import natural_ranks
 
@@ -104,6 +104,7 @@ class Split:
     def reasons(self) -> list[str]:
         """Says why the rows are adjusted, and by how much for each reason."""
         lines = self.lines[self.lines["column"] == ADJUSTMENT]
+        lines = lines.assign(reason=[worded([reason]) for reason in lines["reason"]])
         return notes.on_reasons(lines.groupby(["month", "reason", *self.row], as_index=False)[["cents"]].sum())
 
     @property

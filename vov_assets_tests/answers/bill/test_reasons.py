@@ -84,6 +84,8 @@ def test_a_restated_month_stands_beside_its_bill_and_what_later_bills_carried(fa
     lines = Site().bill(month="2026-03", restated=True, lines=True)
     assert lines.groupby("project")["amount"].sum().to_dict() == {"chip": 31, "late": 10, "(idle)": 7399}
     assert set(zip(lines["month"], lines["status"], strict=True)) == {("2026-03", "restated")}
+    price(farm, "[prices]\ngpu_hour = 1")
+    assert "for lack of a price on some or all of the days: cores" in vov("bill", "--month", MARCH, "--restated").stderr
     assert "is not closed" in vov("bill", "--month", APRIL.next, "--restated", status=2).stderr
 
 
