@@ -37,11 +37,17 @@ def convert(work):
     )
     beside = f"DuckDB {sql.seconds:.2f} s; floor {least.seconds:.2f} s"
     row("`convert`, 1 M jobs: time", f"{ours.seconds:.2f} s", beside, ours.seconds / sql.seconds, 0.7)
+    row("what `host.parquet` adds to it", ours, f"without it {hostless}", ours.seconds / hostless.seconds)
+    for measure, name, other in (
+        ("its processor time", "DuckDB", sql),
+        ("what `host.parquet` adds to it", "without it", hostless),
+    ):
+        beside = f"{name} {other.cpu_seconds:.2f} s"
+        row(measure, f"{ours.cpu_seconds:.2f} s", beside, ours.cpu_seconds / other.cpu_seconds)
     row("its peak memory", f"{ours.mb:,.0f} MB", f"DuckDB {sql.mb:,.0f} MB", ours.mb / sql.mb, 0.75)
     events, theirs = (work / name / "task.parquet" for name in ("out", "sql"))
     size, limit = (path.stat().st_size / 1e6 for path in (events, theirs))
     row("its `task.parquet`", f"{size:.1f} MB", f"DuckDB {limit:.1f} MB", size / limit, 1)
-    row("what `host.parquet` adds to it", ours, f"without {hostless}", ours.seconds / hostless.seconds)
     _read_by_others(events, theirs)
     _hosts_agree(*(work / name / "host.parquet" for name in ("out", "sql")))
 

@@ -50,22 +50,29 @@ db.sql(
         num_failures * (e - s) failure_delay, 0::bigint checkpoint_delay
     from events order by t, id, step"""
 ).write_parquet(str(out / "task.parquet"), compression="zstd")
+# Totals are made where a host is busy and then repeated, which is quicker than a window over all the rows.
 db.sql(
-    """with j as (select EXEHOST host, STARTTIME s, ENDTIME e, CPUTIME / (ENDTIME - STARTTIME) busy, cores from jobs),
+    """with j as (select (hash(EXEHOST) % 2147483647)::int host, STARTTIME s, ENDTIME e, cores,
+                         CPUTIME / (ENDTIME - STARTTIME) busy from jobs),
+    span as (select (min(SUBMITTIME) + 299) // 300 * 300 since, max(ENDTIME) + 300 till from jobs),
     parts as (select *, unnest(range((s + 299) // 300 * 300, e + 300, 300)) t from j),
     sums as (
-        select host, t, count_if(t < e) running, sum(if(t < e, busy, 0)) used,
-            sum(if(t < e, greatest(cores, busy), 0)) asked, sum(busy * (least(e, t) - greatest(s, t - 300))) cpu
+        select host, t, count_if(t < e)::int running, (sum(if(t < e, busy, 0)) * 2500)::float used,
+            (sum(if(t < e, greatest(cores, busy), 0)) * 2500)::float asked,
+            sum(busy * (least(e, t) - greatest(s, t - 300))) cpu
         from parts group by all),
-    samples as (select unnest(range((min(SUBMITTIME) + 299) // 300 * 300, max(ENDTIME) + 300, 300)) t from jobs)
-    select t * 1000 as timestamp, (hash(host) % 2147483647)::int host_id, if(running > 0, 'UP', null) host_state,
-        coalesce(running, 0)::int tasks_running, null::int tasks_error, null::int tasks_invalid,
-        coalesce(used * 2500, 0)::float cpu_usage, coalesce(asked * 2500, 0)::float cpu_demand,
-        null::float cpu_utilization,
-        (sum(coalesce(cpu, 0)) over (partition by host order by t rows unbounded preceding) * 1000)::bigint
-            cpu_time_active,
-        null::bigint cpu_time_idle, null::bigint cpu_time_steal, null::bigint cpu_time_lost, null::float power_draw,
-        null::float energy_usage, null::float carbon_intensity, null::float carbon_emission,
+    totals as (
+        select *, (sum(cpu) over so_far * 1000)::bigint active, lead(t) over so_far next_t
+        from sums window so_far as (partition by host order by t rows unbounded preceding)),
+    grid as (
+        select unnest(range(t, coalesce(next_t, (select till from span)), 300)) t, host, running, used, asked, active
+        from totals
+        union all select unnest(range((select since from span), min(t), 300)), host, 0, 0, 0, 0 from sums group by host
+        order by t, host)
+    select t * 1000 as timestamp, host host_id, if(running > 0, 'UP', null) host_state, running tasks_running,
+        null::int tasks_error, null::int tasks_invalid, used cpu_usage, asked cpu_demand, null::float cpu_utilization,
+        active cpu_time_active, null::bigint cpu_time_idle, null::bigint cpu_time_steal, null::bigint cpu_time_lost,
+        null::float power_draw, null::float energy_usage, null::float carbon_intensity, null::float carbon_emission,
         null::float embodied_carbon, null::bigint uptime, null::bigint downtime, null::bigint boot_time
-    from samples cross join (select distinct host from j) left join sums using (host, t) order by t, host"""
+    from grid"""
 ).write_parquet(str(out / "host.parquet"), compression="zstd")

@@ -4,7 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROUNDS = int(os.environ.get("VOV_BENCH_ROUNDS", 5))
@@ -17,6 +17,7 @@ class Cost:
     mb: float
     """Peak resident memory of the process, or of its largest child."""
     output: str
+    cpu_seconds: float = 0
 
     def __str__(self):
         return f"{self.seconds:.2f} s, {self.mb:,.0f} MB"
@@ -31,19 +32,21 @@ def run(command, status=0, **variables):
     words = list(map(str, script("timed", *command)))
     printed = subprocess.check_output(words, stderr=subprocess.STDOUT, env=environment, text=True)
     output, _, figures = printed.rpartition("\n")
-    ended, seconds, mb = map(float, figures.split())
+    ended, seconds, mb, cpu_seconds = map(float, figures.split())
     if ended != status:
         raise SystemExit(f"{command} ended with status {ended:g}:\n{output}")
-    return Cost(seconds, mb, output)
+    return Cost(seconds, mb, output, cpu_seconds)
 
 
 def side_by_side(*contenders, rounds=ROUNDS):
     """Gives the median cost of each command or function. They take turns, so a machine's moods hit all alike."""
     turns = [[each() if callable(each) else run(each) for each in contenders] for _ in range(rounds)]
-    return [
-        Cost(statistics.median(c.seconds for c in costs), statistics.median(c.mb for c in costs), costs[0].output)
-        for costs in zip(*turns, strict=True)
-    ]
+    return [_median(costs) for costs in zip(*turns, strict=True)]
+
+
+def _median(costs):
+    names = ("seconds", "mb", "cpu_seconds")
+    return replace(costs[0], **{name: statistics.median(getattr(cost, name) for cost in costs) for name in names})
 
 
 def row(measure, ours, beside="", value=None, most=None, unit=" x"):
