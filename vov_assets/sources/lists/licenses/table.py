@@ -198,7 +198,9 @@ def _note_sums(sheet: Sheet, added: list[list[TableRow]]) -> None:
         sums.append(f"{name} ({printable(' + '.join(str(row.license.tokens) for row in rows), 60)})")
         if len({row.license.token_hour is None for row in rows}) > 1:
             partly_priced.append(name)
-    sheet.notes.append(f"{sheet.where}: rows with no `from` are separate purchases, and add up: {some(sums)}.")
+    note = f"{sheet.where}: rows with no `from` are separate purchases, and add up: {some(sums)}."
+    may_be_listed_twice = any(len({row.license.tokens for row in rows}) < len(rows) for rows in added)
+    sheet.notes.append(Doubt(note) if may_be_listed_twice else note)
     if partly_priced:
         sheet.notes.append(
             Doubt(f"{sheet.where}: cost lacks the purchases that have no price, of {some(partly_priced)}.")
