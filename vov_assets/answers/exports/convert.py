@@ -15,6 +15,7 @@ from vov_assets.farm.history.sources import Queue, Source, TableSource, refuse
 from vov_assets.pipeline.daily.build import stage_jobs, stage_run
 from vov_assets.pipeline.daily.verify import verify_jobs
 from vov_assets.sources.accelerator.reader import Progress
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.farm import Inventory
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.store.parquet import open_table
@@ -50,7 +51,7 @@ def exported_farm(queue: Queue, settings: Settings) -> tuple[Settings, Inventory
     if not inventory.hosts and any(facts.get("host_list") for facts in queue.stored_settings().values()):
         notes.append(BUILT_WITH_HOSTS)
     settings = with_stored_settings(settings, [queue], ["timezone", "status_map", "core_mhz", "gpu_mhz"])
-    return settings, Inventory(hosts, notes=(*inventory.notes, *notes))
+    return settings, Inventory(hosts, notes=(*inventory.notes, *map(Doubt, notes)))
 
 
 def publish_run(
@@ -90,7 +91,7 @@ def convert(inputs: Inputs, question: Convert) -> Answer:
     for source in sources:
         if isinstance(source, TableSource):
             check_whole(source)
-    warnings = [*queue.warnings, *inventory.notes, *_missing_days(sources, days, queue.behind)]
+    warnings = [*queue.warnings, *inventory.doubts, *_missing_days(sources, days, queue.behind)]
     with (
         inputs.progress("Reading", "B", queue.file_bytes(days)) as on_bytes,
         inputs.progress("Writing", " rows", None) as on_rows,

@@ -163,3 +163,14 @@ def test_each_gpu_is_a_device_as_far_as_opendc_has_room(tmp_path, gpus, devices)
     assert host["gpu"] == {"count": devices, "coreCount": gpus // devices, "coreSpeed": 1200}
     (task,), (fragment,) = (rows(tmp_path / f"out/workload/{name}.parquet") for name in ("tasks", "fragments"))
     assert (task["gpu_count"], task["gpu_capacity"], fragment["gpu_usage"]) == (3, 3600, 3600)
+
+
+@pytest.mark.parametrize("command", ["convert", "workload"])
+def test_an_export_repeats_only_the_notes_on_lists_that_can_make_it_wrong(tmp_path, command):
+    source = write_jobs(tmp_path / "day/2026.03.15", [job(1)])
+    options = with_host_list(tmp_path, "name,cores,queue,rack,untill\nnode1,4,night,r1,")
+    said = vov(command, source, "--out", tmp_path / "out", *options).stderr
+    assert "The host list has no host for the queue day." in said
+    assert "untill" in said
+    options = with_host_list(tmp_path, "name,cores,rack\nnode1,4,r1")
+    assert "rack" not in vov(command, source, "--out", tmp_path / "other", *options).stderr
