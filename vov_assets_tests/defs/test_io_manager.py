@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from vov_assets.defs.scope import daily_partitions
+from vov_assets.defs.scope import queue_scopes
 from vov_assets_tests.defs.results import failure
 from vov_assets_tests.helpers import DAY, rows
 
@@ -17,7 +17,7 @@ def days(site):
     for day in (DAY, LATER):
         site.write(day)
         site.build(day)
-    return daily_partitions(site.settings)
+    return queue_scopes(site.settings)[0].days
 
 
 @pytest.fixture
