@@ -140,9 +140,9 @@ class _TaskSums:
 def _differences(batch: pa.Table, time: Array, of_tasks: dict[str, Array], hosts: _Hosts) -> Iterable[str]:
     running = hosts.comparable(of_tasks["tasks_running"] + 1)
     for name, expected in of_tasks.items():
-        # A null is NaN, which differs from nothing. Each GPU has its own column, and a host may have none.
+        # A null rate is NaN, which differs from nothing. Each GPU has its own column, which is null if it is absent.
         columns = [to_numpy(batch[column]).reshape(expected.shape) for column in batch.column_names if name in column]
-        found = columns[0] if len(columns) == 1 else np.where(np.isnan(columns[0]), np.nan, np.nansum(columns, axis=0))
+        found = np.nansum(columns, axis=0) if name == "gpu_time_active" else columns[0]
         if name == "tasks_running":
             wrong = found != expected
         else:

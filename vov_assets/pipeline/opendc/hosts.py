@@ -105,7 +105,9 @@ class HostSamples:
         self._ids = host_ids(placement.names)
         self._is_listed = np.array([name in hardware.listed for name in placement.names])
         self._mhz, self._gpu_mhz = np.array([(size.mhz, size.gpu_mhz) for size in sizes]).reshape(-1, 2).T
-        self._devices = np.minimum([size.gpus for size in sizes], self._gpu_columns)
+        # A host whose latest size has no GPU keeps one set of columns for those that its jobs held.
+        held_gpus = np.bincount(self._portions.host, self._portions.gpus, len(sizes)) > 0
+        self._devices = np.minimum(np.maximum([size.gpus for size in sizes], held_gpus), self._gpu_columns)
         self._totals: dict[str, Array] = {}
 
     def batches(self, samples: range) -> Iterator[pa.Table]:

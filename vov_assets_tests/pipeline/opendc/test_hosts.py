@@ -97,6 +97,17 @@ def test_a_pool_of_gpus_that_is_listed_as_one_host_shares_16_columns(tmp_path):
     assert {(running[f"gpu_usage_{n}"], running[f"gpu_utilization_{n}"]) for n in range(16)} == {(6250, 0.25)}
 
 
+def test_a_host_that_lost_its_gpus_keeps_their_use(site, tmp_path):
+    later = DAY + timedelta(1)
+    site.write(DAY, [job(1, 0, 12 * HOUR, wait=0, RESOURCES="GPUS/2")])
+    site.write(later, [job(2, 0, HOUR, day=later)])
+    listing = with_host_list(tmp_path, f"name,cores,gpus,from,until\nnode1,8,4,,{DAY}\nnode1,8,0,{later}")
+    vov("convert", site.jobs, "--out", out := tmp_path / "out", "--interval", 12 * HOUR, *listing)
+    samples = by_host(out)["node1"]
+    assert column(samples, "gpu_utilization_0") == [0.5, 0, None, None]
+    assert (samples[-1]["gpu_time_active_0"], samples[-1]["gpu_time_idle_0"]) == (24 * HOUR * 1000, 72 * HOUR * 1000)
+
+
 def test_all_stored_days_get_the_columns_of_the_host_with_most_gpus(site):
     site.configure('host_list = "hosts.csv"')
     (site.root / "hosts.csv").write_text("name,cores,gpus,from\nnode1,8,1\nnew,8,2,2030-01-01")
@@ -114,6 +125,8 @@ def test_all_stored_days_get_the_columns_of_the_host_with_most_gpus(site):
     [
         ("a", {"cpu_time_active": 0}, "the hosts of distributed jobs: their cpu_time_active"),
         ("b", {"cpu_demand": 0.0}, "the hosts of distributed jobs: their cpu_demand"),
+        ("b", {"gpu_time_active_0": 5000}, "the hosts of distributed jobs: their gpu_time_active"),
+        ("c", {"gpu_time_active_0": None, "gpu_time_active_1": None}, "gpu_time_active is 0, but its tasks have"),
         ("c", {"cpu_time_active": 0}, "cpu_time_active is 0, but its tasks have 30,000"),
         ("c", {"gpu_time_active_1": 0}, "gpu_time_active is 150,000, but its tasks have 300,000"),
     ],
