@@ -6,7 +6,7 @@ from datetime import timedelta
 import pandas as pd
 
 from vov_assets.farm.history.history import History
-from vov_assets.utils.text import count
+from vov_assets.utils.days import as_ranges
 
 _WEEK = timedelta(7)
 
@@ -22,11 +22,11 @@ class WeekOnWeek:
         self._figures = ["core_hours", "cost"] if same_prices else ["core_hours"]
 
     def __str__(self) -> str:
-        return f"in the {count(len(self.days), 'day')} up to {self.days[-1]}, against a week earlier"
+        return f"in {' and '.join(as_ranges(self.days))}, against a week earlier"
 
     @property
     def days_before(self) -> str:
-        return f"the {count(len(self.days), 'day')} up to {self.days[-1] - _WEEK}"
+        return " and ".join(as_ranges(day - _WEEK for day in self.days))
 
     def with_changes(self, frame: pd.DataFrame, by_day: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         """Fills the columns NAME_change of a frame by at most one key, from one by that key and `day`."""

@@ -16,7 +16,7 @@ from vov_assets.farm.waits.misfits import Misfit
 from vov_assets.pipeline.attempts.placement import UNKNOWN_HOST
 from vov_assets.pipeline.attempts.rules import unmapped_statuses
 from vov_assets.utils.arrays import count_texts, present_names
-from vov_assets.utils.days import ALL_DAYS
+from vov_assets.utils.days import ALL_DAYS, DayRange, as_ranges
 from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, printable, some
 
@@ -121,8 +121,13 @@ class Remarks:
         return list(dict.fromkeys(note for about, note in found if about == _EVERY_BASIS or about & bases))
 
     def notes_for_leads(self) -> list[str]:
-        """Lists the notes that anyone may see. The others can name users or projects, or quote a list or a log."""
-        return [*self._scan.history.coverage.notes, *(note for _, note in (*self._on_lists(), *self._on_jobs()))]
+        """Lists the notes that anyone may see. The others can name users or projects, or quote a line."""
+        history = self._scan.history
+        faults = [pair for queue in history.queues for pair in queue.faults(DayRange(history.first)).items()]
+        notes = [note for note in history.coverage.notes if not any(fault in note for _, fault in faults)]
+        if days := sorted({day for day, _ in faults}):
+            notes.insert(0, f"The record of {some(as_ranges(days))} could not be read, so jobs may be missing.")
+        return [*notes, *(note for _, note in (*self._on_lists(), *self._on_jobs()))]
 
     def _unmatched(self) -> Iterator[tuple[str, str, list[str]]]:
         for key, values in self._scan.where.items():

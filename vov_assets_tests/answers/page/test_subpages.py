@@ -10,6 +10,7 @@ import pytest
 from vov_assets.farm.history.history import History
 from vov_assets.render import renderers
 from vov_assets.utils.days import DayRange
+from vov_assets.utils.errors import DataError
 from vov_assets_tests.answers.page.pages import cells, page_of
 from vov_assets_tests.helpers import DAY, job, vov
 from vov_assets_tests.sites import HOUR, demo_site, describe, said
@@ -39,14 +40,33 @@ def test_each_project_has_its_change_even_one_that_began_or_stopped(site):
     describe(site, toml=PRICES)
     write_days(site, 15, lambda day: {"grown": 1 if day < 7 else 3, "stopped": int(day < 7), "new": int(day >= 7)})
     second_week = DayRange(DAY + timedelta(7), DAY + timedelta(13))
-    for days, heading, before in (
-        (second_week, "Change", "2026-03-15 to 2026-03-21"),
-        (DayRange(), "Change in the latest week", "the 7 days up to 2026-03-21"),
-    ):
+    for days, heading in ((second_week, "Change"), (DayRange(), "Change in the latest week")):
         page = page_of(site, days)
         assert cells(page, "Projects", heading) == {"grown": "+200%", "new": "-", "stopped": "-100%"}
         assert subpages(page)["project", "grown"].headline["Change in cost"] == "+200%"
-        assert f"against {before}, when none of these jobs ran" in subpages(page)["project", "new"].summary[1]
+        assert "against 2026-03-15 to 2026-03-21, when none of these" in subpages(page)["project", "new"].summary[1]
+
+
+def test_the_days_of_a_change_are_named_without_those_that_it_skips(site):
+    write_days(site, 15, lambda day: {"steady": 1, "rare": int(day in (4, 12))})
+    site.file(DAY + timedelta(11)).unlink()
+    page = page_of(site)
+    assert "in 2026-03-22 to 2026-03-25 and 2026-03-27 to 2026-03-28, against a week earlier" in page.summary[1]
+    before = "2026-03-15 to 2026-03-18 and 2026-03-20 to 2026-03-21"
+    assert f"against {before}, when none of these jobs ran" in subpages(page)["project", "rare"].summary[1]
+
+
+def test_a_lead_learns_that_a_day_failed_but_not_the_line_that_it_failed_on(site, tmp_path):
+    site.write(DAY, [job(1, PROJECT="mine")])
+    site.write(later := DAY + timedelta(1), [job(n, day=later, PROJECT="secret", ENDTIME="x") for n in range(2, 200)])
+    site.build(DAY)
+    with pytest.raises(DataError):
+        site.build(later)
+    vov("report", site.store, "--html", tmp_path / "farm.html", "--pages", tmp_path / "pages")
+    assert "secret" in (tmp_path / "farm.html").read_text()
+    own = (tmp_path / "pages/project-mine.html").read_text()
+    assert "secret" not in own
+    assert f"The record of {later} could not be read" in own
 
 
 def test_a_leads_figures_are_those_of_a_report_on_their_jobs_alone(site):
