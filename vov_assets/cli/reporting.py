@@ -57,7 +57,7 @@ def _write_subpages(page: Page, folder: Path, site: Site) -> None:
     names = file_names(page.subpages)
     site.inputs.refuse_overwriting(*(folder / name for name in (*names, INDEX)))
     if not names:
-        warn(["no job in these days has a project or a department, so there is no page to write"])
+        warn(["no job in the report has a project or a department, so there is no page to write"])
     with progress("Writing", "page", len(names)) as advance:
         for subpage, name in zip(page.subpages, names, strict=True):
             write_page(folder / name, subpage.page)

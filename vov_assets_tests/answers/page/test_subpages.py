@@ -205,3 +205,9 @@ def test_a_lead_sees_the_waiting_and_the_cost_of_their_own_jobs(site):
         for (_, name), own in subpages(page_of(site)).items()
     }
     assert found == {"holds": {"failures": (5, 5050)}, "waits": {"failures": (100, 1000), "license": (9, None)}}
+
+
+def test_a_filter_that_leaves_no_page_does_not_blame_the_days(site, tmp_path):
+    site.write()
+    result = vov("report", site.jobs, "--where", "user=nomatch", "--pages", tmp_path / "pages")
+    assert "no job in the report has a project or a department" in result.stderr
