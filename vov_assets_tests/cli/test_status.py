@@ -54,6 +54,18 @@ def test_files_that_stopped_coming_exit_1(site, ago):
     assert "cannot be read" in shown(status=1)[1]
 
 
+def test_a_quiet_queue_is_missing_and_stale_only_by_the_days_on_which_it_runs(site, ago):
+    weekly = site.add_queue("weekly")
+    for days in range(1, 41):
+        site.file(ago(days)).write_text(HEADER)
+    for days in (40, 33, 26, 12, 5):
+        weekly.file(ago(days)).write_text(HEADER)
+    assert [row[:2] for row in shown()[0] if row[3] == "no jobs file"] == [("weekly", str(ago(19)))]
+    weekly.file(ago(19)).write_text(HEADER)
+    weekly.file(ago(5)).unlink()
+    assert f"weekly: the newest jobs file is that of {ago(12)}, and the quiet days after" in shown(status=1)[1]
+
+
 def test_a_broken_list_exits_1(site, ago):
     site.write(ago(1))
     (site.root / "licenses.csv").write_text("name,tokens\nsim,some")

@@ -13,9 +13,9 @@ import numpy as np
 from vov_assets.config.settings import Settings
 from vov_assets.farm.history import thresholds
 from vov_assets.farm.history.catalog import Batch, Contents
-from vov_assets.farm.history.quiet_days import quiet_days
 from vov_assets.farm.history.sources import Queue, Source
 from vov_assets.pipeline.attempts.rules import TIME_COLUMNS, Times
+from vov_assets.pipeline.daily.quiet_days import quiet_days
 from vov_assets.sources.accelerator.duplicates import DUPLICATE
 from vov_assets.sources.accelerator.reader import far_from_day
 from vov_assets.store.tables.jobs import LONGEST_SECONDS
@@ -83,7 +83,8 @@ def find_coverage(
     notes, missing, provisional_from = list(extent.notes(first, last)), set(), known[-1]
     lacking, pending, gaps = list[str](), list[str](), set[date]()
     # A day that failed, or that the store lacks, has a file and so had jobs.
-    quiet = [days.difference(x.faults(), x.behind) for x, days in zip(queues, quiet_days(filed), strict=True)]
+    written = [sorted({*days, *queue.faults()}) for queue, days in zip(queues, filed, strict=True)]
+    quiet = [days.difference(queue.behind) for queue, days in zip(queues, quiet_days(written), strict=True)]
     accounted = [sorted(days.union(with_files)) for days, with_files in zip(quiet, filed, strict=True)]
     for queue, sources, latest, own_days, own_quiet in zip(queues, opened, recent, accounted, quiet, strict=True):
         of_queue = [*queue.warnings, *_notes_on_faults(queue.faults(DayRange(first)))]

@@ -11,14 +11,6 @@ PROVISIONAL_SHARE = 0.05
 RECENT_DAYS = 14
 """How long jobs run is judged by the files of so many days."""
 
-# Days on which a queue is quiet.
-HABIT_WEEKS = 4
-"""A day with no file is held against the same weekday of so many weeks on either side."""
-FEWEST_HABIT_WEEKS = 2
-USUAL_PAUSE_DAYS = 6
-LONGEST_PAUSE_FACTOR = 4
-"""A pause between two files may be a loss if it is longer than both those days and this times the queue's median."""
-
 # Licence logs.
 CHECKOUT_SLACK_SECONDS = 60
 """A job's checkout may come so long before its start, or last so long after its end, as clocks and daemons lag."""

@@ -4,10 +4,11 @@ from datetime import date
 
 import pytest
 
-from vov_assets.farm.history.quiet_days import quiet_days
+from vov_assets.pipeline.daily.quiet_days import quiet_days
 from vov_assets.utils.days import each_day
+from vov_assets.utils.errors import DataError
 from vov_assets_tests.answers.bill.farms import MARCH, PRICES, column, fill, price, run
-from vov_assets_tests.helpers import vov, write_jobs
+from vov_assets_tests.helpers import HEADER, vov, write_jobs
 
 SPRING = each_day(date(2026, 3, 1), date(2026, 5, 31))
 
@@ -34,11 +35,25 @@ def test_a_queue_with_files_on_mondays_only(site, monkeypatch):
 
 @pytest.mark.parametrize(
     "lost",
-    [SPRING[10:11], SPRING[10:16], SPRING[3:-3], SPRING[:40], SPRING[40:], SPRING[1:], [SPRING[9], SPRING[16]]],
-    ids=["a day", "six days", "months", "the first", "the last", "all but one", "two Tuesdays"],
+    [SPRING[10:11], SPRING[10:16], SPRING[3:-3], SPRING[:40], SPRING[40:], SPRING[1:], SPRING[1:-1], SPRING[9:17:7]],
+    ids=["a day", "six days", "months", "the first", "the last", "all but one", "all but two", "two Tuesdays"],
 )
 def test_a_daily_queue_is_never_quiet_beside_another(lost):
     assert quiet_days([SPRING, sorted(set(SPRING).difference(lost))]) == [set(), set()]
+
+
+def test_days_that_failed_make_no_habit(site):
+    night = site.add_queue()
+    lost, *ruined = (day for day in MARCH.days[:22] if day.weekday() == 5)
+    for day in MARCH.days[:22]:
+        site.write(day, [run(1, day, 1)])
+        if day != lost:
+            night.write(day, [run(1, day, 2)])
+    for day in ruined:
+        night.file(day).write_text(HEADER + "ruined\n")
+        with pytest.raises(DataError):
+            night.build(day)
+    assert f"night: No jobs file for {lost}." in vov("report", "--to", MARCH.days[9], "--columns", "jobs").stderr
 
 
 def test_a_day_with_no_file_of_any_queue_is_not_quiet():

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 
-from vov_assets.farm.history import thresholds
+from vov_assets.pipeline.daily import thresholds
 from vov_assets.utils.days import ONE_DAY, each_day
 
 
@@ -20,7 +20,7 @@ def quiet_days(filed: Sequence[Sequence[date]]) -> list[set[date]]:
     >>> [day.day for day in march if day not in quiet]
     [2, 9, 16, 23, 30]
     """
-    habits = [set(_Habit(days).quiet_days()) if len(days) > 1 else set() for days in filed]
+    habits = [set(_Habit(days).quiet_days()) if len(days) >= thresholds.FEWEST_HABIT_FILES else set() for days in filed]
     expected = (set(each_day(days[0], days[-1])) - habit for days, habit in zip(filed, habits, strict=True) if days)
     of_some_queue = set[date]().union(*expected)
     return [habit & of_some_queue for habit in habits]
