@@ -55,14 +55,28 @@ class Form:
 
     def column_of(self, heading: str) -> tuple[str, int, str] | None:
         """Returns the column, how unlikely this spelling of it is, and the unit that it names."""
-        word = re.sub(r"[\W_]", "", heading.lower())
+        word = _plain(heading)
         unit = _UNIT.search(word)
         found = self._spellings.get(word) or (unit and self._spellings.get(word[: unit.start()]))
         return (*found, unit[1] if unit else "") if found else None
 
+    def may_mean(self, heading: str) -> set[str]:
+        """Finds the columns of which an unknown heading is a misspelling, a longer form or a shorter one."""
+        word = _plain(heading)
+        alike = get_close_matches(word, self._spellings, cutoff=thresholds.MISSPELT_LIKENESS)
+        for known in self._spellings:
+            shorter, longer = sorted((word, known), key=len)
+            if len(shorter) >= thresholds.FEWEST_TELLING_LETTERS and longer.startswith(shorter):
+                alike.append(known)
+        return {self._spellings[known][0] for known in alike}
+
     @cached_property
     def _spellings(self) -> dict[str, tuple[str, int]]:
         return {word: (col, rank) for col, words in self.headings.items() for rank, word in enumerate(words.split())}
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
 
 
 @dataclass(frozen=True)
@@ -206,9 +220,8 @@ def _read_headings(sheet: Sheet, line: int, cells: list[str], form: Form) -> lis
         )
     if unknown := [printable(cell, 40) for cell, column in zip(cells, columns, strict=True) if cell and not column]:
         note = f"{sheet.where}: these columns are not used: {some(unknown)}."
-        absent = [name for name in form.headings if name not in columns]
-        is_misspelt = any(get_close_matches(name.lower(), absent, 1, thresholds.MISSPELT_LIKENESS) for name in unknown)
-        sheet.notes.append(Doubt(note) if is_misspelt else note)
+        may_be_needed = any(form.may_mean(heading).difference(columns) for heading in unknown)
+        sheet.notes.append(Doubt(note) if may_be_needed else note)
     return columns
 
 
@@ -229,14 +242,27 @@ def _read_rows(sheet: Sheet, grid: Grid, form: Form) -> None:
         if form.has_numbers and headings and not sheet.rows and _is_row_of_units(values, form):
             _read_units(sheet, values)
         elif len(filled) == 1 and re.search(r"[^\W\d]{2}:? ", filled[0]):
-            sheet.note(line, f"passed over as a remark: {printable(filled[0], 60)}")
+            note = f"passed over as a remark: {printable(filled[0], 60)}"
+            advice = Doubt(f"{note}. If it is a row, divide it into columns; if not, begin it with #.")
+            sheet.note(line, advice if _may_be_a_row(filled[0].split(), len(columns), form) else note)
         elif any(cells[len(columns) :]) and not grid.title:
             raise sheet.error(line, f"there are more values than the columns {', '.join(filter(None, columns))}")
         else:
             unused = [cell for at, cell in enumerate(cells) if cell and (at >= len(columns) or not columns[at])]
             sheet.rows.append(Row(line, dict.fromkeys(form.headings, "") | values, tuple(unused)))
     if len(sheet.rows) > 2 and form.has_numbers and not sheet.rows[-1].cells["name"]:
-        sheet.note(sheet.rows.pop().line, "passed over as a total, since it has no name.")
+        last, note = sheet.rows.pop(), "passed over as a total, since it has no name."
+        advice = Doubt(f"{note} But it has fewer {form.required} than the rows above: name it, or call it Total.")
+        sheet.note(last.line, advice if _is_below_the_sum(last, sheet.rows, form.required) else note)
+
+
+def _may_be_a_row(words: list[str], columns: int, form: Form) -> bool:
+    return len(words) <= columns and (not form.has_numbers or any(word.isdecimal() for word in words))
+
+
+def _is_below_the_sum(row: Row, others: list[Row], column: str) -> bool:
+    counts = (float(other.cells[column]) for other in others if other.cells[column].isdecimal())
+    return row.cells[column].isdecimal() and float(row.cells[column]) < sum(counts)
 
 
 def _is_row_of_units(values: dict[str, str], form: Form) -> bool:

@@ -31,3 +31,5 @@ PRICE_ROUNDING = 0.05
 
 MISSPELT_LIKENESS = 0.8
 """An unknown heading that is so like that of a column which the list lacks is probably meant for it."""
+FEWEST_TELLING_LETTERS = 4
+"""So is one that begins with such a heading, or is the beginning of one, if the shorter has so many letters."""

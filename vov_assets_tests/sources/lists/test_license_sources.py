@@ -190,6 +190,8 @@ def test_a_name_that_adds_to_another_is_its_backup(read):
     inventory = read(**backups, **current)
     assert (tokens(inventory), inventory.on(MARCH).hourly_cost) == ([5], 10)
     assert all(name in notes(inventory) for name in backups)
+    assert not inventory.doubts
+    assert "as backups" in read(**current, **{"a.lic.new": EAST + grant(9)}).doubts[0]
 
 
 @pytest.mark.parametrize(

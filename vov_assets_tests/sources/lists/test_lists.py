@@ -202,6 +202,24 @@ def test_types_words_and_prices_of_hosts(load):
     assert farm.hourly_cost == 8 * 0.25 + 8 * 0.5 + 2
 
 
+@pytest.mark.parametrize(
+    ("content", "may_be_wrong"),
+    [
+        ("name,cores,Memroy\na,1,64", True),
+        ("name,cores,price\na,1,5", True),
+        ("name,cores,Retired on\na,1,2026-03-10", True),
+        ("name,cores,Rack,Owner,OS,Vendor,Notes,Model,Location\na,1,r1,ann,rhel,acme,,x1,Bonn", False),
+        ("name,cores\na,1\nbigmem 64", True),
+        ("name,cores\na,1\nKept by the farm team since 2020", False),
+        ("name,cores\na,16\nb,16\n,16", True),
+        ("name,cores\na,16\nb[1-2],16\n,48", False),
+    ],
+)
+def test_what_is_passed_over_reaches_every_command_if_it_may_be_a_value(load, content, may_be_wrong):
+    inventory = load(content)
+    assert (len(inventory.notes), len(inventory.doubts)) == (1, may_be_wrong)
+
+
 def test_what_is_passed_over_is_noted(load):
     assert load("name,cores,untill\na,1,2026-01-01").notes[0].endswith("these columns are not used: untill.")
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from vov_assets.sources.lists.doubt import Doubt
 from vov_assets.sources.lists.licenses.license_file import is_license_file
 from vov_assets.sources.lists.licenses.lmstat import is_lmstat_output
 from vov_assets.sources.lists.sheet import ListError
@@ -12,6 +13,8 @@ from vov_assets.utils.paths import files_at
 from vov_assets.utils.text import printable, some
 
 _BACKUP = re.compile(r"(?i)^~\$|~$|[._-](bak|backup|old|orig)[\d._-]*(\.\w+)?$")
+_LIKE_A_BACKUP = re.compile(rf"{_BACKUP.pattern}|prev|save|copy|\d{{4}}|\(\d+\)")
+"""Any other name that adds to a list's, such as `site.lic.new`, may well have tokens of its own."""
 _BEGINNING_BYTES = 2**16
 # Each kind with what tells it: its name, or else its beginning.
 _OTHER_KINDS = {
@@ -44,8 +47,9 @@ def find_lists(patterns: Iterable[Path]) -> tuple[list[Path], list[str]]:
         for path in sorted(current):
             found.setdefault(path.resolve(), path)
     notes = [f"license_list: passed over, as they are no lists: {some(others.values())}."] if others else []
-    if names := some(printable(path) for path in sorted(backups) if path.resolve() not in found):
-        notes.append(f"license_list: passed over as backups, unless you name them: {names}.")
+    if skipped := [path for path in sorted(backups) if path.resolve() not in found]:
+        note = f"license_list: passed over as backups, unless you name them: {some(map(printable, skipped))}."
+        notes.append(note if all(_LIKE_A_BACKUP.search(path.name) for path in skipped) else Doubt(note))
     return list(found.values()), notes
 
 
