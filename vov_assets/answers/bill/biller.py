@@ -11,7 +11,7 @@ from vov_assets.answers.bill.calendar import Calendar
 from vov_assets.answers.bill.charges import CHARGES, Account, Bill, Heading, joined, summed
 from vov_assets.answers.bill.month import Month
 from vov_assets.answers.bill.owning import Owned
-from vov_assets.answers.bill.reading import MonthOpener, read_use, sources_of_use
+from vov_assets.answers.bill.reading import MonthOpener, read_use, sources_of_use, why_pending
 from vov_assets.answers.bill.restated import Restatement
 from vov_assets.answers.bill.usage import COLUMNS
 from vov_assets.config.settings import Settings
@@ -126,7 +126,7 @@ class Biller:
             found.pruned,
             [
                 *notes.on_pruned_files(month, found.pruned),
-                *(history.coverage.warnings if history else []),
+                *(dict.fromkeys([*history.coverage.warnings, *why_pending(history)]) if history else []),
                 *self._inventory.doubts,
                 *notes.on_charges(summed(joined([closed.charges_for(month), changes]))),
             ],

@@ -19,6 +19,7 @@ from vov_assets.utils.text import count, percent, printable, some
 
 _OF_A_LIST = ("host_list: ", "license_list: ", "department_list: ")
 _CHECK_THE_LISTS = "The administrator has notes on the farm's lists, which may bear on these amounts."
+_WHEN_CLOSED = "When it was closed: "
 _MOST_REASONS = 8
 _ITEMS = {"cores": "cores", "memory": "memory", "gpus": "GPUs"}
 
@@ -70,9 +71,18 @@ def on_charges(charges: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def of_the_bill(bill: Bill, keys: Collection[str]) -> list[str]:
+    """Gives its notes. What was pending, and how the lists were read, may have changed since it was closed."""
+    heading = bill.heading
+    when = _WHEN_CLOSED if heading.closed_at else ""
+    said = [when + note if note.startswith(_OF_A_LIST) else note for note in heading.notes]
+    return [*(when + reason for reason in heading.unsettled), *_on_departments(bill, keys), *said]
+
+
 def for_finance(notes: Sequence[str]) -> list[str]:
     """Puts one sentence in place of the notes on the lists' files and lines, which are for the administrator."""
-    return list(dict.fromkeys(_CHECK_THE_LISTS if note.startswith(_OF_A_LIST) else note for note in notes))
+    said = (_CHECK_THE_LISTS if note.removeprefix(_WHEN_CLOSED).startswith(_OF_A_LIST) else note for note in notes)
+    return list(dict.fromkeys(said))
 
 
 def on_logs(month: Month, charges: pd.DataFrame, covered: Mapping[tuple[str, str], float]) -> Iterator[str]:
@@ -138,7 +148,7 @@ def on_calendar(calendar: Calendar) -> list[str]:
     return [f"This month runs from {begins} to {ends}, to meet a month that was closed in another time zone."]
 
 
-def on_departments(bill: Bill, keys: Collection[str]) -> list[str]:
+def _on_departments(bill: Bill, keys: Collection[str]) -> list[str]:
     """Names every project with use in no department, if the bill has departments or is split by them."""
     charges = bill.charges_for(bill.month)
     use = summed(charges[charges["kind"].isin(OF_JOBS)], ["department", "project"])

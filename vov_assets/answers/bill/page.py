@@ -8,6 +8,7 @@ import pandas as pd
 
 from vov_assets.answers.bill.biller import Biller
 from vov_assets.answers.bill.books import Books
+from vov_assets.answers.bill.calendar import Calendar
 from vov_assets.answers.bill.charges import OF_JOBS, to_cents
 from vov_assets.answers.bill.month import Month
 from vov_assets.answers.bill.reasons import explained, worded
@@ -52,6 +53,8 @@ class _ClosedMonth:
     changes: pd.DataFrame
     gone: pd.DataFrame
     """The billed use whose jobs files are not read."""
+    is_shifted: bool
+    """Whether the page's days begin at other instants than the bill's."""
 
     @classmethod
     def of(cls, found: Restatement, history: History) -> "_ClosedMonth":
@@ -62,7 +65,9 @@ class _ClosedMonth:
             for charges in (found.billed.charges, found.changes.charges, found.pruned)
         )
         owning = found.changes.total_cents if days == month.span else to_cents(changes["cost"].sum())
-        return cls(month, days, owning, billed, explained(changes), gone)
+        as_closed = Calendar.as_closed(month, [found.billed.heading])
+        is_shifted = as_closed.midnights != Calendar.of(month, history.zone).midnights
+        return cls(month, days, owning, billed, explained(changes), gone, is_shifted)
 
     def warning(self, filters: Sequence[Where]) -> str | None:
         keys = {key for where in filters for key in where}
@@ -70,13 +75,16 @@ class _ClosedMonth:
         owning = 0 if keys else self.owning_cents
         by_payer = {key: _moved_cents(changes, key) for key in ("department", "project")}
         lacking = to_cents(gone["cost"].sum())
-        if not (owning or lacking or any(map(len, by_payer.values()))):
+        if not (owning or lacking or self.is_shifted or any(map(len, by_payer.values()))):
             return None
         days = "" if self.days == self.month.span else f" for {self.days}"
-        said = [f"{self.month.title} is closed, and the costs here{days} differ from its bill."]
+        differ = "may differ" if self.is_shifted else "differ"
+        said = [f"{self.month.title} is closed, and the costs here{days} {differ} from its bill."]
+        if self.is_shifted:
+            said.append("The time zone has changed, so its days begin at other hours here.")
         if keys <= set(PAYER_KEYS):  # The bill has no amounts for any other choice of jobs.
             then = to_cents(billed["cost"].sum())
-            if (now := then + to_cents(changes["cost"].sum()) - lacking) != then:
+            if (now := then + to_cents(changes["cost"].sum()) - lacking) != then and not self.is_shifted:
                 said.append(f"The cost of use was billed as {amount(then)}, and is {amount(now)} here.")
             if owning:
                 said.append(f"The cost of owning differs by {owning / 100:+,.2f}.")

@@ -95,7 +95,7 @@ def read_use(history: History | None, known_then: Collection[str] = (), whole_th
         for source, contents in opened
         if contents.batches
     }
-    unsettled = [*history.coverage.pending, *(history.logs.problems if history.logs else [])]
+    unsettled = why_pending(history)
     return MonthOfUse(
         joined([usage.charges(), outside.charges()]),
         known_days,
@@ -112,6 +112,11 @@ def read_use(history: History | None, known_then: Collection[str] = (), whole_th
         ],
         _whole_until(history),
     )
+
+
+def why_pending(history: History) -> list[str]:
+    """Says what of the use is still to come, or cannot be read now."""
+    return [*history.coverage.pending, *(history.logs.problems if history.logs else [])]
 
 
 def _folder(source: Source) -> str:

@@ -86,9 +86,11 @@ def _moves(changes: pd.DataFrame, labels: Sequence[str]) -> tuple[pd.DataFrame, 
     departments = _from_and_to(moved, "department", "from department {} to {}.", lambda name: printable(name, 80))
     projects = moved["project"].map({name: printable(name, 80) for name in moved["project"].unique()}).astype("str")
     move = ("Use of project " + projects + " moved " + departments).where(departments != "", "")
-    cause = _price_changes(moved)
     if "license" in labels:
-        cause = (f"{_OTHER_RESOURCE}\n" + cause).str.strip()
+        rates = _from_and_to(moved, "rate", "That takes its rate from {} to {}.", _rate)
+        cause = (f"{_OTHER_RESOURCE} " + rates).str.strip()
+    else:
+        cause = _price_changes(moved)
     return moved.drop(columns="pair").assign(move=move, cause=cause), rest
 
 
@@ -97,12 +99,11 @@ def _part(changes: pd.DataFrame, share: "pd.Series[float]") -> pd.DataFrame:
 
 
 def _price_changes(moved: pd.DataFrame) -> "pd.Series[str]":
-    return _from_and_to(
-        moved,
-        "rate",
-        "The price of {{resource}} changed from {} to {}.",
-        lambda x: "none" if pd.isna(x) else f"{x:.8g}",
-    )
+    return _from_and_to(moved, "rate", "The price of {{resource}} changed from {} to {}.", _rate)
+
+
+def _rate(rate: float) -> str:
+    return "none" if pd.isna(rate) else f"{rate:.8g}"
 
 
 def _from_and_to(moved: pd.DataFrame, label: str, sentence: str, word: Callable[..., str]) -> "pd.Series[str]":

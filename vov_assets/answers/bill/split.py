@@ -96,10 +96,7 @@ class Split:
         return owned.assign(cents=rounded_table(exact, np.arange(len(owned)), section, subtotals))
 
     def notes(self) -> list[str]:
-        heading = self.bill.heading
-        when = "When it was closed: " if heading.closed_at else ""
-        unsettled = [f"{when}{reason}" for reason in heading.unsettled]
-        return [*unsettled, *notes.on_departments(self.bill, self.keys), *heading.notes, *self.reasons()]
+        return notes.of_the_bill(self.bill, self.keys) + self.reasons()
 
     def reasons(self) -> list[str]:
         """Says why the rows are adjusted, and by how much for each reason."""

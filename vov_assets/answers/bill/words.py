@@ -14,6 +14,8 @@ from vov_assets.farm.figures.keys import KEYS
 from vov_assets.utils.text import printable
 
 NO_PRICE = "no price"
+_FORMATS = {"quantity": "z,.4f", "rate": ",.12g"}
+"""They show every digit, so that the product is the amount."""
 
 
 def status(bill: Bill) -> str:
@@ -51,7 +53,7 @@ def plain_table(bill: Bill, frame: pd.DataFrame, state: str, summed: Sequence[st
     def text(name: str, value: Any) -> str:
         if isinstance(value, str):
             return printable(value, 1000 if name == "reason" else 40)
-        return "" if pd.isna(value) else f"{value:,.8g}" if name == "rate" else f"{value:z,.2f}"
+        return "" if pd.isna(value) else format(value, _FORMATS.get(name, "z,.2f"))
 
     rows = [[text(str(name), value) for name, value in row.items()] for row in frame.to_dict("records")]
     total = ["Total", *(text(name, frame[name].sum()) if name in summed else "" for name in frame.columns[1:])]

@@ -3,6 +3,7 @@
 import shutil
 from collections import Counter
 
+import openpyxl
 import pytest
 
 from vov_assets.answers.page.output import page_outputs, store_page
@@ -67,6 +68,25 @@ def test_a_price_is_told_from_a_count(farm, change, idle, expected):
     assert adjustments("--idle", idle) == expected
 
 
+def test_a_host_of_another_type_is_no_change_of_either_price(farm):
+    price(farm, departments=IN_CPU, hosts="name,cores,type,core_hour\nnode1,10,big,5")
+    moved = "Use now counts under another licence or host type. That takes its rate from 1 to 5."
+    assert adjustments()["cpu", moved] == 4 * 31
+
+
+def test_a_closed_month_tells_what_held_then_from_what_holds_now(site):
+    price(site, hosts="name,cores,untill\nnode1,10,")
+    site.write(MARCH.last, [run(1, MARCH.last, 1 / 3)])
+    close(MARCH, "--force")
+    price(site)
+    said = vov("bill", "--month", MARCH, "--lines", "--xlsx", site.root / "bill.xlsx")
+    assert "Note: When it was closed: host_list: " in said.stderr
+    assert " 0.3333  core hours" in said.stdout
+    assert "untill" not in str(list(openpyxl.load_workbook(site.root / "bill.xlsx")["Bill"].values))
+    restated = vov("bill", "--month", MARCH, "--restated").stderr
+    assert ("are provisional" in restated, "untill" in restated) == (True, False)
+
+
 def test_a_restated_month_stands_beside_its_bill_and_what_later_bills_carried(farm):
     def restated():
         return {row.pop("department"): tuple(row.values()) for row in bill(MARCH, "--restated", "--by", "department")}
@@ -95,6 +115,8 @@ def test_a_page_says_where_it_differs_from_a_closed_bill(farm, tmp_path):
         return (tmp_path / "page.html").read_text()
 
     assert "differ from its bill" not in page()
+    price(farm, departments=IN_CPU, toml='timezone = "Asia/Tokyo"')
+    assert "may differ from its bill. The time zone has changed" in page("--where", "project=chip")
     price(farm, departments=IN_GPU)
     add_late_job(farm, MARCH)
     farm.file(DAY).unlink()
