@@ -97,7 +97,7 @@ class Dagster(Server):
 
     def ticks(self, sensor):
         """Gives the status of its latest tick, in a list."""
-        fields = "sensors {name sensorState {ticks(limit: 1) {status}}}"
+        fields = "sensors {name sensorState {ticks(limit: 1, dayRange: 1) {status}}}"
         answer = self.ask("{repositoriesOrError {... on RepositoryConnection {nodes {" + fields + "}}}}")
         (repository,) = answer["repositoriesOrError"]["nodes"]
         (state,) = (found["sensorState"] for found in repository["sensors"] if found["name"] == sensor)
