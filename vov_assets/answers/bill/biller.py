@@ -109,20 +109,17 @@ class Biller:
         # If an adjustment has seen other inputs, files may be gone that only a new reading would name.
         inputs = accounts[0].inputs if len({account.inputs for account in accounts}) == 1 else None
         account, found = self._changes(month, headings, books, inputs)
-        carried, cents = _charged(month, headings[1:], books), sum(account.cents for account in accounts[1:])
-
-        def as_adjustments(charges: pd.DataFrame, cents: int) -> Bill:
-            both = {str(month): cents, str(month.next): 0}
-            accounts = {name: account.model_copy(update={"cents": cents}) for name, cents in both.items()}
-            return Bill(closed.heading.model_copy(update={"month": str(month.next), "accounts": accounts}), charges)
-
+        adjusting = _charging(month, headings[1:], books)
+        changes = summed(joined([*(bill.charges_for(month) for bill in adjusting), found.charges]))
+        cents = {str(month): sum(each.cents for each in (*accounts[1:], account)), str(month.next): 0}
+        both = {name: account.model_copy(update={"cents": amount}) for name, amount in cents.items()}
+        of_changes = closed.heading.model_copy(update={"month": str(month.next), "accounts": both})
         own = closed.heading.model_copy(update={"accounts": {str(month): accounts[0]}})
-        changes = summed(joined([carried, found.charges]))
         history = self._opener.open_if_reached(Calendar.as_closed(month, headings))
         return Restatement(
             Bill(own, closed.charges_for(month)),
-            as_adjustments(changes, cents + account.cents),
-            as_adjustments(carried, cents),
+            Bill(of_changes, changes),
+            adjusting,
             found.pruned,
             [
                 *notes.on_pruned_files(month, found.pruned),
@@ -157,7 +154,8 @@ class Biller:
             reading = read_use(history, known_to(accounts), whole_until(accounts))
         except DataError as error:
             raise _NotRestatedError(month, str(error)) from None
-        found = adjustment(_charged(month, headings, books), accounts, reading, owned)
+        billed = summed(joined(bill.charges_for(month) for bill in _charging(month, headings, books)))
+        found = adjustment(billed, accounts, reading, owned)
         account = _blank_account(calendar, inputs).model_copy(
             update={
                 "cents": owned.cents - sum(account.cents for account in accounts),
@@ -176,10 +174,9 @@ class _NotRestatedError(DataError):
         self.cause = cause
 
 
-def _charged(month: Month, headings: Sequence[Heading], books: Books) -> pd.DataFrame:
-    """Adds up what these closed bills have charged for the month."""
-    charging = (heading for heading in headings if heading.accounts[str(month)].has_charges)
-    return summed(joined(books.read(Month.parse(heading.month)).charges_for(month) for heading in charging))
+def _charging(month: Month, headings: Sequence[Heading], books: Books) -> list[Bill]:
+    """Reads those of these closed bills that have charges for the month."""
+    return [books.read(Month.parse(heading.month)) for heading in headings if heading.accounts[str(month)].has_charges]
 
 
 def _unchanged_account(calendar: Calendar, inputs: str) -> Account:

@@ -15,6 +15,7 @@ from vov_assets_tests.answers.bill.farms import (
     assert_lines_make_the_bill,
     bill,
     close,
+    column,
     fill,
     price,
     run,
@@ -149,3 +150,13 @@ def test_a_month_that_the_release_closed_has_its_lines(site):
     lines = bill(MARCH, "--lines", "--idle", "spread")
     assert {line["status"] for line in lines} == {"closed"}
     assert_lines_make_the_bill(lines, bill(MARCH, "--idle", "spread"))
+
+
+def test_what_was_adjusted_is_what_the_later_bill_booked_to_the_cent(site):
+    site.write(MARCH.last, [run(1, MARCH.last, 1, "a"), run(2, MARCH.last, 1, "b")])
+    site.write(APRIL.first, [run(3, APRIL.first, 1, "a"), run(4, APRIL.first, 1, "b")])
+    price(site)
+    close(MARCH, "--force")
+    price(site, "[prices]\ncore_hour = 1.0055")
+    close(APRIL, "--force")
+    assert column("adjusted", MARCH, "--restated") == column("adjustment", APRIL)
