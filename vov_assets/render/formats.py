@@ -8,6 +8,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import IO, Any
 
 import pandas as pd
@@ -124,6 +125,8 @@ def _sheet_cell(sheet: Any, value: Any, unit: Unit) -> object:
 def _csv_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, float) and "e" in (text := repr(value)):
+        return f"{Decimal(text):f}"  # Finance systems refuse an exponent.
     return spreadsheet_text(value) if isinstance(value, str) else value
 
 

@@ -128,7 +128,8 @@ CheckedQueue = NewType("CheckedQueue", Queue)
 def refuse(faults: dict[date, str]) -> None:
     if faults:
         lines = [f"day {day} {fault}" for day, fault in faults.items()]
-        raise DataError("\n".join([*lines, "Materialize it again, as a backfill does, or choose other days."]))
+        remedy = "Remove the cause, and materialize the day again or run `vov-assets backfill`. Or choose other days."
+        raise DataError("\n".join([*lines, remedy]))
 
 
 def find_queues(arguments: Iterable[str]) -> list[Queue]:

@@ -71,6 +71,11 @@ def test_the_details_are_the_lines_as_a_plain_table(farm, idle):
     assert {cell.data_type for row in sheet for cell in row if cell.value in (FORMULA, "007")} == {"s"}
 
 
+def test_a_tiny_rate_has_no_exponent_in_the_csv(farm):
+    price(farm, "[prices]\ncore_hour = 0.00002")
+    assert ",core hours,0.00002," in vov("bill", "--month", MARCH, "--lines", "--format", "csv").stdout
+
+
 def test_notes_on_a_list_are_for_inspect_and_doubts_are_not_for_finance(farm):
     price(farm, hosts="name,cores,owner\nnode1,10,ann")
     assert "not used: owner" in vov("inspect").stderr
