@@ -106,10 +106,11 @@ def on_changes(month: Month, changes: pd.DataFrame, cents: int, pruned: pd.DataF
     if changes.empty:
         return
     use = to_cents(changes.loc[changes["kind"].isin(USED), "cost"].sum())
-    yield (
-        f"Adjustments for {month}, which is closed: its cost of use changed by {use / 100:+,.2f}, "
-        f"and its cost of owning by {cents / 100:+,.2f}."
-    )
+    if use or cents:
+        yield (
+            f"Adjustments for {month}, which is closed: its cost of use changed by {use / 100:+,.2f}, "
+            f"and its cost of owning by {cents / 100:+,.2f}."
+        )
     yield from on_pruned_files(month, pruned)
 
 

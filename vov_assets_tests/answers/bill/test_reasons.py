@@ -57,6 +57,13 @@ def test_a_move_and_a_late_job_in_one_file_each_have_their_own_amount(farm):
     assert {line["reason"] for line in bill(APRIL, "--lines")} == {None, LATE}
 
 
+def test_a_move_alone_is_not_told_as_a_change_of_zero(farm):
+    price(farm, departments=IN_GPU)
+    said = vov("bill", "--month", APRIL, "--by", "department").stderr
+    assert MOVED in said
+    assert "+0.00" not in said
+
+
 @pytest.mark.parametrize(
     ("change", "idle", "expected"),
     [
