@@ -25,6 +25,7 @@ from vov_assets.store.tables.checks import Check, CheckResult
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.digest import digest
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import markdown_table, some
 
 USABLE = Check("lists_usable", "The lists and the prices can be read, and no two of their rows disagree.")
@@ -112,11 +113,11 @@ def _host_rows(hosts: Iterable[Host]) -> list[dict[str, object]]:
             "cores": host.size.cores,
             "ram_mb": host.size.ram_mb,
             "gpus": host.size.gpus,
-            "resources": " ".join(sorted(host.resources or ())) or None,
+            "resources": " ".join(sorted_names(host.resources or ())) or None,
             "core_hour": host.core_hour,
             "gpu_hour": host.gpu_hour,
             **_dates(host.days),
-            "queue": some(sorted(host.queues)) or "all",
+            "queue": some(sorted_names(host.queues)) or "all",
         }
         for host, names in alike.items()
     ]
@@ -127,7 +128,7 @@ def _license_row(entry: License) -> dict[str, object]:
         "name": entry.name,
         "tokens": entry.tokens if entry.counted or entry.tokens else "uncounted",
         "token_hour": entry.token_hour,
-        "aliases": some(sorted(entry.aliases)) or None,
+        "aliases": some(sorted_names(entry.aliases)) or None,
         "pool": entry.pool,
         "weight": entry.weight if entry.pool else None,
         **_dates(entry.days),

@@ -20,6 +20,7 @@ from vov_assets.farm.history.freshness import up_to_date
 from vov_assets.sources.lists.loading import load_inventory
 from vov_assets.utils.days import DayRange
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import some
 
 
@@ -100,5 +101,7 @@ def _biller(inputs: Inputs, months: Sequence[Month]) -> Iterator[Biller]:
 def _of_all_queues(inputs: Inputs, month: Month, books: Books) -> Bill:
     found = _draw_up(inputs, month, books)
     if inputs.sources and (absent := inputs.settings.queues.keys() - set(found.heading.queues)):
-        raise SettingsError(f"a month is closed for all queues, and SRC lacks {some(sorted(absent))}: give no SRC")
+        raise SettingsError(
+            f"a month is closed for all queues, and SRC lacks {some(sorted_names(absent))}: give no SRC"
+        )
     return found

@@ -22,6 +22,7 @@ from vov_assets.store.tables.jobs import JOBS, REJECTS, TIME
 from vov_assets.store.tables.opendc import EVENTS
 from vov_assets.utils.arrays import Array, to_numpy
 from vov_assets.utils.digest import digest
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 CARRIED_COLUMNS = (
@@ -63,7 +64,7 @@ class ReplayWriter:
 
     def notes(self) -> list[str]:
         folders = {path.partition("/")[0] for path in self._out.versions() if path.partition("/")[2] == EVENTS.path}
-        older = some(map(printable, sorted(folders.difference(self._written))))
+        older = some(map(printable, sorted_names(folders.difference(self._written))))
         return [f"{self._out} also holds run folders from before: {older}."] if older else []
 
 

@@ -9,6 +9,7 @@ from vov_assets.farm.replay import thresholds
 from vov_assets.farm.replay.outcome import Outcome
 from vov_assets.farm.replay.study import Study, far_apart
 from vov_assets.farm.waits.like_jobs import kinds_of
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import count, duration, percent, printable, some
 
 
@@ -39,7 +40,7 @@ def disagreeing_labels(study: Study) -> list[str]:
     """Returns the labels for which the replay is far from history. Errors can cancel in the mean over all jobs."""
     labels = study.demand.names.label
     real, replayed = (o.waits.columns(np.arange(len(labels)))["wait_mean_s"] for o in (study.history, study.as_it_is))
-    return sorted(label for label, is_far in zip(labels, far_apart(real, replayed), strict=True) if is_far)
+    return sorted_names(label for label, is_far in zip(labels, far_apart(real, replayed), strict=True) if is_far)
 
 
 def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
@@ -57,7 +58,7 @@ def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
     if demand.ignores_gpus:
         found.append("The host list has no GPU, so GPUs are taken to be unlimited.")
     unseen = demand.unseen.sightings.items()
-    if estimated := sorted(printable(name) for name, seen in unseen if isinstance(name, str) and seen.starts):
+    if estimated := sorted_names(printable(name) for name, seen in unseen if isinstance(name, str) and seen.starts):
         found.append(
             f"Tokens of {some(estimated)} seem to be in use outside the farm. That use is estimated, and stays in "
             "every what-if; the licence server's log (license_logs) would give it exactly."
@@ -69,13 +70,13 @@ def notes(study: Study, outcomes: Iterable[Outcome]) -> list[str]:
 
 def _on_spare_tokens(study: Study) -> Iterator[str]:
     """Names the licences whose server lets more jobs run than a replay does."""
-    licenses = sorted(study.demand.arrivals[-1].farm.licenses.items())
-    if shared := [printable(name, 60) for name, entry in licenses if entry.shares_tokens]:
+    licenses = study.demand.arrivals[-1].farm.licenses.items()
+    if shared := sorted_names(printable(name, 60) for name, entry in licenses if entry.shares_tokens):
         yield (
             f"One user's jobs may share a token of {some(shared)} (DUP_GROUP). The replay gives each job its own, "
             "so fewer tokens may do."
         )
-    if lent := [printable(name, 60) for name, entry in licenses if entry.overdraft]:
+    if lent := sorted_names(printable(name, 60) for name, entry in licenses if entry.overdraft):
         yield (
             f"The server may give more tokens of {some(lent)} than are owned (OVERDRAFT). The replay gives none of "
             "those, so it may overstate the waits."
@@ -93,7 +94,7 @@ def _on_speeds(study: Study) -> Iterator[str]:
         if speed.source == "listed" and speed.measured:
             yield f"The host list gives {name} a speed of {speed.value:g}, but like jobs give {speed.measured:g}."
     guessed = (kind.type for kind in study.guessed_speeds if demand.speeds.by_kind[kind].source == "unknown")
-    if unknown := sorted(map(printable, guessed)):
+    if unknown := sorted_names(map(printable, guessed)):
         yield (
             f"The speed of hosts of type {some(unknown)} is unknown, as too few like jobs ran on other hosts too. "
             "It is taken as 1, and the range is widened. Give each type a `speed` in the host list."

@@ -14,6 +14,7 @@ from vov_assets.farm.replay.scenario import Count, Scenario
 from vov_assets.sources.lists.farm import Farm, Inventory
 from vov_assets.sources.lists.scaling import check_factors
 from vov_assets.utils.errors import SettingsError
+from vov_assets.utils.sorting import sorted_names
 from vov_assets.utils.text import printable, some
 
 _STEP = 0.1
@@ -110,7 +111,7 @@ def _within_limits(scenarios: Iterable[Scenario], farm: Farm, remedy: str) -> li
 
 
 def _tokens(texts: Sequence[str], inventory: Inventory, farm: Farm) -> dict[str, list[Count]]:
-    listed = sorted({entry.name for entry in inventory.licenses})
+    listed = sorted_names({entry.name for entry in inventory.licenses})
     counts = _parsed("tokens", texts, inventory.license_name, listed, "the licence list lacks", "license_list")
     for name, own in counts.items():
         if not (entry := farm.licenses[name]).counted and any(count.relative for count in own):
