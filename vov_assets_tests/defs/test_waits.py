@@ -129,7 +129,7 @@ def test_the_model_has_what_inspect_shows_with_its_days(site, deployment):
     ((day, *words),) = duckdb.sql(query).fetchall()
     assert (day, *words[:2]) == (date(2026, 3, 15), "user ann", "at most 3 jobs at once")
     assert words[2].endswith("times, from 2026-03-15 to 2026-03-15.")
-    assert "{}: {}. {}".format(*words) in vov("inspect").stdout
+    assert "{}: {}. {}".format(*words) in " ".join(vov("inspect").stdout.split())
     assert {cause for _, cause, *_ in stored(site)} == {"limit"}
 
 

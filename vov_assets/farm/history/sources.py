@@ -128,7 +128,7 @@ CheckedQueue = NewType("CheckedQueue", Queue)
 def refuse(faults: dict[date, str]) -> None:
     if faults:
         lines = [f"day {day} {fault}" for day, fault in faults.items()]
-        remedy = "Remove the cause, and materialize the day again or run `vov-assets backfill`. Or choose other days."
+        remedy = "Remove the cause and materialize it again, as a backfill does, or choose other days."
         raise DataError("\n".join([*lines, remedy]))
 
 
