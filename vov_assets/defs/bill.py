@@ -17,7 +17,7 @@ from vov_assets.defs.stepping import Results
 from vov_assets.store.outputs import Job, Output
 from vov_assets.store.tables.bill import BILL, RECONCILES
 from vov_assets.store.tables.checks import CheckResult, raise_on_error
-from vov_assets.utils.text import count, markdown_table, printable
+from vov_assets.utils.text import count, markdown_table
 
 if TYPE_CHECKING:
     from vov_assets.answers.bill.split import Split
@@ -73,17 +73,15 @@ def _outputs(farm: FarmResource) -> list[Output]:
 
 
 def _metadata(split: "Split", sheet: str) -> dict[str, Any]:
-    from vov_assets.answers.bill.split import MONEY
-    from vov_assets.answers.bill.words import amount, readable_rows, status, titles
+    from vov_assets.answers.bill.words import readable_rows, status, titles, total_row, with_currency
 
     bill, rows = split.bill, readable_rows(split)
 
     def money(cents: float) -> dg.TextMetadataValue:
-        return prose(f"{amount(cents)} {printable(bill.heading.currency)}".rstrip())
+        return prose(with_currency(cents, bill))
 
-    sums = [amount(split.rows[name].sum(min_count=min(len(rows), 1))) for name in MONEY]
-    total = ["Total", *("" for _ in split.keys[1:]), *sums]
-    table = markdown_table([title.replace("\n", " ") for title in titles(split)], [*rows[:_SHOWN_ROWS], total])
+    header = [title.replace("\n", " ") for title in titles(split)]
+    table = markdown_table(header, [*rows[:_SHOWN_ROWS], total_row(split)])
     rest = f"\n\nThe total includes {count(len(rows) - _SHOWN_ROWS, 'more row')} of the sheet."
     return {
         "total": money(bill.total_cents),

@@ -77,9 +77,10 @@ def output_sensor(
     )
     def sensor(context: dg.SensorEvaluationContext, farm: FarmResource) -> dg.SensorResult | dg.SkipReason:
         """Starts a run when what it is made from has changed, its files are gone, or its last run failed."""
+        month_keys = months.get_partition_keys() if months else []
         with failing_the_tick():
             try:
-                found = [one for one in outputs(farm) if not months or one.month in months.get_partition_keys()]
+                found = [one for one in outputs(farm) if not months or one.month in month_keys]
             except NothingToMakeError as nothing:
                 return dg.SkipReason(str(nothing))
             green = _green(context.instance, key, months)

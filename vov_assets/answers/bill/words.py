@@ -41,6 +41,15 @@ def readable_rows(split: Split) -> list[list[str]]:
     ]
 
 
+def total_row(split: Split) -> list[str]:
+    sums = (amount(split.rows[name].sum(min_count=min(len(split.rows), 1))) for name in MONEY)
+    return ["Total", *("" for _ in split.keys[1:]), *sums]
+
+
+def with_currency(cents: float, bill: Bill) -> str:
+    return f"{amount(cents)} {printable(bill.heading.currency)}".rstrip()
+
+
 def _in_currency(bill: Bill) -> str:
     return f" in {printable(bill.heading.currency)}" if bill.heading.currency else ""
 
@@ -67,17 +76,15 @@ def plain_table(bill: Bill, frame: pd.DataFrame, state: str, summed: Sequence[st
 
 
 def as_table(split: Split) -> str:
-    bill, labels, rows = split.bill, split.row[1:], readable_rows(split)
-    currency = f" {printable(bill.heading.currency)}".rstrip()
-    sums = (amount(split.rows[name].sum(min_count=min(len(rows), 1))) for name in MONEY)
+    bill = split.bill
     table = tabulate(
-        [*rows, SEPARATING_LINE, ["Total", *("" for _ in labels[1:]), *sums]],
+        [*readable_rows(split), SEPARATING_LINE, total_row(split)],
         titles(split),
-        colalign=[*("left" for _ in labels), *("right" for _ in MONEY)],
+        colalign=[*("left" for _ in split.keys), *("right" for _ in MONEY)],
         disable_numparse=True,
     )
     verb = "for the whole month is" if bill.heading.unsettled else "was"
-    closing = f"The cost of owning the farm {verb} {amount(bill.owning_cents)}{currency}"
+    closing = f"The cost of owning the farm {verb} {with_currency(bill.owning_cents, bill)}"
     if adjustments := bill.total_cents - bill.owning_cents:
-        closing += f", and closed months add {amount(adjustments)}{currency}"
+        closing += f", and closed months add {with_currency(adjustments, bill)}"
     return f"Bill for {bill.month.title}{_in_currency(bill)}, {status(bill)}\n\n{table}\n\n{closing}."

@@ -1,4 +1,4 @@
-"""The day on which a queue's partitions begin.
+"""Each queue's first day. The partitions of all queues begin on the earliest.
 
 Every process that loads the definitions works it out, and all must agree: a run for a day before its own process's
 first would crash. So the day never moves later. Whoever finds an older day leaves a mark, an empty file named for it.

@@ -192,8 +192,13 @@ class Inventory:
         return [note for note in self.notes if isinstance(note, Doubt)]
 
     @cached_property
+    def most_gpus(self) -> int:
+        """In any one host, at any time."""
+        return max((host.size.gpus for host in self.hosts), default=0)
+
+    @property
     def has_gpus(self) -> bool:
-        return any(host.size.gpus for host in self.hosts)
+        return self.most_gpus > 0
 
     @property
     def dated_host_names(self) -> Collection[str]:

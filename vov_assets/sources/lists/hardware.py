@@ -19,8 +19,7 @@ class Hardware:
 
     @classmethod
     def in_force(cls, inventory: Inventory, settings: Settings, days: DayRange, queue: str | None) -> "Hardware":
-        most_gpus = max((host.size.gpus for host in inventory.hosts), default=0)
-        return cls(inventory.host_sizes(days, queue), most_gpus, settings.core_mhz, settings.gpu_mhz)
+        return cls(inventory.host_sizes(days, queue), inventory.most_gpus, settings.core_mhz, settings.gpu_mhz)
 
     @property
     def has_gpus(self) -> bool:
